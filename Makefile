@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# Debian's interpreter: the one that sees the python3-* packages.
+PYTHON := PYTHONPATH=$(CURDIR)/scripts /usr/bin/python3
+PYTEST = $(PYTHON) -m pytest $(if $(KERNEL),--kernel=$(KERNEL)) $(PYTEST_FLAGS)
+
+.PHONY: all help modules clean setup demo shell lint test test-full soak scenario kunit
+
+all: user modules
+
+include user/user.mk
+
+help:
+	@echo 'make                 the modules for the running kernel (or KDIR=), and user space'
+	@echo 'make user            user space alone, into build/bin and build/lib'
+	@echo 'make modules         the modules alone'
+	@echo 'make demo            two QEMU guests connect and exchange data'
+	@echo 'make test            lint, host tests, KUnit and guest scenarios'
+	@echo 'make test-full       the same, and the slow scenarios'
+	@echo 'make soak            the long randomised runs'
+	@echo 'make scenario S=NAME one file or scenario [KERNEL=6.1|6.12|debug]'
+	@echo 'make kunit           the KUnit suites'
+	@echo 'make lint            style and static checks [FILES=...]'
+	@echo 'make shell           a shell in a guest [KERNEL=...] [CM=ours|native|stock]'
+	@echo 'make clean           remove what was built in this checkout'
+
+modules:
+	@test -d $(KDIR) || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+clean:
+	rm -rf build
+	if test -d $(KDIR); then $(MAKE) -C $(KDIR) M=$(CURDIR) clean; fi
+
+setup:
+	@scripts/setup.sh build demo test
+
+demo:
+	@scripts/setup.sh build demo
+	@$(PYTHON) -m rig.demo
+
+shell:
+	@scripts/setup.sh build demo
+	@$(PYTHON) -m rig.shell $(if $(KERNEL),--kernel=$(KERNEL)) $(if $(CM),--cm=$(CM))
+
+lint: setup
+	@$(PYTHON) -m lint $(FILES)
+
+test: lint
+	@$(PYTEST) --tier=test
+
+test-full: lint
+	@$(PYTEST) --tier=full
+
+soak: setup
+	@$(PYTEST) --tier=soak
+
+scenario: setup
+	@$(PYTEST) --tier=any --scenario='$(or $(S),$(error Name a scenario: make scenario S=NAME))'
+
+kunit: setup
+	@$(PYTEST) tests/guest/test_kunit.py
