@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Building what guests run: modules, programs and the initramfs."""
+
+import os
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import RigError, host
+from .kernels import Kernel
+
+MODULE_SOURCES = ("Kbuild", "kernel", "uapi", "scripts", "tests")
+BUILD_PRODUCT = re.compile(r"\.(o|ko|mod|mod\.c|cmd|d|pyc|symvers|order)$")
+BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_net", "9pnet_virtio", "9p", "overlay")
+
+
+def _link_sources(farm: Path) -> None:
+    """Mirror the sources as symbolic links, since kbuild writes its objects beside them."""
+    for link in list(farm.rglob("*")):
+        if link.is_symlink() and not link.exists():
+            link.unlink()
+    for top in (host.CHECKOUT / name for name in MODULE_SOURCES):
+        for path in (top, *top.rglob("*")):
+            link = farm / path.relative_to(host.CHECKOUT)
+            if path.is_file() and not BUILD_PRODUCT.search(path.name) and not link.is_symlink():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.unlink(missing_ok=True)
+                link.symlink_to(os.path.relpath(path, link.parent))
+
+
+def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path], str]:
+    """Build the modules in build/modules/name; return them by name, and kbuild's output."""
+    farm = host.BUILD / "modules" / name
+    # Every checkout is compiled under this one path, so that they share ccache's results.
+    alias = host.CACHE / f"modules-{name}"
+    if not (host.CHECKOUT / "Kbuild").exists():
+        return {}, ""
+    with host.locked(alias.name):
+        _link_sources(farm)
+        alias.unlink(missing_ok=True)
+        alias.symlink_to(farm)
+        try:
+            output = host.run("make", "-s", f"-j{host.CPUS}", "-C", kernel.headers, f"M={alias}",
+                              "CC=ccache gcc-12", "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments,
+                              "modules", CCACHE_DIR=str(host.CACHE / "ccache"))
+        except RigError as error:
+            raise RigError(str(error).replace(f"{alias}/", "")) from None
+    paths = [farm / Path(line).relative_to(alias).with_suffix(".ko")
+             for line in (farm / "modules.order").read_text().split()]
+    return {path.stem.replace("-", "_"): path for path in paths}, output.replace(f"{alias}/", "")
+
+
+@cache
+def modules(kernel: Kernel, tests: bool) -> dict[str, Path]:
+    host.progress(f"Building the modules for {kernel.release}")
+    built, warnings = kbuild(kernel, kernel.name, f"CEP_TESTS={'1' if tests else ''}",
+                             "KCFLAGS=-g" if kernel.name == "debug" else "KCFLAGS=-g0")
+    if warnings:
+        host.progress(warnings)
+    return built
+
+
+@cache
+def programs(tests: bool) -> None:
+    host.progress("Building user space")
+    host.run("make", "-s", f"-j{host.CPUS}", "test-programs" if tests else "rig-programs",
+             cwd=host.CHECKOUT)
+
+
+@cache
+def initramfs(kernel: Kernel) -> Path:
+    archive = host.BUILD / f"initramfs-{kernel.name}.cpio"
+    plan = host.run("modprobe", "-d", kernel.root, "-S", kernel.release, "-C", "/dev/null",
+                    "--show-depends", "-a", *BOOT_MODULES)
+    needed = dict.fromkeys(re.findall(r"^insmod (\S+)", plan, re.MULTILINE))
+    with TemporaryDirectory(dir=host.BUILD) as directory:
+        root = Path(directory)
+        shutil.copy("/bin/busybox", root)
+        shutil.copy(host.RIG / "init.sh", root / "init")
+        for position, module in enumerate(needed):
+            shutil.copy(module, root / f"{position:02}-{Path(module).name}")
+        host.run("sh", "-c", "ls | cpio --quiet -o -H newc -R 0:0 -O .cpio", cwd=root)
+        (root / ".cpio").replace(archive)
+    return archive

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A guest's kernel log, which QEMU writes to a file so that it outlives a crash."""
+
+import re
+from pathlib import Path
+
+# The headline of each kind of kernel report.
+TROUBLE = re.compile(r"\b(WARNING:|BUG:|Oops|kernel BUG at|Kernel panic|UBSAN:|ODEBUG:|"
+                     r"general protection fault|INFO: task .* blocked|INFO: trying to register|"
+                     r"INFO: .* stall|page allocation failure|invoked oom-killer|"
+                     r"unregister_netdevice: waiting|Kernel memory leak detector disabled|"
+                     r"Objects remaining)")
+
+
+class Console:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.tolerated: list[str] = []
+        self._start = 0
+        path.touch()
+
+    def text(self) -> str:
+        """Return what has been logged since advance()."""
+        return self.path.read_bytes()[self._start:].decode(errors="replace").replace("\r", "")
+
+    def advance(self) -> None:
+        self._start = self.path.stat().st_size
+        self.tolerated.clear()
+
+    def trouble(self) -> str:
+        """Return the first report that is not tolerated, if there is one."""
+        lines = self.text().splitlines()
+        for number, line in enumerate(lines):
+            if TROUBLE.search(line) and not any(re.search(each, line) for each in self.tolerated):
+                return "\n".join(lines[number:number + 120])
+        return ""

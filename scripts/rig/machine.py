@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""One QEMU process."""
+
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from . import build, host
+from .channel import Channel
+from .kernels import Kernel
+
+# QEMU is killed when the thread that started it ends, so all start from one that lasts.
+_LAUNCHER = ThreadPoolExecutor(max_workers=1)
+
+KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
+                    "mitigations=off no_timer_check tsc=reliable cryptomgr.notests")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a guest runs on. A counted guest has one CPU whose clock counts instructions."""
+
+    cpus: int = 2
+    memory: int = 1024
+    counted: bool = False
+    kernel_arguments: str = ""
+    # Whether the second serial port is the host's terminal.
+    terminal: bool = False
+
+
+@cache
+def _tsc_khz() -> int:
+    return int(host.run(host.BUILD / "tests/bin/rig-tsc-khz"))
+
+
+def _processor(hardware: Hardware) -> list[str]:
+    if hardware.counted:
+        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
+    # Without ACPI, the kernel finds one CPU a socket.
+    return ["-accel", "tcg,thread=multi", "-smp", f"{hardware.cpus},sockets={hardware.cpus}"]
+
+
+def _share(tag: str, path: Path, writable: bool = False) -> list[str]:
+    return ["-virtfs", f"local,path={str(path).replace(',', ',,')},mount_tag={tag},"
+            f"security_model=none,multidevs=remap,readonly={'off' if writable else 'on'}"]
+
+
+class Machine:
+    """Boots at once. Takes over the sockets of nics, which maps MAC addresses to switch ports."""
+
+    def __init__(self, name: str, kernel: Kernel, hardware: Hardware,
+                 nics: dict[str, socket.socket], shared: Path, console: Path) -> None:
+        ours, theirs = socket.socketpair()
+        tsc_khz = 1000000 if hardware.counted else _tsc_khz()
+        command = [
+            "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-name", name, "-nodefaults",
+            "-display", "none", "-no-reboot", "-cpu", "max,la57=off", *_processor(hardware),
+            "-m", str(hardware.memory), "-kernel", str(kernel.image),
+            "-initrd", str(build.initramfs(kernel)),
+            "-append", f"{KERNEL_ARGUMENTS} tsc_early_khz={tsc_khz} {hardware.kernel_arguments}",
+            "-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console",
+            "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
+            "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent",
+            *_share("host", Path("/")), *_share("kernel", kernel.root),
+            *_share("checkout", host.CHECKOUT), *_share("shared", shared, writable=True)]
+        for index, (mac, port) in enumerate(nics.items()):
+            command += ["-netdev", f"socket,id=net{index},fd={port.fileno()}",
+                        "-device", f"virtio-net-pci,netdev=net{index},mac={mac},romfile="]
+        if hardware.terminal:
+            command += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
+
+        inherited = [theirs, *nics.values()]
+        with open(console, "ab") as log:
+            self._qemu = _LAUNCHER.submit(lambda: subprocess.Popen(
+                command, pass_fds=[end.fileno() for end in inherited], stderr=log,
+                stdin=None if hardware.terminal else subprocess.DEVNULL)).result()
+        for end in inherited:
+            end.close()
+        self.channel = Channel(name, ours)
+
+    def power_off(self) -> None:
+        # Not SIGKILL: QEMU has to restore the terminal.
+        self._qemu.terminate()
+        try:
+            self._qemu.wait(10)
+        except subprocess.TimeoutExpired:
+            self._qemu.kill()
+            self._qemu.wait()

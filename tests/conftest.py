@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What all tests share: their selection, a time limit, and the closing count."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from rig import RigError, build, host, kernels
+
+TIME_LIMIT = 600
+TIERS = {"test": {"test"}, "full": {"test", "full"}, "soak": {"soak"},
+         "any": {"test", "full", "soak"}}
+
+# The passed and failed cases of each test.
+tally = {}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tier", choices=TIERS, default="test", help="which tests to run")
+    parser.addoption("--scenario", help="a file or a test, with or without test_ and .py")
+    parser.addoption("--kernel", choices=kernels.NAMES, help="run scenarios on this kernel alone")
+
+
+def tier_of(item):
+    return next((tier for tier in ("soak", "full") if item.get_closest_marker(tier)), "test")
+
+
+def is_named(item, scenario):
+    wanted = Path(scenario).name.removesuffix(".py") if "[" not in scenario else scenario
+    names = (item.path.stem, item.originalname, item.name)
+    return wanted.removeprefix("test_") in (name.removeprefix("test_") for name in names)
+
+
+def pytest_collection_modifyitems(config, items):
+    scenario = config.option.scenario
+    items[:] = [item for item in items if tier_of(item) in TIERS[config.option.tier] and
+                (not scenario or is_named(item, scenario))]
+    if scenario and not items:
+        raise pytest.UsageError(f"no file or test under tests/ is called {scenario}")
+
+
+@pytest.fixture(scope="session")
+def announce(pytestconfig):
+    """A context in which progress reaches the terminal."""
+    return pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled
+
+
+@pytest.fixture(scope="session", autouse=True)
+def programs():
+    """Builds user space, and returns the directory of the test programs."""
+    try:
+        build.programs(True)
+    except RigError as error:
+        pytest.exit(str(error), 1)
+    return host.BUILD / "tests/bin"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    marker = item.get_closest_marker("time_limit")
+    limit = marker.args[0] if marker else TIME_LIMIT
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {limit} s"))
+    signal.alarm(limit)
+    yield
+    signal.alarm(0)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+def pytest_runtest_logreport(report):
+    """A test is one case, unless it has recorded the property "cases" as (passed, failed)."""
+    if report.when == "call":
+        tally[report.nodeid] = dict(report.user_properties).get("cases", (int(report.passed), 0))
+    passed, failed = tally.get(report.nodeid, (0, 0))
+    if report.failed and not failed:
+        tally[report.nodeid] = (max(passed - 1, 0), 1)
+
+
+def pytest_collectreport(report):
+    if not report.passed:
+        tally[report.nodeid] = (0, 1)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_sessionfinish(session):
+    yield
+    passed, failed = (sum(counts[column] for counts in tally.values()) for column in (0, 1))
+    if failed and not session.exitstatus:
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+    # A run that broke off must not look clean.
+    print(f"{passed} passed, {failed or int(bool(session.exitstatus))} failed")

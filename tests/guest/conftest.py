@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Gives each scenario a cluster, on each of its kernels, and inspects the guests afterwards."""
+
+import re
+from contextlib import ExitStack
+
+import pytest
+
+from rig import RigError, host, kernels
+from rig.cluster import LOGS, Cluster
+
+NEXT_KERNEL = pytest.StashKey()
+FAILED = pytest.StashKey()
+
+
+def kernel_of(item):
+    return item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
+
+
+def pytest_generate_tests(metafunc):
+    if "kernel" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("kernels")
+    if marker:
+        usual, more = marker.args, marker.kwargs.get("full", ())
+    else:
+        usual, more = (kernels.DEFAULT,), kernels.NAMES
+    if unknown := {*usual, *more} - {*kernels.NAMES}:
+        raise pytest.UsageError(f"{metafunc.definition.nodeid}: unknown kernels {unknown}")
+    if metafunc.config.option.tier == "full":
+        usual = dict.fromkeys((*usual, *more))
+    chosen = metafunc.config.option.kernel
+    metafunc.parametrize("kernel", [chosen] if chosen in (*usual, *more) else list(usual))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Host tests first, then one kernel after another, so that guests boot once."""
+    if config.option.kernel:
+        items[:] = [item for item in items if kernel_of(item) in (None, config.option.kernel)]
+    order = (None, *reversed(kernels.NAMES))
+    items.sort(key=lambda item: order.index(kernel_of(item)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item, nextitem):
+    item.stash[NEXT_KERNEL] = kernel_of(nextitem)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    if not (yield).get_result().passed:
+        item.stash[FAILED] = True
+
+
+@pytest.fixture(scope="session")
+def clusters(request, announce):
+    """Builds for every kernel of this run, and only then queues for the machine."""
+    with ExitStack() as stack:
+        with announce():
+            host.progress("")
+            needed = dict.fromkeys(filter(None, map(kernel_of, request.session.items)))
+            try:
+                built = {name: Cluster(name) for name in needed}
+            except RigError as error:
+                pytest.exit(str(error), 1)
+            stack.enter_context(host.turn_to_run_guests())
+        yield {name: stack.enter_context(cluster) for name, cluster in built.items()}
+
+
+def keep_evidence(item, cluster):
+    capture = LOGS / (re.sub(r"[^\w.-]+", "-", item.name)[:200].strip("-") + ".pcap")
+    print(f"{cluster.report()}\n--- capture: {cluster.switch.write_pcap(capture)}")
+    cluster.abandon()
+
+
+@pytest.fixture
+def cluster(request, clusters, kernel):
+    cluster = clusters[kernel]
+    yield cluster
+    if request.node.stash.get(FAILED, False):
+        keep_evidence(request.node, cluster)
+        return
+    try:
+        cluster.end_scenario()
+        if request.node.stash.get(NEXT_KERNEL, None) != kernel:
+            cluster.retire()
+    except RigError:
+        keep_evidence(request.node, cluster)
+        raise
