@@ -74,6 +74,7 @@ class Guest:
         self.reusable = not hardware.counted
         self.history: list[Process] = []
         self.deferred: list[str] = []
+        self.servants: list[Process] = []
         self.boot_modules: list[str] = []
         self._cm_parameters: dict[str, object] = {}
         self._switches = switches
@@ -112,6 +113,7 @@ class Guest:
             self._machine.power_off()
         self._machine = None
         self.deferred.clear()
+        self.servants.clear()
 
     def reset(self) -> None:
         self.power_off()
@@ -125,6 +127,11 @@ class Guest:
         process = self._machine.channel.start(command, uid)
         self.history.append(process)
         return process
+
+    def serve(self, command: str, *, user: str | int = 0) -> Process:
+        """Start a command that is killed when the scenario ends."""
+        self.servants.append(self.start(command, user=user))
+        return self.servants[-1]
 
     def run(self, command: str, timeout: float | None = TIMEOUT, *, user: str | int = 0,
             check: bool = True, stdin: str | bytes = b"") -> Process:

@@ -46,6 +46,8 @@ def check_leaks(guest: Guest) -> None:
 def tidy(guest: Guest) -> None:
     """Undo a scenario, and raise RigError if it has done harm."""
     if guest.running and not guest.console.trouble():
+        while guest.servants:
+            guest.servants.pop().kill()
         check_processes(guest)
         while guest.deferred:
             guest.run(guest.deferred.pop())
