@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The connection endpoint API for kernel consumers. Parameters, events and
+ * errnos are those of <rdma/ib_user_cep.h>; their size fields are ignored here.
+ * Each function is documented where it is defined.
+ */
+#ifndef _RDMA_IB_CEP_H
+#define _RDMA_IB_CEP_H
+
+#include <linux/wait.h>
+#include <rdma/ib_sa.h>
+#include <rdma/ib_user_cep.h>
+#include <rdma/ib_verbs.h>
+
+struct ib_cep_channel;
+
+/**
+ * struct ib_cep - the consumer's part of a connection endpoint
+ * @context: the consumer's; a new request starts with its listener's
+ * @context64: the same storage, as &cep_event.context reports it
+ * @handle: the consumer's, reported as &cep_event.cep; a new request starts with 0
+ */
+struct ib_cep {
+	union {
+		void *context;
+		u64 context64;
+	};
+	u32 handle;
+};
+
+/**
+ * enum ib_cep_channel_flags - how a channel's CEPs behave
+ * @IB_CEP_CHANNEL_RECLAIM: make progress under memory reclaim. The handler then
+ *	runs on a WQ_MEM_RECLAIM workqueue, and must obey its rules.
+ * @IB_CEP_CHANNEL_USER: act for the calling process: charge its user and memory
+ *	cgroup. Every call on such a channel may sleep.
+ * @IB_CEP_CHANNEL_IB_CM: behave as users of <rdma/ib_cm.h> expect. Private data is
+ *	raw, depths and MTU are unchecked, QP numbers unclaimed and MRAs explicit.
+ *	A call causes no event, except ib_cep_establish() and the end of timewait.
+ *	A listener takes requests and queries alike, in all namespaces.
+ */
+enum ib_cep_channel_flags {
+	IB_CEP_CHANNEL_RECLAIM	= 1 << 0,
+	IB_CEP_CHANNEL_USER	= 1 << 1,
+	IB_CEP_CHANNEL_IB_CM	= 1 << 2,
+};
+
+/**
+ * struct ib_cep_channel_attr - what a consumer's CEPs have in common
+ * @name: shown to operators, usually KBUILD_MODNAME
+ * @net: the namespace of addresses and devices; NULL for the initial one
+ * @flags: &enum ib_cep_channel_flags
+ * @handler: takes each event, in process context with no lock held, in order
+ *	and one at a time for each CEP. It may sleep and may destroy any CEP, its
+ *	own included. NULL if the consumer fetches events with ib_cep_get_event().
+ * @name_owner: optional: name one CEP's owner better than @name does. Called in
+ *	atomic context, never after ib_cep_destroy() and never for a request
+ *	whose first event has not been handled.
+ */
+struct ib_cep_channel_attr {
+	const char *name;
+	struct net *net;
+	u32 flags;
+	void (*handler)(struct ib_cep *cep, const struct cep_event *event);
+	void (*name_owner)(struct ib_cep *cep, char *name, size_t size);
+};
+
+/* These may sleep. */
+struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *attr);
+void ib_cep_channel_close(struct ib_cep_channel *channel);
+struct ib_cep *ib_cep_create(struct ib_cep_channel *channel, void *context);
+void ib_cep_destroy(struct ib_cep *cep);
+int ib_cep_resolve(struct ib_cep *cep, const struct cep_resolve_param *param);
+int ib_cep_set_path(struct ib_cep *cep, const struct cep_path_param *param,
+		    const struct ib_gid_attr *sgid_attr);
+int ib_cep_set_alternate(struct ib_cep *cep, const struct cep_path_param *param,
+			 const void *data, size_t len);
+int ib_cep_migrated_reload(struct ib_cep *cep, const void *data, size_t len);
+int ib_cep_modify_qp(struct ib_cep *cep, struct ib_qp *qp, enum ib_qp_state state);
+int ib_cep_read_counters(u32 device, u32 port, u32 flags, struct cep_counters *counters);
+int ib_cep_next_port(struct ib_cep_channel *channel, u64 *cursor, struct cep_port_info *info);
+int ib_cep_next_entry(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
+		      struct cep_entry *entry);
+
+/* These can be called in any context, interrupts included. */
+int ib_cep_set_options(struct ib_cep *cep, const struct cep_options *options);
+int ib_cep_set_discriminator(struct ib_cep *cep, size_t offset, const void *data, size_t len);
+int ib_cep_listen(struct ib_cep *cep, struct cep_listen_param *param);
+int ib_cep_connect(struct ib_cep *cep, const struct cep_conn_param *param,
+		   const void *data, size_t len);
+int ib_cep_accept(struct ib_cep *cep, const struct cep_conn_param *param,
+		  const void *data, size_t len);
+int ib_cep_confirm(struct ib_cep *cep, const void *data, size_t len);
+int ib_cep_reject(struct ib_cep *cep, const struct cep_answer_param *param,
+		  const void *data, size_t len);
+int ib_cep_discard(struct ib_cep *cep);
+int ib_cep_delay(struct ib_cep *cep, u64 time_us, const void *data, size_t len);
+int ib_cep_establish(struct ib_cep *cep);
+int ib_cep_disconnect(struct ib_cep *cep, enum cep_disconnect_mode mode,
+		      const void *data, size_t len);
+int ib_cep_cancel(struct ib_cep *cep);
+int ib_cep_sidr_query(struct ib_cep *cep, const struct cep_query_param *param,
+		      const void *data, size_t len);
+int ib_cep_sidr_respond(struct ib_cep *cep, const struct cep_answer_param *param,
+			const void *data, size_t len);
+int ib_cep_alternate_respond(struct ib_cep *cep, const struct cep_answer_param *param,
+			     const void *data, size_t len);
+int ib_cep_migrated(struct ib_cep *cep, struct cep_path *old_path);
+
+enum cep_state ib_cep_state(struct ib_cep *cep);
+void ib_cep_describe(struct ib_cep *cep, struct cep_event *event);
+int ib_cep_init_qp_attr(struct ib_cep *cep, struct ib_qp_attr *attr, int *mask);
+struct ib_device *ib_cep_get_device(struct ib_cep *cep);
+const struct ib_gid_attr *ib_cep_sgid_attr(struct ib_cep *cep);
+void ib_cep_path_from_rec(struct cep_path *path, const struct sa_path_rec *rec);
+
+/* For channels without a handler. */
+struct ib_cep *ib_cep_get_event(struct ib_cep_channel *channel, struct ib_cep *only,
+				struct cep_event *event);
+bool ib_cep_channel_ready(struct ib_cep_channel *channel);
+wait_queue_head_t *ib_cep_channel_waitqueue(struct ib_cep_channel *channel);
+
+/**
+ * ib_cep_device_id() - the number that addresses and paths name a device by
+ * @device: the device
+ *
+ * Return: its ID, never zero.
+ */
+static inline u32 ib_cep_device_id(const struct ib_device *device)
+{
+	return device->index + 1;
+}
+
+#endif
