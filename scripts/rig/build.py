@@ -43,8 +43,8 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
         alias.symlink_to(farm)
         try:
             output = host.run("make", "-s", f"-j{host.CPUS}", "-C", kernel.headers, f"M={alias}",
-                              "CC=ccache gcc-12", "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments,
-                              "modules", CCACHE_DIR=str(host.CACHE / "ccache"))
+                              f"CC=ccache {kernel.compiler}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                              *arguments, "modules", CCACHE_DIR=str(host.CACHE / "ccache"))
         except RigError as error:
             raise RigError(str(error).replace(f"{alias}/", "")) from None
     paths = [farm / Path(line).relative_to(alias).with_suffix(".ko")

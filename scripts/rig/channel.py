@@ -50,8 +50,8 @@ class Process:
 
     def write(self, data: str | bytes) -> None:
         """Append to the standard input, of which up to 1 MiB may be unread."""
-        if data:
-            self._channel.send(INPUT, self._job, 0, data.encode() if isinstance(data, str) else data)
+        if payload := data.encode() if isinstance(data, str) else data:
+            self._channel.send(INPUT, self._job, 0, payload)
 
     def close_stdin(self) -> None:
         self._channel.send(INPUT, self._job)

@@ -130,7 +130,10 @@ class Cluster:
         self.switch.reset()
         self.management.reset()
         for entry in os.scandir(self.shared):
-            (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry.path)
+            else:
+                os.unlink(entry.path)
 
     def report(self) -> str:
         """Describe the scenario so far, for someone who has to find out why it failed."""

@@ -43,6 +43,11 @@ class Kernel:
         suffix = "debug" if self.name == "debug" else self.release
         return self.root / f"usr/src/linux-headers-{suffix}"
 
+    @property
+    def compiler(self) -> str:
+        config = (self.headers / ".config").read_text()
+        return config.partition('CONFIG_CC_VERSION_TEXT="')[2].split()[0]
+
 
 @cache
 def _field(package: str, name: str) -> str:

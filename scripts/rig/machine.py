@@ -15,8 +15,13 @@ from .kernels import Kernel
 # QEMU is killed when the thread that started it ends, so all start from one that lasts.
 _LAUNCHER = ThreadPoolExecutor(max_workers=1)
 
+# Without norandmaps, QEMU translates the C library anew for every process.
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
-                    "mitigations=off no_timer_check tsc=reliable cryptomgr.notests")
+                    "norandmaps mitigations=off no_timer_check tsc=reliable cryptomgr.notests "
+                    "kunit.enable=1")
+
+# Each of these is slower emulated than done without.
+FAST_CPU = "max,la57=off,erms=off,avx=off,avx2=off,mpx=off,pku=off,pks=off,smap=off"
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,10 @@ def _tsc_khz() -> int:
 
 def _processor(hardware: Hardware) -> list[str]:
     if hardware.counted:
-        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
+        return ["-cpu", "max", "-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
     # Without ACPI, the kernel finds one CPU a socket.
-    return ["-accel", "tcg,thread=multi", "-smp", f"{hardware.cpus},sockets={hardware.cpus}"]
+    return ["-cpu", FAST_CPU, "-accel", "tcg,thread=multi",
+            "-smp", f"{hardware.cpus},sockets={hardware.cpus}"]
 
 
 def _share(tag: str, path: Path, writable: bool = False) -> list[str]:
@@ -55,12 +61,15 @@ class Machine:
                  nics: dict[str, socket.socket], shared: Path, console: Path) -> None:
         ours, theirs = socket.socketpair()
         tsc_khz = 1000000 if hardware.counted else _tsc_khz()
+        # Counted guests keep the distribution's costs; the others save time.
+        tuning = "" if hardware.counted else "init_on_alloc=0"
+        arguments = f"{KERNEL_ARGUMENTS} tsc_early_khz={tsc_khz} {tuning}"
         command = [
             "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-name", name, "-nodefaults",
-            "-display", "none", "-no-reboot", "-cpu", "max,la57=off", *_processor(hardware),
+            "-display", "none", "-no-reboot", *_processor(hardware),
             "-m", str(hardware.memory), "-kernel", str(kernel.image),
             "-initrd", str(build.initramfs(kernel)),
-            "-append", f"{KERNEL_ARGUMENTS} tsc_early_khz={tsc_khz} {hardware.kernel_arguments}",
+            "-append", f"{arguments} {hardware.kernel_arguments}",
             "-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
             "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent",
