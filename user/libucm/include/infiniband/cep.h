@@ -38,6 +38,19 @@ int cep_fd(const struct cep_channel *channel);
 int cep_submit(struct cep_channel *channel, struct cep_command *command);
 int cep_submit_batch(struct cep_channel *channel, struct cep_command *commands, size_t count);
 
+/**
+ * cep_prepare() - fill in a command, for cep_submit() or cep_submit_batch()
+ * @op: what to do
+ * @cep: the CEP; zero for a create or a wait
+ * @param: the operation's structure, or NULL; its size field is set here
+ * @param_size: the size of @param
+ * @data: private data, or NULL
+ * @len: its length
+ *
+ * @param and @data must last until the command has been submitted.
+ *
+ * Return: the command, whose flags, context and value the caller may still set.
+ */
 static inline struct cep_command cep_prepare(enum cep_op op, uint32_t cep, void *param,
 					     size_t param_size, const void *data, size_t len)
 {
@@ -73,6 +86,17 @@ int cep_set_discriminator(struct cep_channel *channel, uint32_t cep, size_t offs
 int cep_cancel(struct cep_channel *channel, uint32_t cep);
 int cep_describe(struct cep_channel *channel, uint32_t cep, struct cep_event *event);
 
+/**
+ * cep_set_options() - change a CEP's options
+ * @channel: the channel
+ * @cep: the CEP
+ * @options: all of them; they last across connections
+ *
+ * A listener's requests inherit its options. No event follows.
+ *
+ * Return: 0; -EINVAL for a turnaround time out of range; -EOPNOTSUPP for an
+ * unknown flag.
+ */
 static inline int cep_set_options(struct cep_channel *channel, uint32_t cep,
 				  const struct cep_options *options)
 {
@@ -81,18 +105,59 @@ static inline int cep_set_options(struct cep_channel *channel, uint32_t cep,
 
 /* The active side */
 
+/**
+ * cep_resolve() - find the path to a peer
+ * @channel: the channel
+ * @cep: an idle CEP
+ * @param: the peer, and what the caller wants to fix of this end
+ *
+ * %CEP_EVENT_RESOLVED follows, naming the device to make the QP on; or the final
+ * %CEP_EVENT_FAILED, with -ENETUNREACH, -EHOSTUNREACH, -ECOMM or the like. The
+ * path lasts across the CEP's connections.
+ *
+ * Return: 0; -EINVAL for an incomplete address; -EADDRNOTAVAIL if no usable port
+ * has the local one; -EBADFD if the CEP is in use.
+ */
 static inline int cep_resolve(struct cep_channel *channel, uint32_t cep,
 			      const struct cep_resolve_param *param)
 {
 	return cep_call(channel, CEP_OP_RESOLVE, cep, param, sizeof(*param), NULL, 0);
 }
 
+/**
+ * cep_set_path() - give a CEP a path that the caller has worked out
+ * @channel: the channel
+ * @cep: an idle CEP
+ * @param: the path and the service ID
+ *
+ * Takes the place of cep_resolve(). No event follows; cep_describe() shows the
+ * completed path.
+ *
+ * Return: 0; -EINVAL for an incomplete path; -EADDRNOTAVAIL if no usable port has
+ * its source or P_Key; -EBADFD if the CEP is in use.
+ */
 static inline int cep_set_path(struct cep_channel *channel, uint32_t cep,
 			       const struct cep_path_param *param)
 {
 	return cep_call(channel, CEP_OP_SET_PATH, cep, param, sizeof(*param), NULL, 0);
 }
 
+/**
+ * cep_connect() - ask the peer for a connection
+ * @channel: the channel
+ * @cep: a CEP that has a path
+ * @param: the QP's number, and any of the connection's parameters
+ * @data: private data for the peer's %CEP_EVENT_REQUEST
+ * @len: at most %CEP_REQ_DATA_MAX, less %CEP_IP_HEADER_SIZE for an IP service
+ *
+ * %CEP_EVENT_REPLY follows, or %CEP_EVENT_REJECTED, or %CEP_EVENT_FAILED if
+ * nothing answers. With %CEP_CONN_PEER_TO_PEER, one of the two sides gets
+ * %CEP_EVENT_REQUEST on this CEP instead, and accepts with the same QP.
+ *
+ * Return: 0; -EDESTADDRREQ without a path; -EBUSY if another CEP has the QP;
+ * -EPERM if the QP is not the caller's; -EMSGSIZE; -EINVAL; -EBADFD until the
+ * previous attempt's final event.
+ */
 static inline int cep_connect(struct cep_channel *channel, uint32_t cep,
 			      const struct cep_conn_param *param, const void *data, size_t len)
 {
@@ -103,6 +168,19 @@ int cep_confirm(struct cep_channel *channel, uint32_t cep, const void *data, siz
 
 /* The passive side */
 
+/**
+ * cep_listen() - take connection requests
+ * @channel: the channel
+ * @cep: an idle CEP
+ * @param: which requests; receives the port and service ID listened on
+ *
+ * Each request arrives as %CEP_EVENT_REQUEST on a new CEP, which the program must
+ * destroy in the end. cep_cancel() stops the listener.
+ *
+ * Return: 0; -EADDRINUSE if a request could match another listener too; -EACCES
+ * for a privileged port; -EADDRNOTAVAIL or -ENODEV if the local address or device
+ * does not exist; -EBADFD if the CEP is in use.
+ */
 static inline int cep_listen(struct cep_channel *channel, uint32_t cep,
 			     struct cep_listen_param *param)
 {
@@ -112,6 +190,22 @@ static inline int cep_listen(struct cep_channel *channel, uint32_t cep,
 	return cep_submit(channel, &command);
 }
 
+/**
+ * cep_accept() - say yes to %CEP_EVENT_REQUEST
+ * @channel: the channel
+ * @cep: the request's CEP, whose QP should be ready
+ * @param: the QP's number, and any of this side's parameters
+ * @data: private data for the peer's %CEP_EVENT_REPLY
+ * @len: at most %CEP_REP_DATA_MAX
+ *
+ * %CEP_EVENT_ESTABLISHED follows, or %CEP_EVENT_REJECTED, or %CEP_EVENT_FAILED if
+ * the peer falls silent, or %CEP_EVENT_DISCONNECT_REQUEST if it confirmed and left
+ * but the confirmation was lost.
+ *
+ * Return: 0; -ERANGE for read depths above the event's; -EBUSY if another CEP has
+ * the QP; -EPERM if the QP is not the caller's; -EMSGSIZE; -EBADFD if the request
+ * has been withdrawn or has expired, in which case an event says so.
+ */
 static inline int cep_accept(struct cep_channel *channel, uint32_t cep,
 			     const struct cep_conn_param *param, const void *data, size_t len)
 {
@@ -123,6 +217,19 @@ int cep_establish(struct cep_channel *channel, uint32_t cep);
 
 /* Either side */
 
+/**
+ * cep_reject() - say no to %CEP_EVENT_REQUEST or %CEP_EVENT_REPLY
+ * @channel: the channel
+ * @cep: the CEP
+ * @param: the reason; NULL for %CEP_REJ_CONSUMER
+ * @data: private data for the peer's %CEP_EVENT_REJECTED
+ * @len: at most %CEP_REJ_DATA_MAX
+ *
+ * The final event %CEP_EVENT_CLOSED follows, with -ECANCELED.
+ *
+ * Return: 0; -EMSGSIZE; -EISCONN if the connection is established; -EBADFD if
+ * there is nothing to reject.
+ */
 static inline int cep_reject(struct cep_channel *channel, uint32_t cep,
 			     const struct cep_answer_param *param, const void *data, size_t len)
 {
@@ -135,6 +242,17 @@ int cep_disconnect(struct cep_channel *channel, uint32_t cep, const void *data, 
 
 /* Service ID resolution. cep_cancel() or cep_destroy() ends a registration. */
 
+/**
+ * cep_sidr_register() - offer a datagram service
+ * @channel: the channel
+ * @cep: an idle CEP
+ * @param: as for cep_listen()
+ *
+ * With %CEP_LISTEN_SIDR_ANSWER the kernel answers each query. Otherwise each
+ * arrives as %CEP_EVENT_SIDR_REQUEST on a new CEP, for cep_sidr_respond().
+ *
+ * Return: as cep_listen().
+ */
 static inline int cep_sidr_register(struct cep_channel *channel, uint32_t cep,
 				    struct cep_listen_param *param)
 {
@@ -142,12 +260,38 @@ static inline int cep_sidr_register(struct cep_channel *channel, uint32_t cep,
 	return cep_listen(channel, cep, param);
 }
 
+/**
+ * cep_sidr_query() - ask for a datagram service's QP number and Q_Key
+ * @channel: the channel
+ * @cep: a CEP that has a path
+ * @param: the timeout and retries; NULL for the defaults
+ * @data: private data for the peer's %CEP_EVENT_SIDR_REQUEST
+ * @len: at most %CEP_SIDR_REQ_DATA_MAX, less %CEP_IP_HEADER_SIZE for an IP service
+ *
+ * One final event follows: %CEP_EVENT_SIDR_REPLY, with -ECONNREFUSED if the peer
+ * refused, or %CEP_EVENT_FAILED with -ETIMEDOUT.
+ *
+ * Return: 0; -EDESTADDRREQ without a path; -EMSGSIZE; -EBADFD if the CEP is in
+ * use.
+ */
 static inline int cep_sidr_query(struct cep_channel *channel, uint32_t cep,
 				 const struct cep_query_param *param, const void *data, size_t len)
 {
 	return cep_call(channel, CEP_OP_SIDR_QUERY, cep, param, sizeof(*param), data, len);
 }
 
+/**
+ * cep_sidr_respond() - answer %CEP_EVENT_SIDR_REQUEST
+ * @channel: the channel
+ * @cep: the query's CEP
+ * @param: the QP number and Q_Key, or a reason to refuse
+ * @data: private data for the peer's %CEP_EVENT_SIDR_REPLY
+ * @len: at most %CEP_SIDR_REP_DATA_MAX
+ *
+ * The final event %CEP_EVENT_CLOSED follows. The CEP may be destroyed at once.
+ *
+ * Return: 0; -EMSGSIZE; -EINVAL; -EBADFD if the query has expired.
+ */
 static inline int cep_sidr_respond(struct cep_channel *channel, uint32_t cep,
 				   const struct cep_answer_param *param,
 				   const void *data, size_t len)
@@ -162,6 +306,18 @@ int cep_set_alternate(struct cep_channel *channel, uint32_t cep, const struct ce
 int cep_migrated(struct cep_channel *channel, uint32_t cep, struct cep_path *old_path);
 int cep_migrated_reload(struct cep_channel *channel, uint32_t cep, const void *data, size_t len);
 
+/**
+ * cep_alternate_respond() - answer %CEP_EVENT_ALTERNATE_REQUEST
+ * @channel: the channel
+ * @cep: the passive CEP
+ * @param: a reason to refuse; NULL to agree, after cep_qp_load_alternate()
+ * @data: private data for the peer's %CEP_EVENT_ALTERNATE_REPLY
+ * @len: at most %CEP_APR_DATA_MAX
+ *
+ * No event follows.
+ *
+ * Return: 0; -EMSGSIZE; -EBADFD if no proposal is waiting.
+ */
 static inline int cep_alternate_respond(struct cep_channel *channel, uint32_t cep,
 					const struct cep_answer_param *param,
 					const void *data, size_t len)
@@ -175,12 +331,23 @@ int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_e
 int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 	     struct cep_event *events, size_t max_events, uint64_t timeout_us);
 
+/**
+ * cep_event_context() - the context of an event's CEP, as a pointer
+ * @event: the event
+ *
+ * Return: what cep_create() or cep_set_context() was given; for a new request,
+ * what its listener was.
+ */
 static inline void *cep_event_context(const struct cep_event *event)
 {
 	return (void *)(uintptr_t)event->context;
 }
 
-/* For cep_dispatch(), each CEP's context points to one of these, inside the program's object. */
+/**
+ * struct cep_callback - what a CEP's context points to, for cep_dispatch()
+ * @handler: takes each of the CEP's events; @callback is this structure, which is
+ *	usually a member of the program's own object
+ */
 struct cep_callback {
 	void (*handler)(struct cep_channel *channel, struct cep_callback *callback,
 			const struct cep_event *event);
@@ -190,12 +357,33 @@ int cep_dispatch(struct cep_channel *channel, uint64_t timeout_us);
 
 /* Blocking calls. Each fills @event with the outcome and returns its status. */
 
+/**
+ * cep_resolve_wait() - cep_resolve(), and wait for the path
+ * @channel: the channel
+ * @cep: an idle CEP
+ * @param: as for cep_resolve()
+ * @event: receives %CEP_EVENT_RESOLVED, or the failure
+ *
+ * Return: as cep_call_wait().
+ */
 static inline int cep_resolve_wait(struct cep_channel *channel, uint32_t cep,
 				   const struct cep_resolve_param *param, struct cep_event *event)
 {
 	return cep_call_wait(channel, CEP_OP_RESOLVE, cep, param, sizeof(*param), NULL, 0, event);
 }
 
+/**
+ * cep_connect_wait() - cep_connect(), and wait for the answer
+ * @channel: the channel
+ * @cep: a CEP that has a path
+ * @param: as for cep_connect()
+ * @data: private data
+ * @len: its length
+ * @event: receives %CEP_EVENT_REPLY, or the failure; peer to peer, perhaps
+ *	%CEP_EVENT_REQUEST
+ *
+ * Return: as cep_call_wait().
+ */
 static inline int cep_connect_wait(struct cep_channel *channel, uint32_t cep,
 				   const struct cep_conn_param *param, const void *data,
 				   size_t len, struct cep_event *event)
@@ -204,6 +392,18 @@ static inline int cep_connect_wait(struct cep_channel *channel, uint32_t cep,
 			     event);
 }
 
+/**
+ * cep_accept_wait() - cep_accept(), and wait for the confirmation
+ * @channel: the channel
+ * @cep: the request's CEP, whose QP should be ready
+ * @param: as for cep_accept()
+ * @data: private data
+ * @len: its length
+ * @event: receives %CEP_EVENT_ESTABLISHED, or the failure
+ *
+ * Return: as cep_call_wait(). After -ECONNRESET the peer has come and gone, and
+ * may have sent data; disconnect or destroy the CEP.
+ */
 static inline int cep_accept_wait(struct cep_channel *channel, uint32_t cep,
 				  const struct cep_conn_param *param, const void *data,
 				  size_t len, struct cep_event *event)
@@ -211,6 +411,17 @@ static inline int cep_accept_wait(struct cep_channel *channel, uint32_t cep,
 	return cep_call_wait(channel, CEP_OP_ACCEPT, cep, param, sizeof(*param), data, len, event);
 }
 
+/**
+ * cep_sidr_query_wait() - cep_sidr_query(), and wait for the answer
+ * @channel: the channel
+ * @cep: a CEP that has a path
+ * @param: as for cep_sidr_query()
+ * @data: private data
+ * @len: its length
+ * @event: receives %CEP_EVENT_SIDR_REPLY, or the failure
+ *
+ * Return: as cep_call_wait(): -ECONNREFUSED for a refusal, -ETIMEDOUT for silence.
+ */
 static inline int cep_sidr_query_wait(struct cep_channel *channel, uint32_t cep,
 				      const struct cep_query_param *param, const void *data,
 				      size_t len, struct cep_event *event)
@@ -230,6 +441,8 @@ int cep_open_device(uint32_t device, struct ibv_context **context);
 uint32_t cep_device_id(struct ibv_device *device);
 int cep_qp_attr(const struct cep_event *event, enum ibv_qp_state state,
 		struct ibv_qp_attr *attr, int *mask);
+void cep_ah_attr(const struct cep_path *path, struct ibv_ah_attr *attr);
+void cep_qp_ece(struct ibv_qp *qp, struct cep_ece *ece);
 int cep_qp_init(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_rtr(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_rts(struct ibv_qp *qp, const struct cep_event *event);

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The channel, and everything that is a system call on it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+struct cep_channel {
+	int fd;
+};
+
+static int channel_ioctl(struct cep_channel *channel, unsigned long request, void *arg)
+{
+	return ioctl(channel->fd, request, arg) < 0 ? -errno : 0;
+}
+
+/**
+ * cep_open() - open a channel
+ * @channel: receives the channel
+ * @flags: zero or %CEP_OPEN_NONBLOCK
+ *
+ * A channel holds any number of CEPs and one queue of their events. Its
+ * descriptor is closed on exec.
+ *
+ * Return: 0; -ENODEV if the ib_cep module is not loaded; -EACCES if the user
+ * may not open %CEP_DEVICE_PATH; -EOPNOTSUPP for an unknown flag.
+ */
+int cep_open(struct cep_channel **channel, unsigned int flags)
+{
+	struct cep_channel *opened;
+	int err;
+
+	if (flags & ~CEP_OPEN_NONBLOCK)
+		return -EOPNOTSUPP;
+
+	opened = malloc(sizeof(*opened));
+	if (!opened)
+		return -ENOMEM;
+
+	opened->fd = open(CEP_DEVICE_PATH,
+			  O_RDWR | O_CLOEXEC | (flags & CEP_OPEN_NONBLOCK ? O_NONBLOCK : 0));
+	if (opened->fd < 0) {
+		err = errno == ENOENT ? -ENODEV : -errno;
+		free(opened);
+		return err;
+	}
+	*channel = opened;
+	return 0;
+}
+
+/**
+ * cep_close() - close a channel and destroy its CEPs
+ * @channel: the channel, or NULL
+ *
+ * Does not wait: the kernel tells the peers in the background, as it does when
+ * a process dies. No other thread may be using the channel.
+ */
+void cep_close(struct cep_channel *channel)
+{
+	if (!channel)
+		return;
+	close(channel->fd);
+	free(channel);
+}
+
+/**
+ * cep_fd() - the descriptor to poll
+ * @channel: the channel
+ *
+ * Return: a descriptor that is readable while an event waits. It belongs to the
+ * channel.
+ */
+int cep_fd(const struct cep_channel *channel)
+{
+	return channel->fd;
+}
+
+/**
+ * cep_submit() - run one command
+ * @channel: the channel
+ * @command: from cep_prepare()
+ *
+ * Return: 0, or the command's error, in which case nothing has changed.
+ */
+int cep_submit(struct cep_channel *channel, struct cep_command *command)
+{
+	return channel_ioctl(channel, CEP_IOC_COMMAND, command);
+}
+
+/**
+ * cep_submit_batch() - run many commands, in order, in one system call
+ * @channel: the channel
+ * @commands: from cep_prepare(); each one's result is left in its out_status
+ * @count: at most %CEP_BATCH_MAX
+ *
+ * A failure stops only the commands chained to it by %CEP_COMMAND_LINKED.
+ *
+ * Return: how many commands failed; or -E2BIG or -EFAULT for the batch itself.
+ */
+int cep_submit_batch(struct cep_channel *channel, struct cep_command *commands, size_t count)
+{
+	struct cep_batch batch = {
+		.size = sizeof(batch),
+		.command_size = count ? commands->size : sizeof(*commands),
+		.commands = (uintptr_t)commands,
+		.count = saturate(count),
+	};
+
+	return channel_ioctl(channel, CEP_IOC_BATCH, &batch) ?: (int)batch.out_failed;
+}
+
+/**
+ * cep_read() - take waiting events, of any CEP
+ * @channel: the channel
+ * @events: room for the events
+ * @max_events: at least 1
+ *
+ * Waits for the first event, unless the channel is %CEP_OPEN_NONBLOCK.
+ *
+ * Return: the number of events; -EAGAIN if there is none and the channel does
+ * not block; -EINTR after a signal.
+ */
+int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_events)
+{
+	ssize_t bytes = read(channel->fd, events, one_page(max_events) * sizeof(*events));
+
+	return bytes < 0 ? -errno : (int)(bytes / sizeof(*events));
+}
+
+static int dump(struct cep_channel *channel, unsigned long request, uint64_t *cursor,
+		void *records, size_t record_size, size_t max_records)
+{
+	struct cep_dump page = {
+		.size = sizeof(page),
+		.record_size = record_size,
+		.records = (uintptr_t)records,
+		.cursor = *cursor,
+		.max_records = one_page(max_records),
+	};
+	int err = channel_ioctl(channel, request, &page);
+
+	if (err)
+		return err;
+	*cursor = page.cursor;
+	return (int)page.out_num_records;
+}
+
+/**
+ * cep_list_ports() - list the ports that need a CM
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it
+ * @ports: room for the records
+ * @max_ports: at least 1
+ *
+ * Ports that another CM owns are listed too; see &cep_port_info.status.
+ *
+ * Return: the number of records, which is zero at the end; or -EINVAL.
+ */
+int cep_list_ports(struct cep_channel *channel, uint64_t *cursor, struct cep_port_info *ports,
+		   size_t max_ports)
+{
+	return dump(channel, CEP_IOC_PORTS, cursor, ports, sizeof(*ports), max_ports);
+}
+
+/**
+ * cep_list() - list the host's CEPs that are not idle
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it
+ * @entries: room for the records
+ * @max_entries: at least 1
+ *
+ * Without CAP_NET_ADMIN a user sees only their own. CEPs that come or go between
+ * calls may be missed.
+ *
+ * Return: the number of records, which is zero at the end; or -EINVAL.
+ */
+int cep_list(struct cep_channel *channel, uint64_t *cursor, struct cep_entry *entries,
+	     size_t max_entries)
+{
+	return dump(channel, CEP_IOC_LIST, cursor, entries, sizeof(*entries), max_entries);
+}
+
+/**
+ * cep_read_counters() - read, and perhaps clear, a port's counters
+ * @channel: the channel
+ * @device: the device's ID
+ * @port: counted from 1
+ * @flags: &enum cep_stats_flags
+ * @counters: receives the counters, as they were before any clearing
+ *
+ * Return: 0; -ENODEV if this CM does not serve the port; -EACCES for
+ * %CEP_STATS_CLEAR without CAP_NET_ADMIN.
+ */
+int cep_read_counters(struct cep_channel *channel, uint32_t device, uint32_t port,
+		      unsigned int flags, struct cep_counters *counters)
+{
+	struct cep_stats stats = {
+		.size = sizeof(stats),
+		.flags = flags,
+		.device = device,
+		.port = port,
+	};
+	int err = channel_ioctl(channel, CEP_IOC_STATS, &stats);
+
+	if (!err)
+		*counters = stats.out_counters;
+	return err;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Waiting for events: on many CEPs, through callbacks, and in blocking calls. */
+#include <stdbool.h>
+
+#include "internal.h"
+
+/* So that a stream of events cannot keep cep_dispatch() from returning. */
+#define DISPATCH_BUDGET	64
+
+static struct cep_wait_param wait_param(const uint32_t *ceps, size_t num_ceps,
+					struct cep_event *events, size_t max_events,
+					uint64_t timeout_us)
+{
+	return (struct cep_wait_param) {
+		.event_size = sizeof(*events),
+		.ceps = (uintptr_t)ceps,
+		.events = (uintptr_t)events,
+		.timeout_us = timeout_us,
+		.num_ceps = saturate(num_ceps),
+		.max_events = one_page(max_events),
+	};
+}
+
+/**
+ * cep_wait() - wait for events of some CEPs, or of all
+ * @channel: the channel
+ * @ceps: the handles; a listener stands for its new requests too
+ * @num_ceps: at most %CEP_BATCH_MAX; zero for every CEP of the channel
+ * @events: room for the events
+ * @max_events: at least 1
+ * @timeout_us: zero to poll, or %CEP_FOREVER
+ *
+ * Other CEPs' events stay queued.
+ *
+ * Return: the number of events, at least 1; -ETIME if the time ran out; -EINTR
+ * after a signal; -ENOENT if a handle does not exist or is destroyed meanwhile.
+ */
+int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
+	     struct cep_event *events, size_t max_events, uint64_t timeout_us)
+{
+	struct cep_wait_param wait = wait_param(ceps, num_ceps, events, max_events, timeout_us);
+	struct cep_command command = cep_prepare(CEP_OP_WAIT, 0, &wait, sizeof(wait), NULL, 0);
+
+	return cep_submit(channel, &command) ?: (int)wait.out_num_events;
+}
+
+/**
+ * cep_dispatch() - run the callbacks of waiting events
+ * @channel: a channel whose CEPs each have a &struct cep_callback as their
+ *	context. Events of a CEP whose context is NULL are dropped.
+ * @timeout_us: how long to wait for the first event: zero to poll, or %CEP_FOREVER
+ *
+ * Callbacks run in the calling thread. Each event is fetched after the previous
+ * callback has returned, so a callback may destroy and free any CEP, its own
+ * included. It may not close the channel.
+ *
+ * Return: the number of events handled, at least 1; or an error of cep_wait().
+ */
+int cep_dispatch(struct cep_channel *channel, uint64_t timeout_us)
+{
+	struct cep_callback *callback;
+	struct cep_event event;
+	int handled, ret;
+
+	for (handled = 0; handled < DISPATCH_BUDGET; handled++) {
+		ret = cep_wait(channel, NULL, 0, &event, 1, handled ? 0 : timeout_us);
+		if (ret < 0)
+			return handled ?: ret;
+
+		callback = cep_event_context(&event);
+		if (callback)
+			callback->handler(channel, callback, &event);
+	}
+	return handled;
+}
+
+/* The event that a command is meant to bring about; none if there is nothing to wait for. */
+static enum cep_event_type goal_of(enum cep_op op)
+{
+	static const uint8_t goals[] = {
+		[CEP_OP_RESOLVE]	= CEP_EVENT_RESOLVED,
+		[CEP_OP_CONNECT]	= CEP_EVENT_REPLY,
+		[CEP_OP_ACCEPT]		= CEP_EVENT_ESTABLISHED,
+		[CEP_OP_CONFIRM]	= CEP_EVENT_ESTABLISHED,
+		[CEP_OP_ESTABLISH]	= CEP_EVENT_ESTABLISHED,
+		[CEP_OP_DISCONNECT]	= CEP_EVENT_DISCONNECTED,
+		[CEP_OP_REJECT]		= CEP_EVENT_CLOSED,
+		[CEP_OP_DISCARD]	= CEP_EVENT_CLOSED,
+		[CEP_OP_CANCEL]		= CEP_EVENT_CLOSED,
+		[CEP_OP_SIDR_RESPOND]	= CEP_EVENT_CLOSED,
+		[CEP_OP_SIDR_QUERY]	= CEP_EVENT_SIDR_REPLY,
+		[CEP_OP_SET_ALTERNATE]	= CEP_EVENT_ALTERNATE_REPLY,
+	};
+
+	return op < ARRAY_SIZE(goals) ? goals[op] : CEP_EVENT_NONE;
+}
+
+static bool ends_step(enum cep_event_type goal, const struct cep_event *event)
+{
+	if (event->type == goal)
+		return true;
+	if (goal == CEP_EVENT_DISCONNECTED || goal == CEP_EVENT_CLOSED)
+		return event->flags & CEP_EVENT_FINAL;
+
+	/* Other good news is either progress, or left over from an earlier step. */
+	return event->status || event->type == CEP_EVENT_DISCONNECT_REQUEST ||
+	       (event->type == CEP_EVENT_REQUEST && goal == CEP_EVENT_REPLY);
+}
+
+static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
+{
+	*event = (struct cep_event) { .size = sizeof(*event), .cep = cep, .status = err };
+	return err;
+}
+
+/**
+ * cep_call_wait() - run one command, and wait for its outcome
+ * @channel: the channel
+ * @op: a command that leads to an event
+ * @cep: its CEP, whose events no other thread may be taking
+ * @param: its structure, or NULL
+ * @param_size: the size of @param
+ * @data: private data, or NULL
+ * @len: its length
+ * @event: receives the outcome. If the command itself fails, the type is
+ *	%CEP_EVENT_NONE and the status is the error, so cep_explain() always works.
+ *
+ * Usually one system call. The CEP's events before the outcome, such as
+ * %CEP_EVENT_DELAYED, are dropped; other CEPs' events stay queued. Signals do not
+ * end the wait, since every step has a deadline. To end it early, call
+ * cep_cancel() from a signal handler or another thread.
+ *
+ * Return: the command's error, or else the event's status; but -ECONNRESET if the
+ * event is a %CEP_EVENT_DISCONNECT_REQUEST that overtook the outcome, and -EINVAL
+ * for a command that leads to no event.
+ */
+int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, const void *param,
+		  size_t param_size, const void *data, size_t len, struct cep_event *event)
+{
+	struct cep_wait_param wait = wait_param(&cep, 1, event, 1, CEP_FOREVER);
+	enum cep_event_type goal = goal_of(op);
+	struct cep_command commands[2];
+	struct param_copy copy;
+	int ret;
+
+	if (goal == CEP_EVENT_NONE)
+		return fail_without_event(event, cep, -EINVAL);
+	ret = prepare_copy(&commands[0], &copy, op, cep, param, param_size, data, len);
+	if (ret)
+		return fail_without_event(event, cep, ret);
+	commands[1] = cep_prepare(CEP_OP_WAIT, 0, &wait, sizeof(wait), NULL, 0);
+	commands[1].flags = CEP_COMMAND_LINKED;
+
+	ret = cep_submit_batch(channel, commands, ARRAY_SIZE(commands));
+	if (ret < 0 || commands[0].out_status)
+		return fail_without_event(event, cep, ret < 0 ? ret : commands[0].out_status);
+
+	ret = commands[1].out_status;
+	while (ret == -EINTR || (ret >= 0 && !ends_step(goal, event)))
+		ret = cep_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
+	if (ret < 0)
+		return fail_without_event(event, cep, ret);
+
+	return event->type == CEP_EVENT_DISCONNECT_REQUEST ? -ECONNRESET : event->status;
+}
+
+/**
+ * cep_confirm_wait() - cep_confirm(), and take its event
+ * @channel: the channel
+ * @cep: the active CEP, whose QP should be ready
+ * @data: private data
+ * @len: at most %CEP_RTU_DATA_MAX
+ * @event: receives %CEP_EVENT_ESTABLISHED
+ *
+ * Return: as cep_call_wait().
+ */
+int cep_confirm_wait(struct cep_channel *channel, uint32_t cep, const void *data, size_t len,
+		     struct cep_event *event)
+{
+	return cep_call_wait(channel, CEP_OP_CONFIRM, cep, NULL, 0, data, len, event);
+}
+
+/**
+ * cep_disconnect_wait() - cep_disconnect(), and wait until the connection is over
+ * @channel: the channel
+ * @cep: the CEP
+ * @data: private data
+ * @len: as for cep_disconnect()
+ * @event: receives %CEP_EVENT_DISCONNECTED, or a final event
+ *
+ * Does not wait for the end of timewait.
+ *
+ * Return: as cep_call_wait(). After -ETIMEDOUT the connection is over too.
+ */
+int cep_disconnect_wait(struct cep_channel *channel, uint32_t cep, const void *data, size_t len,
+			struct cep_event *event)
+{
+	return cep_call_wait(channel, CEP_OP_DISCONNECT, cep, NULL, 0, data, len, event);
+}
