@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "cepctl.h"
+
+#define TIME_MAX_US	3600e6
+
+uint64_t parse_number(struct argp_state *state, const char *what, const char *text,
+		      uint64_t min, uint64_t max)
+{
+	uint64_t value;
+	char *end;
+
+	/* A leading zero does not mean octal. */
+	errno = 0;
+	value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	if (!isdigit((unsigned char)*text) || *end || errno || value < min || value > max)
+		argp_error(state, "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			   what, min, max, text);
+	return value;
+}
+
+uint64_t parse_time_us(struct argp_state *state, const char *what, const char *text)
+{
+	static const struct {
+		const char *suffix;
+		double us;
+	} units[] = {
+		{ "", 1e6 }, { "s", 1e6 }, { "ms", 1e3 }, { "us", 1 }, { "m", 60e6 },
+		{ "min", 60e6 }, { "h", 3600e6 },
+	};
+	char *end;
+	double value = strtod(text, &end);
+
+	for (size_t i = 0; end != text && i < ARRAY_SIZE(units); i++) {
+		double us = value * units[i].us;
+
+		if (!strcmp(end, units[i].suffix) && us >= 0 && us <= TIME_MAX_US)
+			return us;
+	}
+	argp_error(state, "%s must be a time of at most an hour, such as 2, 0.5s or 20ms, not '%s'",
+		   what, text);
+	return 0;
+}
+
+/* "mlx5_0", "mlx5_0/1" as rdma(8) has it, or "mlx5_0:1" as MPI libraries do. */
+void parse_port_name(struct argp_state *state, const char *text, struct port_name *name)
+{
+	size_t len = strcspn(text, "/:");
+
+	if (!len || len >= sizeof(name->device))
+		argp_error(state, "'%s' is not a device, such as mlx5_0 or mlx5_0/1", text);
+	snprintf(name->device, sizeof(name->device), "%.*s", (int)len, text);
+	name->port = text[len] ? parse_number(state, "a device's port", text + len + 1, 1, 255) : 0;
+}
+
+/* NULL stands for any IP address. */
+struct cep_addr parse_host(const char *host)
+{
+	struct cep_addr addr = { .family = CEP_FAMILY_IP };
+	int ret = host ? cep_addr_parse(&addr, host, NULL) : 0;
+
+	if (ret)
+		errx(ret == -EINVAL ? EXIT_USAGE : EXIT_FAILURE,
+		     "'%s' is not a known host, an IP address, a GID or a LID", host);
+	return addr;
+}
+
+/* Compares without regard to case, dashes and underscores. */
+bool same_name(const char *typed, const char *name)
+{
+	for (;; typed++, name++) {
+		typed += strspn(typed, "-_");
+		name += strspn(name, "-_");
+		if (tolower((unsigned char)*typed) != tolower((unsigned char)*name))
+			return false;
+		if (!*name)
+			return true;
+	}
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The active side's steps, timed, for ping and probe. */
+#include "call.h"
+
+static bool succeeded(struct call *call, const char *step, int ret)
+{
+	/* The event tells the story, unless a command was refused before anything happened. */
+	if (ret && call->event.type != CEP_EVENT_NONE && call->event.status == ret)
+		call->failure = explanation(&call->event);
+	else if (ret)
+		call->failure = text("cannot %s: %s", step, cep_strerror(ret));
+	return !ret;
+}
+
+bool call_resolve(struct call *call, const struct target *target)
+{
+	uint64_t start = now_us();
+	int ret = cep_create(call->channel, NULL, &call->cep);
+
+	cancel_on_interrupt(call->channel, call->cep);
+	if (!ret)
+		ret = cep_resolve_wait(call->channel, call->cep, &target->resolve, &call->event);
+	call->resolve_us = now_us() - start;
+	return succeeded(call, "resolve the address", ret);
+}
+
+bool call_make_qp(struct call *call)
+{
+	int ret = queue_pair_open(&call->pair, &call->event);
+
+	if (ret)
+		call->failure = text("cannot make a queue pair: %s", strerror(-ret));
+	return !ret;
+}
+
+bool call_request(struct call *call, const struct target *target, uint32_t qpn)
+{
+	struct cep_conn_param param = target->connect;
+	uint64_t start = now_us();
+	int ret;
+
+	param.qpn = qpn;
+	ret = cep_connect_wait(call->channel, call->cep, &param, NULL, 0, &call->event);
+	call->connect_us = now_us() - start;
+	call->failure = (struct text) {};
+	return succeeded(call, "connect", ret);
+}
+
+bool call_confirm(struct call *call)
+{
+	uint64_t start = now_us();
+	int ret = call->pair.qp ? cep_qp_ready(call->pair.qp, &call->event) : 0;
+
+	if (!ret)
+		ret = cep_confirm_wait(call->channel, call->cep, NULL, 0, &call->event);
+	call->connect_us += now_us() - start;
+	return succeeded(call, "complete the connection", ret);
+}
+
+bool call_disconnect(struct call *call)
+{
+	uint64_t start = now_us();
+	int ret = cep_disconnect_wait(call->channel, call->cep, NULL, 0, &call->event);
+
+	call->disconnect_us = now_us() - start;
+	return succeeded(call, "disconnect", ret);
+}
+
+void call_end(struct call *call)
+{
+	cancel_on_interrupt(call->channel, 0);
+	if (call->cep)
+		cep_destroy(call->channel, call->cep);
+	queue_pair_close(&call->pair);
+}
+
+/* What is known of the call so far. */
+struct json_object *call_json(const struct call *call, const struct target *target)
+{
+	const struct cep_event *event = &call->event;
+	struct json_object *object = new_object();
+
+	put_string(object, "remote", address_text(&target->resolve.remote).s);
+	if (event->local.device)
+		put_string(object, "local", address_text(&event->local).s);
+	put_bool(object, "ok", !*call->failure.s);
+	if (*call->failure.s)
+		put_string(object, "error", call->failure.s);
+	if (event->status == -ECONNREFUSED) {
+		put_string(object, "reason", cep_reason_name(event->message, event->reason));
+		put_number(object, "reason_code", event->reason);
+	} else if (event->status == -ETIMEDOUT) {
+		put_string(object, "unanswered", cep_message_name(event->unanswered));
+		put_number(object, "tries", event->tries);
+	}
+	put_number(object, "resolve_us", call->resolve_us);
+	if (call->connect_us)
+		put_number(object, "connect_us", call->connect_us);
+	return object;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef CEPCTL_CALL_H
+#define CEPCTL_CALL_H
+
+#include "output.h"
+#include "queue_pair.h"
+#include "target.h"
+
+/* One outgoing connection. A step that fails returns false and says why in @failure. */
+struct call {
+	struct cep_channel *channel;
+	uint32_t cep;
+	struct cep_event event;
+	struct queue_pair pair;
+	struct text failure;
+	uint64_t resolve_us;
+	uint64_t connect_us;
+	uint64_t disconnect_us;
+};
+
+bool call_resolve(struct call *call, const struct target *target);
+bool call_make_qp(struct call *call);
+bool call_request(struct call *call, const struct target *target, uint32_t qpn);
+bool call_confirm(struct call *call);
+bool call_disconnect(struct call *call);
+void call_end(struct call *call);
+struct json_object *call_json(const struct call *call, const struct target *target);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef CEPCTL_H
+#define CEPCTL_H
+
+#include <argp.h>
+#include <err.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <infiniband/cep.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define EXIT_USAGE		2
+
+/* Each takes the arguments after the command's name, and returns the exit status. */
+int cmd_doctor(int argc, char **argv);
+int cmd_list(int argc, char **argv);
+int cmd_ping(int argc, char **argv);
+int cmd_ports(int argc, char **argv);
+int cmd_probe(int argc, char **argv);
+int cmd_stats(int argc, char **argv);
+int cmd_switch(int argc, char **argv);
+int cmd_watch(int argc, char **argv);
+
+/* arguments.c: what people type. A bad value ends the program with EXIT_USAGE. */
+uint64_t parse_number(struct argp_state *state, const char *what, const char *text,
+		      uint64_t min, uint64_t max);
+uint64_t parse_time_us(struct argp_state *state, const char *what, const char *text);
+struct cep_addr parse_host(const char *host);
+bool same_name(const char *typed, const char *name);
+
+struct port_name {
+	char device[IBV_SYSFS_NAME_MAX];	/* empty for any */
+	uint8_t port;				/* zero for any */
+};
+
+void parse_port_name(struct argp_state *state, const char *text, struct port_name *name);
+
+/* cm.c: the kernel's CM and its ports. Failures end the program, with the reason. */
+struct port_list {
+	struct cep_port_info *ports;
+	size_t count;
+};
+
+struct cep_walk {
+	struct cep_channel *channel;
+	uint64_t cursor;
+	int next;
+	int count;
+	struct cep_entry page[256];
+};
+
+struct cep_channel *open_channel(unsigned int flags);
+struct port_list read_ports(struct cep_channel *channel, const struct port_name *only);
+const char *device_name(const struct port_list *list, uint32_t device);
+uint32_t find_device(struct cep_channel *channel, const struct port_name *name);
+bool port_matches(const struct port_name *name, const char *device, unsigned int port);
+const struct cep_entry *next_cep(struct cep_walk *walk);
+
+/* process.c */
+extern atomic_int interrupted;
+
+void catch_interrupts(void);
+void cancel_on_interrupt(struct cep_channel *channel, uint32_t cep);
+uint64_t now_us(void);
+void *must(void *allocated);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What sysfs and the module tree say, whichever CM is loaded. */
+#ifndef CEPCTL_HOST_H
+#define CEPCTL_HOST_H
+
+#include <glob.h>
+#include <libkmod.h>
+
+#include "output.h"
+
+/* sysfs.c */
+struct text read_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+glob_t find_paths(const char *format, ...) __attribute__((format(printf, 1, 2)));
+struct text path_part(const char *path, unsigned int index);
+
+struct host_port {
+	struct text path;
+	struct text device;
+	unsigned int number;
+	bool roce;
+	struct text state;
+	/* "ib_cep", "stock", "other" or "none" */
+	const char *owner;
+	/* As ib_cep sees the port; zero where it does not. */
+	struct cep_port_info info;
+};
+
+struct port_address {
+	struct text address;
+	const char *kind;
+	struct text interface;
+	int gid_index;		/* negative for a LID */
+	bool routable;
+};
+
+/* The caller frees the arrays. */
+size_t host_ports(struct host_port **ports);
+size_t port_addresses(const struct host_port *port, struct port_address **addresses);
+
+/* modules.c */
+#define MODULE_LOADED(name)	(*read_line("/sys/module/%s/initstate", name).s)
+
+bool our_ib_cm_loaded(void);
+bool stock_ib_cm_loaded(void);
+struct kmod_module *find_module(const char *name);
+bool module_installed(const char *name);
+bool loader_installed(void);
+struct text installed_field(const char *module, const char *field);
+bool newer_installed(void);
+bool blacklisted(void);
+
+#endif

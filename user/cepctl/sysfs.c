@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The host's RDMA ports and their addresses. */
+#include <arpa/inet.h>
+#include <limits.h>
+#include <stdarg.h>
+
+#include "host.h"
+
+/* Gives a file's first line, or nothing if it cannot be read. */
+struct text read_line(const char *format, ...)
+{
+	struct text line = {};
+	char path[PATH_MAX];
+	va_list arguments;
+	FILE *file;
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	file = fopen(path, "re");
+	if (file) {
+		if (fgets(line.s, sizeof(line.s), file))
+			line.s[strcspn(line.s, "\n")] = '\0';
+		fclose(file);
+	}
+	return line;
+}
+
+glob_t find_paths(const char *format, ...)
+{
+	char pattern[PATH_MAX];
+	va_list arguments;
+	glob_t found = {};
+
+	va_start(arguments, format);
+	vsnprintf(pattern, sizeof(pattern), format, arguments);
+	va_end(arguments);
+	glob(pattern, 0, NULL, &found);
+	return found;
+}
+
+/* Part 0 of "/sys/class" is "sys". */
+struct text path_part(const char *path, unsigned int index)
+{
+	for (path++; index; index--)
+		path = strchrnul(path, '/') + !!strchr(path, '/');
+	return text("%.*s", (int)strcspn(path, "/"), path);
+}
+
+static void find_owner(struct host_port *port, const struct port_list *ours)
+{
+	for (size_t i = 0; i < ours->count; i++)
+		if (!strcmp(ours->ports[i].name, port->device.s) && ours->ports[i].port == port->number)
+			port->info = ours->ports[i];
+
+	/* A user who cannot open the device has only the modules to go by. */
+	if (port->info.device ? !port->info.status : our_ib_cm_loaded())
+		port->owner = "ib_cep";
+	else if (stock_ib_cm_loaded())
+		port->owner = "stock";
+	else
+		port->owner = port->info.status == -EBUSY ? "other" : "none";
+}
+
+size_t host_ports(struct host_port **ports)
+{
+	glob_t found = find_paths("/sys/class/infiniband/*/ports/*");
+	struct port_list ours = {};
+	struct cep_channel *channel;
+	size_t count = 0;
+
+	if (!cep_open(&channel, 0)) {
+		ours = read_ports(channel, NULL);
+		cep_close(channel);
+	}
+	*ports = must(calloc(found.gl_pathc + 1, sizeof(**ports)));
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+		struct text state = read_line("%s/state", path);
+		struct host_port *port = &(*ports)[count];
+
+		/* iWARP and usNIC devices connect by other means. */
+		if (strtol(read_line("%s/../../node_type", path).s, NULL, 10) != IBV_NODE_CA)
+			continue;
+		port->path = text("%s", path);
+		port->device = path_part(path, 3);
+		port->number = strtoul(path_part(path, 5).s, NULL, 10);
+		port->roce = !strcmp(read_line("%s/link_layer", path).s, "Ethernet");
+		port->state = text("%s", state.s + strspn(state.s, "0123456789: "));
+		find_owner(port, &ours);
+		count++;
+	}
+	free(ours.ports);
+	globfree(&found);
+	return count;
+}
+
+static bool read_gid(const struct host_port *port, int index, struct port_address *entry)
+{
+	struct text type = read_line("%s/gid_attrs/types/%d", port->path.s, index);
+	char written[INET6_ADDRSTRLEN];
+	struct in6_addr gid;
+
+	if (inet_pton(AF_INET6, read_line("%s/gids/%d", port->path.s, index).s, &gid) != 1 ||
+	    !(gid.s6_addr32[2] | gid.s6_addr32[3]))
+		return false;
+	if (IN6_IS_ADDR_V4MAPPED(&gid))
+		inet_ntop(AF_INET, &gid.s6_addr32[3], written, sizeof(written));
+	else
+		inet_ntop(AF_INET6, &gid, written, sizeof(written));
+
+	*entry = (struct port_address) {
+		.address = text("%s", written),
+		.kind = strstr(type.s, "v2") ? "RoCEv2" : "RoCEv1",
+		.interface = read_line("%s/gid_attrs/ndevs/%d", port->path.s, index),
+		.gid_index = index,
+		.routable = !IN6_IS_ADDR_LINKLOCAL(&gid),
+	};
+	if (!port->roce) {
+		entry->address = text("gid:%s", written);
+		entry->kind = "GID";
+	} else if (!entry->routable && *entry->interface.s) {
+		entry->address = text("%s%%%s", written, entry->interface.s);
+	}
+	return true;
+}
+
+/* Each address is spelled as ping and probe take it. */
+size_t port_addresses(const struct host_port *port, struct port_address **addresses)
+{
+	unsigned long lid = strtoul(read_line("%s/lid", port->path.s).s, NULL, 0);
+	glob_t slots = find_paths("%s/gids/*", port->path.s);
+	size_t count = 0;
+
+	*addresses = must(calloc(slots.gl_pathc + 1, sizeof(**addresses)));
+	if (!port->roce && lid && lid != UINT16_MAX)
+		(*addresses)[count++] = (struct port_address) {
+			.address = text("lid:%lu", lid), .kind = "LID", .gid_index = -1,
+		};
+	for (size_t i = 0; i < slots.gl_pathc; i++)
+		count += read_gid(port, i, &(*addresses)[count]);
+	globfree(&slots);
+	return count;
+}
