@@ -21,7 +21,7 @@ static bool consists_of(const char *text, const char *characters)
 
 static bool skip_prefix(const char **text, const char *prefix)
 {
-	if (strncasecmp(*text, prefix, strlen(prefix)))
+	if (strncasecmp(*text, prefix, strlen(prefix)) != 0)
 		return false;
 	*text += strlen(prefix);
 	return true;

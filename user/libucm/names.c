@@ -7,10 +7,14 @@
 #define LOOK_UP(table, index, otherwise) \
 	((size_t)(index) < ARRAY_SIZE(table) && (table)[index] ? (table)[index] : (otherwise))
 
-#define EVENT(name)	[CEP_EVENT_##name] = #name
-#define STATE(name)	[CEP_STATE_##name] = #name
-#define MESSAGE(name)	[CEP_MSG_##name] = #name
-#define REASON(name, code, text)	[code] = { #name, text },
+#define EVENT(name) \
+	[CEP_EVENT_##name] = #name
+#define STATE(name) \
+	[CEP_STATE_##name] = #name
+#define MESSAGE(name) \
+	[CEP_MSG_##name] = #name
+#define REASON(name, code, text) \
+	[code] = { #name, text },
 
 struct reason {
 	const char *name;

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+cep-driver_SOURCES := $(wildcard tests/guest/programs/driver/*.c)
+cep-driver_LINK := -ljson-c

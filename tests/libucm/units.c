@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Addresses, names and QP attributes, under the sanitizers. */
+#include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <infiniband/cep.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define CHECK(condition)	count(condition, #condition, "")
+
+static int passed, failed;
+
+static void count(bool good, const char *what, const char *got)
+{
+	if (good) {
+		passed++;
+	} else {
+		failed++;
+		printf("wrong: %s %s\n", what, got);
+	}
+}
+
+static void check_text(const char *got, const char *wanted)
+{
+	count(!strcmp(got, wanted), wanted, got);
+}
+
+static void test_spellings(void)
+{
+	static const struct { const char *host, *service, *canonical; } cases[] = {
+		{ "192.0.2.1", "7471", "192.0.2.1:7471" },
+		{ "192.0.2.1:7471", NULL, "192.0.2.1:7471" },
+		{ "192.0.2.1:7471", "1", "192.0.2.1:7471" },
+		{ "192.0.2.1", NULL, "192.0.2.1" },
+		{ "192.0.2.1", "0x50", "192.0.2.1:80" },
+		{ "192.0.2.1", "080", "192.0.2.1:80" },
+		{ "192.0.2.1", "ssh", "192.0.2.1:22" },
+		{ "::ffff:192.0.2.1", "65535", "192.0.2.1:65535" },
+		{ "2001:DB8:0::1", "7471", "[2001:db8::1]:7471" },
+		{ "[2001:db8::1]", NULL, "2001:db8::1" },
+		{ "[2001:db8::1]:7471", NULL, "[2001:db8::1]:7471" },
+		{ "fe80::1%lo", "1", "[fe80::1%lo]:1" },
+		{ "[fe80::1%1]:1", NULL, "[fe80::1%lo]:1" },
+		{ NULL, "7471", "*:7471" },
+		{ "*:7471", NULL, "*:7471" },
+		{ ":7471", NULL, "*:7471" },
+		{ "0.0.0.0", "7471", "*:7471" },
+		{ "::", NULL, "*" },
+		{ NULL, "0x1000000000000001", "gid:*:0x1000000000000001" },
+		{ "gid:*:5", NULL, "gid:*:0x5" },
+		{ "fe80::2:c903:1:2", "65536", "gid:[fe80::2:c903:1:2]:0x10000" },
+		{ "GID:fe80::2:c903:1:2", "5", "gid:[fe80::2:c903:1:2]:0x5" },
+		{ "gid:fe80:0000:0000:0000:0002:c903:0001:0002", NULL, "gid:fe80::2:c903:1:2" },
+		{ "gid:0xfe800000000000000002c90300010002", NULL, "gid:fe80::2:c903:1:2" },
+		{ "gid:FE800000000000000002C90300010002:5", NULL, "gid:[fe80::2:c903:1:2]:0x5" },
+		{ "gid:0xfe80000000000000:0x0002c90300010002", NULL, "gid:fe80::2:c903:1:2" },
+		{ "gid:fe:80:00:00:00:00:00:00:00:02:c9:03:00:01:00:02", NULL,
+		  "gid:fe80::2:c903:1:2" },
+		{ "gid:192.0.2.1:0x10", NULL, "gid:192.0.2.1:0x10" },
+		{ "lid:12", "18446744073709551615", "lid:12:0xffffffffffffffff" },
+		{ "lid:0x1F:7", NULL, "lid:31:0x7" },
+		{ "lid:0xffffff", "1000:0000:0000:00ab", "lid:16777215:0x10000000000000ab" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct cep_addr addr = {}, again = {};
+		char text[CEP_ADDR_STRLEN];
+
+		cep_addr_parse(&addr, cases[i].host, cases[i].service);
+		cep_addr_format(&addr, text, sizeof(text));
+		check_text(text, cases[i].canonical);
+		count(!cep_addr_parse(&again, text, NULL) && !memcmp(&addr, &again, sizeof(addr)),
+		      "round trip of", text);
+	}
+}
+
+static void test_bad_addresses(void)
+{
+	static const struct { const char *host, *service; int error; } cases[] = {
+		{ "192.0.2", "1", -EINVAL },
+		{ "192.0.2.256", "1", -EINVAL },
+		{ "192.0.2.1", "65536", -EINVAL },
+		{ "192.0.2.1:", NULL, -EINVAL },
+		{ "192.0.2.1", "-1", -EINVAL },
+		{ "192.0.2.1", " 1", -EINVAL },
+		{ "192.0.2.1", "0x", -EINVAL },
+		{ "192.0.2.1", "no-such-service", -ENXIO },
+		{ "[2001:db8::1", NULL, -EINVAL },
+		{ "[2001:db8::1]7471", NULL, -EINVAL },
+		{ "2001:db8:::1", NULL, -EINVAL },
+		{ "fe80::1%no-such-link", NULL, -EINVAL },
+		{ "gid:", NULL, -EINVAL },
+		{ "gid:fe80", NULL, -EINVAL },
+		{ "gid:0xfe800000000000000002c9030001000200", NULL, -EINVAL },
+		{ "lid:0", NULL, -EINVAL },
+		{ "lid:0x1000000", NULL, -EINVAL },
+		{ "lid:1x", NULL, -EINVAL },
+		{ "lid:1", "18446744073709551616", -EINVAL },
+	};
+	struct sockaddr unix_socket = { .sa_family = AF_UNIX };
+	struct cep_addr addr = { .lid = 77 };
+	char long_name[2000] = "", small[4];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		count(cep_addr_parse(&addr, cases[i].host, cases[i].service) == cases[i].error &&
+		      addr.lid == 77, "refusal of", cases[i].host);
+
+	memset(long_name, 'a', sizeof(long_name) - 1);
+	CHECK(cep_addr_parse(&addr, long_name, NULL) == -EINVAL);
+	CHECK(cep_addr_from_sockaddr(&addr, &unix_socket) == -EAFNOSUPPORT);
+	CHECK(cep_addr_format(&addr, small, sizeof(small)) == -ENOSPC);
+	CHECK(!cep_addr_parse(&addr, "localhost:7", NULL) && addr.gid[15] == 1);
+}
+
+static void test_names(void)
+{
+	for (int type = 0; type <= CEP_EVENT_SIDR_REPLY; type++)
+		CHECK(strcmp(cep_event_name(type), "UNKNOWN") != 0);
+	for (int state = 0; state <= CEP_STATE_SIDR_REQ_RCVD; state++)
+		CHECK(strcmp(cep_state_name(state), "UNKNOWN") != 0);
+	for (int message = 0; message <= CEP_MSG_CLASS_PORT_INFO; message++)
+		CHECK(strcmp(cep_message_name(message), "UNKNOWN") != 0);
+
+	check_text(cep_event_name(-1), "UNKNOWN");
+	check_text(cep_state_name(CEP_STATE_TIMEWAIT), "TIMEWAIT");
+	check_text(cep_reason_name(CEP_MSG_REJ, 28), "CONSUMER");
+	check_text(cep_reason_name(CEP_MSG_APR, 5), "IS_CURRENT");
+	check_text(cep_reason_name(CEP_MSG_REJ, 34), "UNKNOWN");
+	check_text(cep_reason_text(CEP_MSG_REQ, 8), "unknown reason");
+	check_text(cep_strerror(-EBUSY), cep_strerror(EBUSY));
+	check_text(cep_strerror(-EIO), strerror(EIO));
+	CHECK(cep_strerror(INT_MIN));
+}
+
+static void test_explanations(void)
+{
+	static const struct { struct cep_event event; const char *words; } cases[] = {
+		{ { .status = -ECONNREFUSED, .message = CEP_MSG_REJ, .reason = 8 },
+		  "rejected: nobody listens on that service" },
+		{ { .status = -ECONNREFUSED, .message = CEP_MSG_REJ, .reason = 999 },
+		  "rejected: unknown reason 999" },
+		{ { .status = -ECONNREFUSED, .message = CEP_MSG_SIDR_REP, .reason = 1 },
+		  "rejected: nobody has registered that service" },
+		{ { .status = -ETIMEDOUT, .unanswered = CEP_MSG_REQ, .tries = 16 },
+		  "no answer to REQ after 16 tries" },
+		{ { .status = -ETIMEDOUT, .unanswered = CEP_MSG_DREQ, .tries = 1 },
+		  "no answer to DREQ after 1 try" },
+		{ { .status = -ENETUNREACH }, "no route to that address" },
+		{ { .type = CEP_EVENT_ESTABLISHED }, "connected" },
+	};
+	char words[CEP_EXPLAIN_STRLEN];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CHECK(cep_explain(&cases[i].event, words, sizeof(words)) > 0);
+		check_text(words, cases[i].words);
+	}
+}
+
+static int mask_for(const struct cep_event *event, enum ibv_qp_state state,
+		    struct ibv_qp_attr *attr)
+{
+	int mask = 0;
+
+	return cep_qp_attr(event, state, attr, &mask) ?: mask;
+}
+
+/* The masks are those that the verbs specification requires of each transition. */
+static void test_qp_masks(void)
+{
+	const int rtr = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+			IBV_QP_RQ_PSN | IBV_QP_ACCESS_FLAGS;
+	const int responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	const int rts = IBV_QP_STATE | IBV_QP_SQ_PSN;
+	const int requester = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			      IBV_QP_MAX_QP_RD_ATOMIC;
+	const struct { int transport, flags, rtr, rts; } cases[] = {
+		{ CEP_TRANSPORT_RC, 0, rtr | responder, rts | requester },
+		{ CEP_TRANSPORT_UC, 0, rtr, rts },
+		{ CEP_TRANSPORT_XRC, 0, rtr, rts | requester },
+		{ CEP_TRANSPORT_XRC, CEP_QP_PASSIVE, rtr | responder, rts | IBV_QP_TIMEOUT },
+		{ CEP_TRANSPORT_UC, CEP_QP_ALTERNATE, rtr | IBV_QP_ALT_PATH,
+		  rts | IBV_QP_PATH_MIG_STATE },
+		{ CEP_TRANSPORT_RD, 0, -EOPNOTSUPP, -EOPNOTSUPP },
+	};
+	struct cep_event event = {};
+	struct ibv_qp_attr attr;
+
+	CHECK(mask_for(&event, IBV_QPS_INIT, &attr) == -EDESTADDRREQ);
+	event.path.port = 1;
+	CHECK(mask_for(&event, IBV_QPS_RTR, &attr) == -EBADFD);
+	CHECK(mask_for(&event, IBV_QPS_ERR, &attr) == -EINVAL);
+
+	event.qp.remote_qpn = 17;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		event.qp.transport = cases[i].transport;
+		event.qp.flags = cases[i].flags;
+		CHECK(mask_for(&event, IBV_QPS_RTR, &attr) == cases[i].rtr);
+		CHECK(mask_for(&event, IBV_QPS_RTS, &attr) == cases[i].rts);
+	}
+}
+
+static void test_qp_values(void)
+{
+	struct cep_event event = { .path = { .port = 1 }, .qp = { .remote_qpn = 17 } };
+	struct ibv_qp_attr attr;
+	struct ibv_ah_attr ah;
+
+	for (int code = 0; code < 32; code++) {
+		event.path.out_ack_timeout_us = (4096ULL << code) / 1000;
+		CHECK(mask_for(&event, IBV_QPS_RTS, &attr) > 0 && attr.timeout == code);
+	}
+	for (unsigned int code = IBV_MTU_256; code <= IBV_MTU_4096; code++) {
+		event.path.mtu = 128 << code;
+		CHECK(mask_for(&event, IBV_QPS_RTR, &attr) > 0 && attr.path_mtu == code);
+	}
+	CHECK(attr.qp_access_flags == IBV_ACCESS_REMOTE_WRITE && attr.min_rnr_timer == 12);
+
+	cep_ah_attr(&(struct cep_path) { .link = CEP_LINK_INFINIBAND, .dlid = 5 }, &ah);
+	CHECK(!ah.is_global && ah.dlid == 5);
+	cep_ah_attr(&(struct cep_path) { .link = CEP_LINK_INFINIBAND, .hop_limit = 1 }, &ah);
+	CHECK(ah.is_global);
+	cep_ah_attr(&(struct cep_path) { .link = CEP_LINK_OPA, .dlid = 0x12345 }, &ah);
+	CHECK(ah.is_global && be64toh(ah.grh.dgid.global.interface_id) == 0x00066a0000012345);
+}
+
+int main(void)
+{
+	test_spellings();
+	test_bad_addresses();
+	test_names();
+	test_explanations();
+	test_qp_masks();
+	test_qp_values();
+	printf("%d passed, %d failed\n", passed, failed);
+	return !!failed;
+}
