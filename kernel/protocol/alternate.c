@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Loading an alternate path, and moving to it. */
+#include <linux/errno.h>
+
+#include "actions.h"
+#include "negotiate.h"
+#include "wait.h"
+
+/* Before connecting: the REQ will carry it. */
+int cep_do_offer_alternate(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!conn->ib_cm && !step->adapter->alternates)
+		return -EOPNOTSUPP;
+	if (!conn->ib_cm && cep_route_equal(step->alternate, &conn->path))
+		return -EINVAL;
+	conn->alternate = *step->alternate;
+	conn->has_alternate = true;
+	return CEP_STAY;
+}
+
+/* An APR does not say which LAP it answers, so there is one alternate at a time. */
+int cep_do_propose_alternate(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_terms *terms = &conn->terms;
+	int err;
+
+	if (terms->passive || conn->has_alternate)
+		return -EBADFD;
+	if (terms->no_alternates)
+		return -EOPNOTSUPP;
+	err = cep_do_offer_alternate(conn, step);
+	if (err < 0)
+		return err;
+
+	conn->alternate.ack_timeout = terms->fixed_ack_timeout ? conn->path.ack_timeout :
+		cep_ack_timeout(conn->alternate.packet_life, step->adapter->ack_delay);
+	cep_wait_ask(conn, step, CEP_MSG_LAP);
+	return CEP_NEXT;
+}
+
+static int answer(struct cep_step *step, enum cep_alternate_status status)
+{
+	step->out.send = CEP_MSG_APR;
+	step->out.reason = status;
+	return CEP_STAY;
+}
+
+static bool proposes(const struct cep_step *step, const struct cep_route *route)
+{
+	return step->alternate && cep_route_equal(step->alternate, route);
+}
+
+int cep_do_take_proposal(struct cep_conn *conn, struct cep_step *step)
+{
+	conn->terms.remote_tid = step->msg->tid;
+	if (!conn->terms.passive || !cep_takes_alternates(conn, step->adapter))
+		return answer(step, CEP_APR_UNSUPPORTED);
+	if (proposes(step, &conn->path))
+		return answer(step, CEP_APR_IS_CURRENT);
+	if (conn->has_alternate) {
+		step->out.repeat = proposes(step, &conn->alternate);
+		return answer(step, step->out.repeat ? CEP_APR_LOADED : CEP_APR_REJECTED);
+	}
+	if (!step->alternate)
+		return answer(step, CEP_APR_BAD_GID);
+
+	conn->alternate = *step->alternate;
+	conn->has_alternate = true;
+	conn->terms.local_time = step->msg->receiver_time;
+	cep_wait_think(conn, step);
+	return cep_report(step, CEP_EVENT_ALTERNATE_REQUEST, 0);
+}
+
+/* A LAP while the consumer still thinks about one. */
+int cep_do_repeat_proposal(struct cep_conn *conn, struct cep_step *step)
+{
+	if (proposes(step, &conn->alternate))
+		return cep_do_repeat_delay(conn, step);
+	return answer(step, proposes(step, &conn->path) ? CEP_APR_IS_CURRENT : CEP_APR_REJECTED);
+}
+
+static int settle(struct cep_conn *conn, u16 status)
+{
+	conn->has_alternate = status == CEP_APR_LOADED;
+	conn->terms.no_alternates = status == CEP_APR_UNSUPPORTED;
+	return CEP_NEXT;
+}
+
+int cep_do_answer_proposal(struct cep_conn *conn, struct cep_step *step)
+{
+	int err = cep_check_answer(step->arg.answer, CEP_MSG_APR);
+
+	if (err)
+		return err;
+	cep_wait_thought(conn, step);
+	answer(step, step->arg.answer->reason);
+	return settle(conn, step->arg.answer->reason);
+}
+
+int cep_do_think_on_proposal(struct cep_conn *conn, struct cep_step *step)
+{
+	if (step->now < conn->wait.deadline) {
+		cep_wait_plead(conn, step);
+		return CEP_STAY;
+	}
+	conn->terms.delay = 0;
+	answer(step, CEP_APR_REJECTED);
+	return settle(conn, CEP_APR_REJECTED);
+}
+
+int cep_do_take_verdict(struct cep_conn *conn, struct cep_step *step)
+{
+	cep_wait_answered(conn, step);
+	if (!conn->terms.fixed_ack_timeout)
+		conn->alternate.ack_timeout = cep_ack_timeout(conn->alternate.packet_life,
+							      conn->terms.remote_ack_delay);
+	cep_report(step, CEP_EVENT_ALTERNATE_REPLY, step->msg->reason ? -ECONNREFUSED : 0);
+	return settle(conn, step->msg->reason);
+}
+
+/* After a timeout nobody knows what the peer has loaded, so no other path may be proposed. */
+int cep_do_retry_proposal(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!cep_wait_expired(conn, step))
+		return CEP_STAY;
+	cep_report(step, CEP_EVENT_ALTERNATE_REPLY, -ETIMEDOUT);
+	return settle(conn, CEP_APR_UNSUPPORTED);
+}
+
+int cep_do_migrate(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!conn->has_alternate)
+		return -EBADFD;
+	conn->path = conn->alternate;
+	conn->has_alternate = false;
+	conn->terms.migrated = true;
+	return CEP_STAY;
+}

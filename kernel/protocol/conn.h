@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The state machine. cep_step() takes one input in one state and says what to
+ * do. It takes no lock, reads no clock, allocates nothing and sends nothing.
+ */
+#ifndef CEP_CONN_H
+#define CEP_CONN_H
+
+#include "timing.h"
+#include "wire.h"
+
+#define CEP_STATES	(CEP_STATE_SIDR_REQ_RCVD + 1)
+
+enum cep_input {
+	/* Messages have their enum cep_message values. */
+	CEP_IN_REQ = CEP_MSG_REQ,	/* new in IDLE, a repeat elsewhere */
+	CEP_IN_MRA,
+	CEP_IN_REJ,
+	CEP_IN_REP,
+	CEP_IN_RTU,
+	CEP_IN_DREQ,
+	CEP_IN_DREP,
+	CEP_IN_SIDR_REQ,
+	CEP_IN_SIDR_REP,
+	CEP_IN_LAP,
+	CEP_IN_APR,
+	CEP_IN_CROSSED_REQ,		/* a new REQ that matches a peer-to-peer connect */
+
+	CEP_IN_TIMER,
+	CEP_IN_TURN,			/* the window lets a queued message go */
+	CEP_IN_STALE,			/* the peer has reused its QP for a new connection */
+	CEP_IN_PATH,			/* a look-up ended; value is its errno */
+	CEP_IN_DEVICE_GONE,
+	CEP_IN_DESTROY,
+
+	/* Calls, which fail where the table has no cell for them. */
+	CEP_IN_RESOLVE,
+	CEP_IN_LISTEN,
+	CEP_IN_CONNECT,
+	CEP_IN_ACCEPT,
+	CEP_IN_CONFIRM,
+	CEP_IN_REJECT,
+	CEP_IN_DISCARD,
+	CEP_IN_DELAY,
+	CEP_IN_ESTABLISH,
+	CEP_IN_DISCONNECT,
+	CEP_IN_DISCONNECT_ANSWER,
+	CEP_IN_CANCEL,
+	CEP_IN_SIDR_QUERY,
+	CEP_IN_SIDR_RESPOND,
+	CEP_IN_ALTERNATE,
+	CEP_IN_ALTERNATE_RESPOND,
+	CEP_IN_MIGRATED,
+	CEP_INPUTS
+};
+
+/* The local adapter and port. */
+struct cep_adapter {
+	u64 guid;
+	u32 tid_high;
+	u8 max_responder_resources;
+	u8 max_initiator_depth;
+	u8 ack_delay;
+	bool alternates;
+};
+
+/* What the two sides have said to each other. Each attempt starts from zero. */
+struct cep_terms {
+	u64 remote_guid;
+	u64 remote_tid;
+	u64 patience_us;	/* how long the peer has for an answer, over all tries */
+	u32 remote_id;
+	u32 local_qpn;
+	u32 remote_qpn;
+	u32 local_eecn;
+	u32 remote_eecn;
+	u32 local_qkey;
+	u32 remote_qkey;
+	u32 recv_psn;
+	u32 send_psn;
+	struct cep_ece ece;	/* this side's */
+	u8 transport;
+	u8 responder_resources;
+	u8 initiator_depth;
+	u8 retry_count;
+	u8 rnr_retry_count;	/* for this side's QP */
+	u8 remote_rnr_retry_count;
+	u8 cm_retries;
+	u8 local_time;		/* time codes: what each side has for one answer */
+	u8 remote_time;
+	u8 delay;		/* time code of this side's MRA */
+	u8 remote_ack_delay;
+	u8 mtu;
+	u8 failover;
+	bool passive : 1;
+	bool peer_to_peer : 1;
+	bool srq : 1;
+	bool flow_control : 1;
+	bool remote_srq : 1;
+	bool remote_flow_control : 1;
+	bool fixed_mtu : 1;
+	bool fixed_ack_timeout : 1;
+	bool no_alternates : 1;
+	bool migrated : 1;
+};
+
+struct cep_conn {
+	struct cep_wait wait;
+	struct cep_terms terms;
+	u64 service_id;
+	u32 local_id;		/* the caller's to choose, never zero outside IDLE */
+	u32 turnaround_us;	/* as stated, or zero */
+	u32 inbound_lid;
+	struct cep_route path;
+	struct cep_route alternate;
+	u16 pkey;
+	u8 path_mtu;
+	u8 state;
+	u8 options;		/* enum cep_option_flags */
+	bool ib_cm;		/* behave as users of <rdma/ib_cm.h> expect */
+	bool has_alternate;	/* offered, proposed or loaded */
+};
+
+/* What the caller of cep_step() must now do. It also obeys conn->wait.timer and .queued. */
+struct cep_effects {
+	u64 asked_at;		/* with answered or lost: when the message last left */
+	u64 took_us;		/* the consumer's turnaround, or with a REP the connect's time */
+	int status;		/* of the event */
+	u16 reason;		/* of the message to send */
+	u8 about;
+	u8 send;		/* enum cep_message, for cep_compose() */
+	u8 event;		/* enum cep_event_type; final if the state is now IDLE */
+	u8 unanswered;
+	bool resend;		/* the message to send has left before */
+	bool repeat;		/* the message received had come before */
+	bool dropped;		/* the message received meant nothing here */
+	bool answered;
+	bool unambiguous;	/* answered after a single send */
+	bool lost;		/* the first send's timeout has passed */
+	bool new_id;		/* choose a fresh local_id before sending again */
+	bool again;		/* carry these effects out, then give the same input once more */
+};
+
+struct cep_step {
+	enum cep_input input;
+	u32 random;				/* REQ, CONNECT: for a default PSN */
+	u32 turnaround_us;			/* the consumer's, as measured */
+	u64 now;
+	const struct cep_policy *policy;
+	const struct cep_adapter *adapter;
+	const struct cep_estimate *estimate;
+	const struct cep_msg *msg;
+	/* Paths in this side's view: REQ's two, LAP's and ALTERNATE's one. NULL if unusable. */
+	const struct cep_route *path;
+	const struct cep_route *alternate;
+	union {
+		const struct cep_conn_param *conn;
+		const struct cep_answer_param *answer;
+		const struct cep_query_param *query;
+		u64 value;
+	} arg;
+
+	struct cep_effects out;			/* the caller zeroes it */
+};
+
+/* An action returns one of these, or for a call a negative errno, having changed nothing. */
+enum cep_verdict {
+	CEP_NEXT,
+	CEP_OTHERWISE,
+	CEP_STAY,
+};
+
+struct cep_cell {
+	int (*action)(struct cep_conn *conn, struct cep_step *step);
+	const char *name;
+	u8 next;
+	u8 otherwise;
+};
+
+extern const struct cep_cell cep_table[CEP_STATES][CEP_INPUTS];
+
+static inline bool cep_allows(const struct cep_conn *conn, enum cep_input input)
+{
+	return cep_table[conn->state][input].action;
+}
+
+int cep_step(struct cep_conn *conn, struct cep_step *step);
+
+/* The message whose resends fill the wait in @state, if any. */
+enum cep_message cep_question(enum cep_state state);
+
+/* Whether @msg, which bears conn->local_id or was found by its sender's ID, is about @conn. */
+bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg);
+
+/* Which keys must find a CEP in its present state. */
+bool cep_holds_remote_id(const struct cep_conn *conn);
+bool cep_holds_remote_qp(const struct cep_conn *conn);
+bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp);
+
+/* Whether a message of this kind may have to be sent again, with the same private data. */
+bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind);
+
+/* Fills all of @msg but the private data, and what a struct cep_answer_param adds. */
+void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
+		 const struct cep_adapter *adapter, const struct cep_effects *effects);
+
+/* An answer that needs no CEP. @reason is a reject reason, APR status or SIDR status. */
+void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 reason);
+
+/* Returns false if a message for an unknown CEP deserves silence. */
+bool cep_compose_for_stranger(struct cep_msg *answer, const struct cep_msg *msg);
+
+/* Returns false, with a REJ in @answer, for a REQ that no native consumer could accept. */
+bool cep_request_is_viable(struct cep_msg *answer, const struct cep_msg *msg, u8 max_mtu);
+
+#endif

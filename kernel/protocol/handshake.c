@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From the first call to an established connection, or to a rejection. */
+#include <linux/errno.h>
+
+#include "actions.h"
+#include "negotiate.h"
+#include "wait.h"
+
+int cep_do_move(struct cep_conn *conn, struct cep_step *step)
+{
+	conn->terms = (struct cep_terms){};
+	conn->wait = (struct cep_wait){ .started = step->now };
+	return CEP_NEXT;
+}
+
+int cep_do_take_path(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!step->arg.value)
+		return cep_report(step, CEP_EVENT_RESOLVED, 0);
+	cep_report(step, CEP_EVENT_FAILED, -(int)step->arg.value);
+	return CEP_OTHERWISE;
+}
+
+int cep_do_connect(struct cep_conn *conn, struct cep_step *step)
+{
+	int err = cep_offer_request(conn, step);
+
+	if (err)
+		return err;
+	cep_wait_queue(conn, step);
+	return CEP_NEXT;
+}
+
+int cep_do_send_queued(struct cep_conn *conn, struct cep_step *step)
+{
+	if (conn->wait.queued)
+		cep_wait_send(conn, step, cep_question(conn->state));
+	return CEP_STAY;
+}
+
+int cep_do_take_request(struct cep_conn *conn, struct cep_step *step)
+{
+	cep_adopt_request(conn, step);
+	cep_wait_think(conn, step);
+	return cep_report(step, CEP_EVENT_REQUEST, 0);
+}
+
+/* Both ends dialled: the lower GUID turns passive, or with equal GUIDs the lower QP number. */
+int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
+{
+	const struct cep_msg *msg = step->msg;
+	bool same_adapter = step->adapter->guid == msg->guid;
+
+	if (!conn->terms.peer_to_peer || msg->transport != conn->terms.transport ||
+	    (same_adapter && conn->terms.local_qpn == msg->qpn))
+		return cep_drop(step);
+	if (same_adapter ? conn->terms.local_qpn < msg->qpn : step->adapter->guid < msg->guid)
+		return cep_do_take_request(conn, step);
+
+	/* The peer is there now, and may have refused or missed every REQ so far. */
+	if (conn->wait.queued) {
+		cep_wait_send(conn, step, CEP_MSG_REQ);
+	} else {
+		step->out.send = CEP_MSG_REQ;
+		step->out.resend = true;
+	}
+	return CEP_STAY;
+}
+
+int cep_do_accept(struct cep_conn *conn, struct cep_step *step)
+{
+	int err = cep_offer_reply(conn, step);
+
+	if (err)
+		return err;
+	cep_wait_thought(conn, step);
+	cep_wait_ask(conn, step, CEP_MSG_REP);
+	return CEP_NEXT;
+}
+
+int cep_do_take_reply(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!conn->wait.tries)
+		return cep_drop(step);
+	step->out.took_us = step->now - conn->wait.started;
+	cep_wait_answered(conn, step);
+	cep_adopt_reply(conn, step);
+	cep_wait_think(conn, step);
+	return cep_report(step, CEP_EVENT_REPLY, 0);
+}
+
+int cep_do_confirm(struct cep_conn *conn, struct cep_step *step)
+{
+	cep_wait_thought(conn, step);
+	step->out.send = CEP_MSG_RTU;
+	return cep_report(step, CEP_EVENT_ESTABLISHED, 0);
+}
+
+/* By the RTU, or by the consumer's word that data has arrived. */
+int cep_do_establish(struct cep_conn *conn, struct cep_step *step)
+{
+	if (step->input == CEP_IN_RTU)
+		cep_wait_answered(conn, step);
+	return cep_report(step, CEP_EVENT_ESTABLISHED, 0);
+}
+
+/* A LAP shows that the RTU was sent. */
+int cep_do_establish_first(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.again = true;
+	return cep_do_establish(conn, step);
+}
+
+int cep_do_refuse_establish(struct cep_conn *conn, struct cep_step *step)
+{
+	return -EISCONN;
+}
+
+int cep_do_reject(struct cep_conn *conn, struct cep_step *step)
+{
+	int err = cep_check_answer(step->arg.answer, CEP_MSG_REJ);
+
+	if (err)
+		return err;
+	cep_send_farewell(conn, step, step->arg.answer->reason ?: CEP_REJ_CONSUMER);
+	return CEP_NEXT;
+}
+
+static bool try_smaller_mtu(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+
+	if (step->msg->reason != CEP_REJ_BAD_MTU || !cep_lower_mtu(conn, step->msg))
+		return false;
+	/* Under a new ID, so that a repeat of this REJ cannot hit the new REQ. */
+	step->out.new_id = true;
+	conn->terms.remote_id = 0;
+	wait->tries = 0;
+	wait->delayed = false;
+	wait->queued = true;
+	wait->timer = wait->deadline;
+	return true;
+}
+
+/* Before either QP can have carried traffic. "Stale" says that one may have after all. */
+int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
+{
+	u16 reason = step->msg->reason;
+
+	if (conn->state != CEP_STATE_REQ_RCVD)
+		cep_wait_answered(conn, step);
+	if (conn->state == CEP_STATE_REQ_SENT) {
+		/* The other end of a peer-to-peer connect has not started yet. */
+		if (conn->terms.peer_to_peer && reason == CEP_REJ_NO_LISTENER)
+			return CEP_STAY;
+		if (try_smaller_mtu(conn, step))
+			return CEP_STAY;
+	}
+	cep_report(step, CEP_EVENT_REJECTED, -ECONNREFUSED);
+	return reason == CEP_REJ_STALE ? CEP_OTHERWISE : CEP_NEXT;
+}
+
+int cep_do_take_late_reject(struct cep_conn *conn, struct cep_step *step)
+{
+	if (conn->options & CEP_OPT_REJECT_AS_DISCONNECT &&
+	    cep_allows(conn, CEP_IN_DISCONNECT)) {
+		cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, 0);
+		return CEP_OTHERWISE;
+	}
+	return cep_report(step, CEP_EVENT_REJECTED, -ECONNREFUSED);
+}
+
+int cep_do_delay(struct cep_conn *conn, struct cep_step *step)
+{
+	u64 time = step->arg.value & ~CEP_DELAY_ON_REPEAT;
+	struct cep_wait *wait = &conn->wait;
+
+	if (!time || time >= CEP_TIME_MAX_US)
+		return -EINVAL;
+	if (conn->ib_cm && wait->delayed)
+		return -EBADFD;
+
+	conn->terms.delay = cep_us_to_code(time);
+	wait->delayed = true;
+	if (step->now + time > wait->deadline)
+		wait->deadline = step->now + time;
+	if (!(step->arg.value & CEP_DELAY_ON_REPEAT))
+		step->out.send = CEP_MSG_MRA;
+	return CEP_STAY;
+}
+
+int cep_do_take_delay(struct cep_conn *conn, struct cep_step *step)
+{
+	u8 about = conn->state == CEP_STATE_REQ_SENT ? CEP_ABOUT_REQ :
+		   conn->state == CEP_STATE_REP_SENT ? CEP_ABOUT_REP : CEP_ABOUT_OTHER;
+
+	if (step->msg->about != about || !conn->wait.tries)
+		return cep_drop(step);
+	/* Lets a REJ of ours find the peer's half-open CEP. */
+	conn->terms.remote_id = step->msg->sender_id;
+	cep_wait_extend(conn, step);
+	if (!step->out.repeat && (conn->ib_cm || conn->options & CEP_OPT_REPORT_DELAY))
+		cep_report(step, CEP_EVENT_DELAYED, 0);
+	return CEP_STAY;
+}
+
+/* The peer repeats itself while the consumer thinks. */
+int cep_do_repeat_delay(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.repeat = true;
+	if (!conn->ib_cm || conn->wait.delayed)
+		cep_wait_plead(conn, step);
+	return CEP_STAY;
+}
+
+int cep_do_think_on(struct cep_conn *conn, struct cep_step *step)
+{
+	if (step->now < conn->wait.deadline) {
+		cep_wait_plead(conn, step);
+		return CEP_STAY;
+	}
+	/* Linux finds no CEP for a timeout REJ until it has had a REP. */
+	cep_send_farewell(conn, step, conn->state == CEP_STATE_REP_RCVD ? CEP_REJ_TIMEOUT :
+									  CEP_REJ_NO_RESOURCES);
+	return cep_report(step, CEP_EVENT_CLOSED, -ETIME);
+}
+
+/* The REP was lost, unless the repeated REQ only crossed it. The last try is kept for the timer. */
+int cep_do_repeat_reply(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.repeat = true;
+	if (conn->wait.tries < conn->terms.cm_retries && !conn->wait.delayed &&
+	    step->now - conn->wait.last_sent >= step->policy->resend_min_us / 2)
+		cep_wait_send(conn, step, CEP_MSG_REP);
+	return CEP_STAY;
+}
+
+int cep_do_repeat_confirm(struct cep_conn *conn, struct cep_step *step)
+{
+	return conn->terms.passive ? cep_drop(step) : cep_repeat(step, CEP_MSG_RTU);
+}
+
+int cep_do_ignore_repeat(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.repeat = true;
+	return CEP_STAY;
+}
+
+/* The timer of a REQ, a REP or a SIDR_REQ. */
+int cep_do_retry(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!cep_wait_expired(conn, step))
+		return CEP_STAY;
+	cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
+	return cep_report(step, CEP_EVENT_FAILED, -ETIMEDOUT);
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Runs the table, and answers what follows from a CEP's state alone. */
+#include <linux/errno.h>
+
+#include "actions.h"
+#include "wait.h"
+
+#define STATE(name)	(1U << CEP_STATE_##name)
+#define CONNECTED	(STATE(ESTABLISHED) | STATE(LAP_SENT) | STATE(LAP_RCVD))
+#define PARTING		(STATE(DREQ_SENT) | STATE(DREQ_RCVD) | STATE(PEER_GONE))
+#define THINKING	(STATE(REQ_RCVD) | STATE(REP_RCVD) | STATE(LAP_RCVD))
+#define KNOWS_PEER	(THINKING | STATE(REP_SENT) | CONNECTED | PARTING)
+
+static bool is_in(const struct cep_conn *conn, u32 states)
+{
+	return states & 1U << conn->state;
+}
+
+static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
+{
+	conn->state = state;
+	if (state == CEP_STATE_TIMEWAIT) {
+		cep_wait_linger(conn, step);
+	} else if (!cep_allows(conn, CEP_IN_TIMER)) {
+		conn->wait.timer = 0;
+		conn->wait.queued = false;
+		conn->wait.in_window = false;
+	}
+	if (state == CEP_STATE_IDLE && !step->out.event)
+		cep_report(step, CEP_EVENT_CLOSED,
+			   step->input == CEP_IN_DEVICE_GONE ? -ENODEV : -ECANCELED);
+}
+
+/* Returns a negative errno if a call is refused, and then nothing has changed. */
+int cep_step(struct cep_conn *conn, struct cep_step *step)
+{
+	const struct cep_cell *cell = &cep_table[conn->state][step->input];
+	bool call = step->input >= CEP_IN_RESOLVE;
+	int verdict;
+
+	if (!cell->action) {
+		step->out.dropped = step->input <= CEP_IN_CROSSED_REQ;
+		return call ? -EBADFD : 0;
+	}
+	/* A timer can fire just as it is being moved or cancelled. */
+	if (step->input == CEP_IN_TIMER && (!conn->wait.timer || step->now < conn->wait.timer))
+		return 0;
+
+	verdict = cell->action(conn, step);
+	if (verdict < 0)
+		return verdict;
+	if (verdict != CEP_STAY)
+		enter(conn, step, verdict == CEP_NEXT ? cell->next : cell->otherwise);
+	if (conn->ib_cm && call && step->input != CEP_IN_ESTABLISH)
+		step->out.event = CEP_EVENT_NONE;
+	return 0;
+}
+
+enum cep_message cep_question(enum cep_state state)
+{
+	static const u8 questions[CEP_STATES] = {
+		[CEP_STATE_REQ_SENT]		= CEP_MSG_REQ,
+		[CEP_STATE_REP_SENT]		= CEP_MSG_REP,
+		[CEP_STATE_LAP_SENT]		= CEP_MSG_LAP,
+		[CEP_STATE_DREQ_SENT]		= CEP_MSG_DREQ,
+		[CEP_STATE_SIDR_REQ_SENT]	= CEP_MSG_SIDR_REQ,
+	};
+
+	return questions[state];
+}
+
+bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg)
+{
+	const struct cep_terms *terms = &conn->terms;
+	bool rd = terms->transport == CEP_TRANSPORT_RD;
+
+	if (msg->kind == CEP_MSG_SIDR_REQ || msg->kind == CEP_MSG_SIDR_REP)
+		return is_in(conn, STATE(SIDR_REQ_SENT) | STATE(SIDR_REQ_RCVD));
+	/* Even after an MRA: the peer may have discarded that request and taken a repeat. */
+	if (conn->state == CEP_STATE_REQ_SENT)
+		return msg->kind == CEP_MSG_REP || msg->kind == CEP_MSG_REJ ||
+		       msg->kind == CEP_MSG_MRA;
+	if (!is_in(conn, KNOWS_PEER | STATE(TIMEWAIT)) || msg->sender_id != terms->remote_id)
+		return false;
+	if (msg->kind == CEP_MSG_DREQ || msg->kind == CEP_MSG_LAP)
+		return msg->qpn == (rd ? terms->local_eecn : terms->local_qpn);
+	return true;
+}
+
+/* Kept through timewait, so that a late repeat of the REQ is not taken for a new one. */
+bool cep_holds_remote_id(const struct cep_conn *conn)
+{
+	return (conn->terms.passive || conn->terms.peer_to_peer) &&
+	       is_in(conn, KNOWS_PEER | STATE(TIMEWAIT) | STATE(SIDR_REQ_RCVD));
+}
+
+/* Once the peer has said that it is leaving, its QP is free to come back. */
+bool cep_holds_remote_qp(const struct cep_conn *conn)
+{
+	return is_in(conn, KNOWS_PEER & ~(STATE(DREQ_RCVD) | STATE(PEER_GONE)));
+}
+
+/* RD connects end-to-end contexts, and any number of them may share a QP. */
+bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp)
+{
+	u32 states = (KNOWS_PEER | STATE(REQ_SENT) | STATE(TIMEWAIT)) &
+		     ~(reuse_qp ? PARTING | STATE(TIMEWAIT) : 0);
+
+	return !conn->ib_cm && conn->terms.local_qpn &&
+	       conn->terms.transport != CEP_TRANSPORT_RD && is_in(conn, states);
+}
+
+bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind)
+{
+	switch (kind) {
+	case CEP_MSG_MRA:
+		return is_in(conn, THINKING);
+	case CEP_MSG_RTU:
+		return is_in(conn, CONNECTED);
+	case CEP_MSG_DREP:
+		return is_in(conn, STATE(TIMEWAIT));
+	default:
+		return kind == cep_question(conn->state);
+	}
+}

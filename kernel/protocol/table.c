@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What happens when this arrives in this state.
+ *
+ * GO(action, next)		the action may move on to next
+ * EITHER(action, next, other)	or, in its exceptional case, to other
+ * STAY(action)			the state never changes
+ *
+ * Where there is no cell, a message is dropped, a call fails with -EBADFD and
+ * anything else is ignored. Reaching IDLE always yields the final event.
+ */
+#include "actions.h"
+
+#define EITHER(action, next, other) \
+	{ cep_do_##action, #action, CEP_STATE_##next, CEP_STATE_##other }
+#define GO(action, next)	{ cep_do_##action, #action, CEP_STATE_##next, CEP_STATE_##next }
+#define STAY(action)		{ cep_do_##action, #action, CEP_STATES, CEP_STATES }
+
+const struct cep_cell cep_table[CEP_STATES][CEP_INPUTS] = {
+	[CEP_STATE_IDLE] = {
+		[CEP_IN_REQ]			= GO(take_request, REQ_RCVD),
+		[CEP_IN_SIDR_REQ]		= GO(take_query, SIDR_REQ_RCVD),
+		[CEP_IN_RESOLVE]		= GO(move, RESOLVING),
+		[CEP_IN_LISTEN]			= GO(move, LISTEN),
+		[CEP_IN_CONNECT]		= GO(connect, REQ_SENT),
+		[CEP_IN_SIDR_QUERY]		= GO(query, SIDR_REQ_SENT),
+		[CEP_IN_ALTERNATE]		= STAY(offer_alternate),
+	},
+	[CEP_STATE_RESOLVING] = {
+		[CEP_IN_PATH]			= EITHER(take_path, RESOLVED, IDLE),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_RESOLVED] = {
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_CONNECT]		= GO(connect, REQ_SENT),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+		[CEP_IN_SIDR_QUERY]		= GO(query, SIDR_REQ_SENT),
+		[CEP_IN_ALTERNATE]		= STAY(offer_alternate),
+	},
+	[CEP_STATE_LISTEN] = {
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_REQ_SENT] = {
+		[CEP_IN_MRA]			= STAY(take_delay),
+		[CEP_IN_REJ]			= EITHER(take_reject, IDLE, TIMEWAIT),
+		[CEP_IN_REP]			= GO(take_reply, REP_RCVD),
+		[CEP_IN_CROSSED_REQ]		= GO(cross, REQ_RCVD),
+		[CEP_IN_TIMER]			= GO(retry, IDLE),
+		[CEP_IN_TURN]			= STAY(send_queued),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_REJECT]			= GO(reject, IDLE),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_REQ_RCVD] = {
+		[CEP_IN_REQ]			= STAY(repeat_delay),
+		[CEP_IN_REJ]			= GO(take_reject, IDLE),
+		[CEP_IN_TIMER]			= GO(think_on, IDLE),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_ACCEPT]			= GO(accept, REP_SENT),
+		[CEP_IN_REJECT]			= GO(reject, IDLE),
+		[CEP_IN_DISCARD]		= GO(discard, IDLE),
+		[CEP_IN_DELAY]			= STAY(delay),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_REP_SENT] = {
+		[CEP_IN_REQ]			= STAY(repeat_reply),
+		[CEP_IN_MRA]			= STAY(take_delay),
+		[CEP_IN_REJ]			= EITHER(take_reject, IDLE, TIMEWAIT),
+		[CEP_IN_RTU]			= GO(establish, ESTABLISHED),
+		[CEP_IN_DREQ]			= GO(take_disconnect, DREQ_RCVD),
+		[CEP_IN_LAP]			= GO(establish_first, ESTABLISHED),
+		[CEP_IN_TIMER]			= GO(retry, TIMEWAIT),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, TIMEWAIT),
+		[CEP_IN_REJECT]			= GO(reject, TIMEWAIT),
+		[CEP_IN_ESTABLISH]		= GO(establish, ESTABLISHED),
+		[CEP_IN_CANCEL]			= GO(abandon, TIMEWAIT),
+	},
+	[CEP_STATE_REP_RCVD] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_REJ]			= GO(take_late_reject, TIMEWAIT),
+		[CEP_IN_REP]			= STAY(repeat_delay),
+		[CEP_IN_TIMER]			= GO(think_on, IDLE),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_CONFIRM]		= GO(confirm, ESTABLISHED),
+		[CEP_IN_REJECT]			= GO(reject, IDLE),
+		[CEP_IN_DELAY]			= STAY(delay),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_ESTABLISHED] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_REJ]			= EITHER(take_late_reject, TIMEWAIT, PEER_GONE),
+		[CEP_IN_REP]			= STAY(repeat_confirm),
+		[CEP_IN_RTU]			= STAY(ignore_repeat),
+		[CEP_IN_DREQ]			= GO(take_disconnect, DREQ_RCVD),
+		[CEP_IN_LAP]			= GO(take_proposal, LAP_RCVD),
+		[CEP_IN_STALE]			= GO(disconnect, DREQ_SENT),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= EITHER(leave, DREQ_SENT, TIMEWAIT),
+		[CEP_IN_ESTABLISH]		= STAY(refuse_establish),
+		[CEP_IN_DISCONNECT]		= GO(disconnect, DREQ_SENT),
+		[CEP_IN_ALTERNATE]		= GO(propose_alternate, LAP_SENT),
+		[CEP_IN_MIGRATED]		= STAY(migrate),
+	},
+	[CEP_STATE_LAP_SENT] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_MRA]			= STAY(take_delay),
+		[CEP_IN_REJ]			= EITHER(take_late_reject, TIMEWAIT, PEER_GONE),
+		[CEP_IN_REP]			= STAY(repeat_confirm),
+		[CEP_IN_DREQ]			= GO(take_disconnect, DREQ_RCVD),
+		[CEP_IN_APR]			= GO(take_verdict, ESTABLISHED),
+		[CEP_IN_TIMER]			= GO(retry_proposal, ESTABLISHED),
+		[CEP_IN_STALE]			= GO(disconnect, DREQ_SENT),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(disconnect, DREQ_SENT),
+		[CEP_IN_ESTABLISH]		= STAY(refuse_establish),
+		[CEP_IN_DISCONNECT]		= GO(disconnect, DREQ_SENT),
+	},
+	[CEP_STATE_LAP_RCVD] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_REJ]			= EITHER(take_late_reject, TIMEWAIT, PEER_GONE),
+		[CEP_IN_RTU]			= STAY(ignore_repeat),
+		[CEP_IN_DREQ]			= GO(take_disconnect, DREQ_RCVD),
+		[CEP_IN_LAP]			= STAY(repeat_proposal),
+		[CEP_IN_TIMER]			= GO(think_on_proposal, ESTABLISHED),
+		[CEP_IN_STALE]			= GO(disconnect, DREQ_SENT),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(disconnect, DREQ_SENT),
+		[CEP_IN_DELAY]			= STAY(delay),
+		[CEP_IN_ESTABLISH]		= STAY(refuse_establish),
+		[CEP_IN_DISCONNECT]		= GO(disconnect, DREQ_SENT),
+		[CEP_IN_ALTERNATE_RESPOND]	= GO(answer_proposal, ESTABLISHED),
+	},
+	[CEP_STATE_DREQ_SENT] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_REJ]			= GO(take_late_reject, TIMEWAIT),
+		[CEP_IN_DREQ]			= GO(take_disconnect, DREQ_RCVD),
+		[CEP_IN_DREP]			= GO(finish_disconnect, TIMEWAIT),
+		[CEP_IN_TIMER]			= GO(retry_disconnect, TIMEWAIT),
+		[CEP_IN_TURN]			= STAY(send_queued),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+	},
+	[CEP_STATE_DREQ_RCVD] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_DREQ]			= STAY(ignore_repeat),
+		[CEP_IN_DREP]			= GO(take_farewell, TIMEWAIT),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, TIMEWAIT),
+		[CEP_IN_DISCONNECT_ANSWER]	= GO(answer_disconnect, TIMEWAIT),
+	},
+	[CEP_STATE_PEER_GONE] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_DREQ]			= STAY(repeat_farewell),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, TIMEWAIT),
+		[CEP_IN_DISCONNECT_ANSWER]	= GO(answer_disconnect, TIMEWAIT),
+	},
+	[CEP_STATE_TIMEWAIT] = {
+		[CEP_IN_REQ]			= STAY(ignore_repeat),
+		[CEP_IN_REP]			= STAY(refuse_reply),
+		[CEP_IN_DREQ]			= STAY(repeat_farewell),
+		[CEP_IN_DREP]			= STAY(ignore_repeat),
+		[CEP_IN_TIMER]			= GO(end_timewait, IDLE),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+	},
+	[CEP_STATE_SIDR_REQ_SENT] = {
+		[CEP_IN_SIDR_REP]		= GO(take_response, IDLE),
+		[CEP_IN_TIMER]			= GO(retry, IDLE),
+		[CEP_IN_TURN]			= STAY(send_queued),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+	},
+	[CEP_STATE_SIDR_REQ_RCVD] = {
+		[CEP_IN_SIDR_REQ]		= STAY(ignore_repeat),
+		[CEP_IN_TIMER]			= GO(think_on, IDLE),
+		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
+		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
+		[CEP_IN_DISCARD]		= GO(discard, IDLE),
+		[CEP_IN_CANCEL]			= GO(abandon, IDLE),
+		[CEP_IN_SIDR_RESPOND]		= GO(respond, IDLE),
+	},
+};

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/math64.h>
+#include <linux/minmax.h>
+
+#include "wait.h"
+
+static void begin(struct cep_conn *conn, u64 now, u64 length)
+{
+	conn->wait = (struct cep_wait){ .started = now, .deadline = now + length };
+}
+
+/* Up to a quarter of @interval. The ID is random, so CEPs that started together drift apart. */
+static u64 jitter(const struct cep_conn *conn, u64 interval)
+{
+	u32 noise = (conn->local_id + conn->wait.tries) * 0x9e3779b1U >> 24;
+
+	return interval * noise >> 10;
+}
+
+static bool may_resend_early(const struct cep_conn *conn, const struct cep_step *step,
+			     enum cep_message kind)
+{
+	return step->policy->early_resend && kind != CEP_MSG_SIDR_REQ &&
+	       conn->wait.tries <= min_t(u8, CEP_EARLY_RESENDS, conn->terms.cm_retries / 2);
+}
+
+/* Starts a wait whose first message must take its turn in the destination's window. */
+void cep_wait_queue(struct cep_conn *conn, struct cep_step *step)
+{
+	begin(conn, step->now, conn->terms.patience_us);
+	conn->wait.queued = true;
+	conn->wait.timer = conn->wait.deadline;
+}
+
+/* Starts a wait whose first message leaves at once. */
+void cep_wait_ask(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
+{
+	begin(conn, step->now, conn->terms.patience_us);
+	cep_wait_send(conn, step, kind);
+}
+
+/* Spends a try and plans the next. */
+void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
+{
+	u64 timeout = cep_resend_timeout(step->estimate, step->policy);
+	struct cep_wait *wait = &conn->wait;
+	/* Not the deadline: an MRA moves that, and must not slow the resends. */
+	u64 horizon = max(wait->started + conn->terms.patience_us, step->now);
+	u32 sends_left = conn->terms.cm_retries + 1 - wait->tries;
+	u64 interval = div_u64(horizon - step->now, sends_left);
+
+	step->out.send = kind;
+	step->out.resend = wait->tries > 0;
+	wait->in_window = wait->queued;
+	wait->queued = false;
+	wait->last_sent = step->now;
+	wait->tries++;
+
+	interval = max_t(u64, interval - jitter(conn, interval) / 4, step->policy->resend_min_us);
+	timeout += jitter(conn, timeout);
+	if (may_resend_early(conn, step, kind))
+		interval = min(interval, timeout << (wait->tries - 1));
+
+	wait->resend_at = sends_left > 1 ? step->now + interval : wait->deadline;
+	wait->timer = min(wait->resend_at, wait->deadline);
+	if (wait->in_window)
+		wait->timer = min(wait->timer, step->now + timeout);
+}
+
+/* A peer that still answers older messages, and no newer one, is busy and has lost nothing. */
+static u64 busy_until(const struct cep_wait *wait, const struct cep_step *step)
+{
+	const struct cep_estimate *estimate = step->estimate;
+
+	if (wait->tries != 1 || estimate->last_answer <= wait->last_sent ||
+	    estimate->newest_answered > wait->last_sent)
+		return 0;
+	return estimate->last_answer + cep_resend_timeout(estimate, step->policy);
+}
+
+/* Handles the timer of a wait for the peer. Returns true once the time is up. */
+bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+	u64 busy = busy_until(wait, step);
+
+	if (step->now >= wait->deadline) {
+		step->out.unanswered = cep_question(conn->state);
+		return true;
+	}
+	if (busy > step->now) {
+		/* Half the time is kept for resends, however busy the peer. */
+		busy = min(busy, wait->started + conn->terms.patience_us / 2);
+		if (busy > step->now) {
+			wait->timer = busy;
+			return false;
+		}
+	}
+	if (wait->tries == 1 && !wait->delayed) {
+		step->out.lost = true;
+		step->out.asked_at = wait->last_sent;
+	}
+	wait->in_window = false;
+
+	if (wait->queued || wait->tries > conn->terms.cm_retries)
+		wait->timer = wait->deadline;
+	else if (step->now < wait->resend_at)
+		wait->timer = min(wait->resend_at, wait->deadline);
+	else
+		cep_wait_send(conn, step, cep_question(conn->state));
+	return false;
+}
+
+void cep_wait_answered(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+
+	step->out.answered = wait->tries > 0;
+	step->out.unambiguous = wait->tries == 1 && !wait->delayed;
+	step->out.asked_at = wait->last_sent;
+	wait->in_window = false;
+}
+
+/*
+ * An MRA buys its service time once, counted from now, and not again for each
+ * later try. All of them together buy no more than the policy's cap.
+ */
+void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
+{
+	u64 asked = cep_code_to_us(step->msg->sender_time) + cep_code_to_us(conn->path.packet_life);
+	struct cep_wait *wait = &conn->wait;
+	u64 cap = wait->started + conn->terms.patience_us + step->policy->peer_wait_max_us;
+
+	step->out.repeat = wait->delayed;
+	wait->delayed = true;
+	cep_wait_answered(conn, step);
+	wait->deadline = max(wait->deadline, min(step->now + asked, cap));
+}
+
+/* Starts the wait for the consumer's answer to a message. */
+void cep_wait_think(struct cep_conn *conn, struct cep_step *step)
+{
+	const struct cep_policy *policy = step->policy;
+	u64 allowed = cep_code_to_us(conn->terms.local_time);
+
+	if (conn->ib_cm) {
+		/* No timer: this only drops a request that waited too long to be shown. */
+		begin(conn, step->now, policy->request_expiry_us);
+		return;
+	}
+	begin(conn, step->now, max_t(u64, policy->request_expiry_us, 2ULL * conn->turnaround_us));
+	conn->wait.timer = conn->wait.deadline;
+	if (step->msg->kind == CEP_MSG_SIDR_REQ)
+		return;
+	if (conn->turnaround_us > allowed)
+		cep_wait_plead(conn, step);
+	else
+		conn->wait.timer = min(conn->wait.timer, step->now + allowed - allowed / 4);
+}
+
+/* Sends an MRA, and plans the next for just before this one runs out. */
+void cep_wait_plead(struct cep_conn *conn, struct cep_step *step)
+{
+	const struct cep_policy *policy = step->policy;
+	struct cep_wait *wait = &conn->wait;
+	u64 time = conn->turnaround_us;
+
+	step->out.send = CEP_MSG_MRA;
+	step->out.resend = wait->delayed;
+	if (conn->ib_cm)
+		return;
+
+	if (!time)
+		time = min_t(u64, 8ULL * step->turnaround_us, policy->turnaround_max_us);
+	time = max_t(u64, time, policy->turnaround_min_us);
+	time = max(time, 2 * (step->now - wait->started));
+	/* Linux replaces its timeout with ours, so never name less than it allowed already. */
+	conn->terms.delay = max3(conn->terms.delay, conn->terms.local_time, cep_us_to_code(time));
+	time = cep_code_to_us(conn->terms.delay);
+	wait->timer = min(step->now + time - time / 4, wait->deadline);
+	wait->delayed = true;
+}
+
+void cep_wait_thought(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.took_us = step->now - conn->wait.started;
+	conn->terms.delay = 0;
+}
+
+/* Timewait: long enough for the QPs' last packets to leave the fabric. */
+void cep_wait_linger(struct cep_conn *conn, struct cep_step *step)
+{
+	u8 tries = conn->wait.tries;
+
+	begin(conn, step->now, min_t(u64, cep_code_to_us(conn->path.ack_timeout),
+				     step->policy->timewait_max_us));
+	conn->wait.timer = conn->wait.deadline;
+	conn->wait.tries = tries;
+}
