@@ -17,6 +17,8 @@ help:
 	@echo 'make                 the modules for the running kernel (or KDIR=), and user space'
 	@echo 'make user            user space alone, into build/bin and build/lib'
 	@echo 'make modules         the modules alone'
+	@echo 'make install         install both [PREFIX=...] [DESTDIR=...]; also uninstall'
+	@echo 'make deb             Debian packages, into build/deb'
 	@echo 'make demo            two QEMU guests connect and exchange data'
 	@echo 'make test            lint, host tests, KUnit and guest scenarios'
 	@echo 'make test-full       the same, and the slow scenarios'

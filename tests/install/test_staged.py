@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""make install and its manual pages, in directories of the test's own."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from abi import interface
+from rig import RigError, host, kernels
+
+
+def make(*arguments):
+    return host.run("make", "-s", *arguments, cwd=host.CHECKOUT)
+
+
+def files(root):
+    return sorted(str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir())
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    root = tmp_path_factory.mktemp("stage")
+    make("install-user", "install-rules", f"DESTDIR={root}", "PREFIX=/opt/cep")
+    return root
+
+
+def test_a_program_builds_with_pkg_config_and_links_ucx_too(stage, tmp_path):
+    (tmp_path / "both.c").write_text("""
+        #include <stdio.h>
+        #include <infiniband/cep.h>
+        #include <ucm/api/ucm.h>
+        #include <ucp/api/ucp.h>
+
+        int main(void)
+        {
+            ucm_set_external_event(0);
+            return printf("%s %s", cep_state_name(CEP_STATE_LISTEN), ucp_get_version_string()) < 0;
+        }
+    """)
+    flags = host.run("pkg-config", "--cflags", "--libs", "libucm",
+                     PKG_CONFIG_PATH=f"{stage}/opt/cep/lib/pkgconfig")
+    host.run("gcc", "-Wall", "-Werror", "both.c", "-o", "both", "-lucp", "-lucm", "-lucs",
+             *flags.replace("/opt/cep", f"{stage}/opt/cep").split(), cwd=tmp_path)
+
+    assert re.fullmatch(r"LISTEN [\d.]+",
+                        host.run(tmp_path / "both", LD_LIBRARY_PATH=f"{stage}/opt/cep/lib"))
+    assert not {"libucm.so", "libucm.so.0", "libucm.a"} & {path.name for path in stage.rglob("*")}
+
+
+def test_the_tools_find_their_libraries_under_any_prefix(stage):
+    assert host.run(stage / "opt/cep/bin/cepctl", "--version").startswith("cepctl ")
+
+
+def test_no_path_is_left_unfilled_or_points_into_the_stage(stage):
+    for path in (stage / name for name in files(stage)):
+        if not path.read_bytes().startswith(b"\x7fELF"):
+            assert not re.search(rf"@[A-Z]+[@ ]|{stage}", path.read_text()), path
+
+
+def test_every_call_has_a_manual_page(stage):
+    calls = {name for library in stage.glob("opt/cep/lib/*.so.1")
+             for name in interface.exported(library)}
+    for header in stage.glob("opt/cep/include/infiniband/*.h"):
+        calls |= set(re.findall(r"^static inline .*\b(cep_\w+)\(", header.read_text(), re.M))
+
+    assert len(calls) > 50
+    assert calls - {page.stem for page in stage.glob("opt/cep/share/man/man3/*.3")} == set()
+
+
+def test_manual_pages_format_without_warnings(stage):
+    pages = sorted(stage.glob("opt/cep/share/man/*/*"))
+
+    assert host.run("groff", "-man", "-Tutf8", "-ww", "-z", *pages) == ""
+
+
+def test_uninstall_takes_all_of_ours_and_nothing_else(stage, tmp_path):
+    root = shutil.copytree(stage, tmp_path / "root")
+    others = ["opt/cep/lib/libucm.so.0", "opt/cep/share/man/man3/cep_unrelated.3"]
+    for name in others:
+        (root / name).touch()
+
+    make("uninstall", f"DESTDIR={root}", "PREFIX=/opt/cep")
+
+    assert files(root) == others
+
+
+def modules_with(root, kernel, directory, names):
+    """Make a module tree with the kernel's RDMA core, and copies of it under other names."""
+    core = kernel.root / f"lib/modules/{kernel.release}/kernel/drivers/infiniband/core"
+    tree = root / "lib/modules" / kernel.release
+    shutil.copytree(core, tree / "kernel/drivers/infiniband/core")
+    (tree / directory).mkdir(parents=True)
+    for name in names:
+        shutil.copy(core / f"{name.replace('-', '_')}.ko", tree / directory / f"{name}.ko")
+    subprocess.run(["/sbin/depmod", "-b", root, "-C", host.CHECKOUT / "scripts/install/depmod.conf",
+                    kernel.release], check=True, capture_output=True)
+
+
+def test_a_vendors_ib_core_is_refused_and_nothing_changes(tmp_path):
+    kernel = kernels.get(kernels.DEFAULT)
+    modules_with(tmp_path, kernel, "updates/dkms", ["ib_core"])
+    before = files(tmp_path)
+
+    with pytest.raises(RigError, match="its ib_core is a vendor's"):
+        make("install", f"DESTDIR={tmp_path}", f"KDIR={kernel.headers}")
+
+    assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("present, chosen", [
+    (["ib-cm"], "kernel/drivers/infiniband/core/ib_cm.ko"),
+    (["ib-cm", "ib_cm"], "updates/dkms/ib_cm.ko"),
+])
+def test_the_name_ib_cm_stays_with_the_kernel_or_a_later_vendor(tmp_path, present, chosen):
+    kernel = kernels.get(kernels.DEFAULT)
+    modules_with(tmp_path, kernel, "updates/dkms", present)
+
+    assert host.run("modinfo", "-b", tmp_path, "-k", kernel.release, "-n",
+                    "ib_cm").endswith(f"{chosen}\n")
