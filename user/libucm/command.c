@@ -116,8 +116,8 @@ int cep_set_discriminator(struct cep_channel *channel, uint32_t cep, size_t offs
  * A peer that is waiting gets a reject. The final event %CEP_EVENT_CLOSED
  * follows, with -ECANCELED. Safe to call from a signal handler.
  *
- * Return: 0; -EISCONN if the connection is established, so disconnect instead;
- * -EBADFD if there is nothing to give up.
+ * Return: 0; -EBADFD if there is nothing to give up, or if the connection is
+ * established, in which case disconnect instead.
  */
 int cep_cancel(struct cep_channel *channel, uint32_t cep)
 {
@@ -217,7 +217,8 @@ int cep_delay(struct cep_channel *channel, uint32_t cep, uint64_t time_us,
  * @len: at most %CEP_DREQ_DATA_MAX to ask, %CEP_DREP_DATA_MAX to answer
  *
  * %CEP_EVENT_DISCONNECTED follows, with -ETIMEDOUT if the peer never answered,
- * and after timewait the final %CEP_EVENT_CLOSED. The QP is not touched.
+ * and after timewait the final %CEP_EVENT_CLOSED. The QP is not touched. If
+ * both sides ask at once, %CEP_EVENT_DISCONNECT_REQUEST comes first; answer it.
  *
  * Return: 0; -EMSGSIZE; -EBADFD if the CEP is not connected.
  */

@@ -107,6 +107,16 @@ static bool ends_step(enum cep_event_type goal, const struct cep_event *event)
 	       (event->type == CEP_EVENT_REQUEST && goal == CEP_EVENT_REPLY);
 }
 
+/* Both sides asked at once. If each only waited for the other's answer, neither would get one. */
+static void answer_crossed_disconnect(struct cep_channel *channel, uint32_t cep)
+{
+	struct cep_command command = cep_prepare(CEP_OP_DISCONNECT, cep, NULL, 0, NULL, 0);
+
+	command.value = CEP_DISCONNECT_ANSWER;
+	/* This fails if the request has been answered already, which is just as good. */
+	cep_submit(channel, &command);
+}
+
 static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
 {
 	*event = (struct cep_event) { .size = sizeof(*event), .cep = cep, .status = err };
@@ -156,8 +166,12 @@ int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, con
 		return fail_without_event(event, cep, ret < 0 ? ret : commands[0].out_status);
 
 	ret = commands[1].out_status;
-	while (ret == -EINTR || (ret >= 0 && !ends_step(goal, event)))
+	while (ret == -EINTR || (ret >= 0 && !ends_step(goal, event))) {
+		if (ret >= 0 && event->type == CEP_EVENT_DISCONNECT_REQUEST &&
+		    op == CEP_OP_DISCONNECT)
+			answer_crossed_disconnect(channel, cep);
 		ret = cep_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
+	}
 	if (ret < 0)
 		return fail_without_event(event, cep, ret);
 

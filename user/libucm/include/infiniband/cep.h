@@ -227,8 +227,7 @@ int cep_establish(struct cep_channel *channel, uint32_t cep);
  *
  * The final event %CEP_EVENT_CLOSED follows, with -ECANCELED.
  *
- * Return: 0; -EMSGSIZE; -EISCONN if the connection is established; -EBADFD if
- * there is nothing to reject.
+ * Return: 0; -EMSGSIZE; -EBADFD if the handshake is over.
  */
 static inline int cep_reject(struct cep_channel *channel, uint32_t cep,
 			     const struct cep_answer_param *param, const void *data, size_t len)
