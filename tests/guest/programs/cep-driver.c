@@ -28,7 +28,7 @@
 struct cep_channel *channel;
 struct json_object *reply;
 
-static volatile sig_atomic_t current_cep;
+static _Atomic uint32_t current_cep;
 static struct cep_event events[MAX_RECORDS];
 static struct bytes data;
 static bool blocking;
@@ -333,7 +333,7 @@ static void run(char *line)
 
 	if (!command)
 		errx(2, "unknown command %s", name);
-	current_cep = (sig_atomic_t)number_argument("cep", 0);
+	current_cep = number_argument("cep", 0);
 	blocking = number_argument("wait", 0);
 	bytes_argument("data", &data);
 

@@ -20,10 +20,10 @@ static size_t num_arguments;
 /* Returns the command's name. */
 const char *split_line(char *line)
 {
-	const char *name = strtok(line, " \n");
+	const char *name = strtok(line, "\n ");
 	char *word;
 
-	for (num_arguments = 0; (word = strtok(NULL, " \n")); num_arguments++) {
+	for (num_arguments = 0; (word = strtok(NULL, "\n ")); num_arguments++) {
 		const char *key = strsep(&word, "=");
 
 		if (!word || num_arguments == MAX_ARGUMENTS)
