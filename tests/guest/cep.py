@@ -20,16 +20,19 @@ import errno
 import itertools
 import json
 import re
+import struct
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from rig import RigError, host
+from rig import RigError, host, wire
 from rig.guest import eventually
 
 PATIENCE = 60
+PORT = 7000
+SECOND = 1_000_000
 _made_up_qpns = itertools.count(0x10000)
 
 
@@ -162,7 +165,7 @@ class Driver:
             cep.set_options(**options)
         return cep
 
-    def listen(self, local, options=None, **arguments):
+    def listen(self, local=f"*:{PORT}", options=None, **arguments):
         cep = self.create(**options or {})
         cep.bound = cep.listen(local=local, **arguments)
         return cep
@@ -171,6 +174,10 @@ class Driver:
         cep = self.create(**options or {})
         cep.resolve(remote=remote, wait=True, **arguments)
         return cep
+
+    def reach(self, peer, port=PORT, **arguments):
+        """A new CEP with a path to another driver's guest."""
+        return self.resolve(f"{peer.guest.ipv4}:{port}", **arguments)
 
     def wait(self, ceps=(), timeout=PATIENCE, max_events=1):
         """Return events of these CEPs, or of any; none if the time runs out."""
@@ -321,3 +328,9 @@ def disconnect(first, second, timewait=True):
         cep.expect("DISCONNECTED", final=False)
     for cep in (first, second) if timewait else ():
         cep.expect("CLOSED", final=True)
+
+
+def reject_mad(cep, reason):
+    """A REJ for this CEP's connection, as its peer would write it."""
+    now = cep.describe()
+    return wire.cm_mad("REJ", struct.pack(">IIBBH", now.remote_id, now.local_id, 0, 0, reason))
