@@ -97,7 +97,8 @@ def test_addressing(cluster):
     exchange_every_message(pair, here.path_to(there, hop_limit=2, traffic_class=9, flow_label=77,
                                               pkey=PARTITION))
     assert {packet.pick("sgid", "dgid", "traffic_class", "flow_label", "pkey")
-            for packet in there.packets(direction="rx")} == {(here.gid, there.gid, 9, 77, PARTITION)}
+            for packet in there.packets(direction="rx")} == {
+        (here.gid, there.gid, 9, 77, PARTITION)}
     assert {packet.pick("dgid", "pkey") for packet in here.packets(direction="rx")} == {
         (here.gid, PARTITION | FULL_MEMBER)}
 
@@ -109,7 +110,7 @@ def test_addressing(cluster):
     there.wait_for("REQ", fate="bad_gid")
 
     spare_here, spare_there = pair.near.ports[1], pair.far.ports[1]
-    active = pair.dial(alternate=spare_here.path_to(spare_there, sl=3))
+    pair.dial(alternate=spare_here.path_to(spare_there, sl=3))
     passive = pair.listener.next_request()
     assert passive.request.has(alt_dlid=spare_here.lid, alt_sgid=spare_there.gid, alt_sl=3)
     assert passive.modify_qp("init").port == 1
