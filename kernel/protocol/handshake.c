@@ -63,6 +63,7 @@ int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
 	} else {
 		step->out.send = CEP_MSG_REQ;
 		step->out.resend = true;
+		conn->wait.heard = true;
 	}
 	return CEP_STAY;
 }
@@ -135,10 +136,12 @@ static bool try_smaller_mtu(struct cep_conn *conn, struct cep_step *step)
 	/* Under a new ID, so that a repeat of this REJ cannot hit the new REQ. */
 	step->out.new_id = true;
 	conn->terms.remote_id = 0;
-	wait->tries = 0;
-	wait->delayed = false;
-	wait->queued = true;
-	wait->timer = wait->deadline;
+	*wait = (struct cep_wait){
+		.started = wait->started,
+		.deadline = wait->deadline,
+		.timer = wait->deadline,
+		.queued = true,
+	};
 	return true;
 }
 

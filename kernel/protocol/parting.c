@@ -45,6 +45,8 @@ void cep_send_farewell(const struct cep_conn *conn, struct cep_step *step, u16 r
 			step->out.send = CEP_MSG_DREQ;
 		break;
 	case CEP_STATE_DREQ_SENT:
+		if (conn->wait.tries > conn->terms.cm_retries)
+			break;
 		step->out.send = CEP_MSG_DREQ;
 		step->out.resend = conn->wait.tries > 0;
 		break;

@@ -26,7 +26,10 @@ static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state s
 		conn->wait.queued = false;
 		conn->wait.in_window = false;
 	}
-	if (state == CEP_STATE_IDLE && !step->out.event)
+	if (state != CEP_STATE_IDLE)
+		return;
+	conn->has_alternate = false;
+	if (!step->out.event)
 		cep_report(step, CEP_EVENT_CLOSED,
 			   step->input == CEP_IN_DEVICE_GONE ? -ENODEV : -ECANCELED);
 }

@@ -61,6 +61,8 @@ struct cep_wait {
 	bool queued;		/* the first send awaits CEP_IN_TURN */
 	bool in_window;		/* it has left, and counts against the window */
 	bool delayed;		/* an MRA was received, sent or armed */
+	bool heard;		/* the peer has shown that it is there */
+	bool overdue;		/* the first send has been reported lost */
 };
 
 static inline u64 cep_code_to_us(u8 code)

@@ -96,7 +96,8 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 			return false;
 		}
 	}
-	if (wait->tries == 1 && !wait->delayed) {
+	if (wait->tries == 1 && !wait->heard && !wait->overdue) {
+		wait->overdue = true;
 		step->out.lost = true;
 		step->out.asked_at = wait->last_sent;
 	}
@@ -116,9 +117,10 @@ void cep_wait_answered(struct cep_conn *conn, struct cep_step *step)
 	struct cep_wait *wait = &conn->wait;
 
 	step->out.answered = wait->tries > 0;
-	step->out.unambiguous = wait->tries == 1 && !wait->delayed;
+	step->out.unambiguous = wait->tries == 1 && !wait->heard;
 	step->out.asked_at = wait->last_sent;
 	wait->in_window = false;
+	wait->heard = true;
 }
 
 /*
@@ -133,6 +135,8 @@ void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 
 	step->out.repeat = wait->delayed;
 	wait->delayed = true;
+	/* An MRA may have been held back, so it times no round trip. */
+	wait->heard = true;
 	cep_wait_answered(conn, step);
 	wait->deadline = max(wait->deadline, min(step->now + asked, cap));
 }
