@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The code under test is compiled in, so that ib_cep.ko exports nothing for tests. */
+#include <linux/module.h>
+
+#include "protocol/alternate.c"
+#include "protocol/compose.c"
+#include "protocol/handshake.c"
+#include "protocol/ip.c"
+#include "protocol/negotiate.c"
+#include "protocol/parting.c"
+#include "protocol/route.c"
+#include "protocol/sidr.c"
+#include "protocol/step.c"
+#include "protocol/table.c"
+#include "protocol/timing.c"
+#include "protocol/wait.c"
+#include "protocol/wire.c"
+
+MODULE_DESCRIPTION("KUnit tests of the InfiniBand CM protocol");
+MODULE_LICENSE("Dual BSD/GPL");
