@@ -1,0 +1,34 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Usage: nm OBJECT | stock-exports.sh versions|check MODULE_SYMVERS
+#
+# Compares an object's exports with those of the kernel's own ib_cm.
+#   versions  prints the kernel's version of each, in the form that modpost reads
+#   check     fails unless the object exports them all
+set -eu
+
+awk -v mode="$1" -v symvers="$2" '
+function fail(text) {
+	print "error: " text >"/dev/stderr"
+	exit 1
+}
+
+# Kernels mark an export with one of these two prefixes.
+sub(/^(__export_symbol_|__kstrtab_)/, "", $NF) { ours[$NF] }
+
+END {
+	while ((getline <symvers) > 0) {
+		if ($3 !~ /(^|\/)ib_cm$/)
+			continue
+		found++
+		if (!($2 in ours))
+			missing = missing " " $2
+		else if (mode == "versions")
+			print "#SYMVER", $2, $1
+	}
+	if (!found)
+		fail(symvers " lists no ib_cm module to replace: the kernel needs CONFIG_INFINIBAND=m")
+	if (mode == "check" && missing)
+		fail("the ib_cm of this kernel exports symbols that ours lacks:" missing)
+}'
