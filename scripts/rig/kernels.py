@@ -80,6 +80,15 @@ def _merge_usr(root: Path) -> None:
     (root / "lib").symlink_to("usr/lib")
 
 
+def unpacked(package: str) -> Path:
+    """Return the files of a package that would start services if the host installed it."""
+    def fill(root: Path) -> None:
+        _merge_usr(root)
+        _unpack(package, root)
+
+    return host.cached(_versioned(package), fill)
+
+
 def _stock(name: str) -> Path:
     image, = _dependencies(f"linux-image-{STOCK[name]}", "linux-image-")
     headers, = _dependencies(f"linux-headers-{STOCK[name]}", "linux-headers-")

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Where ours differs from the kernel's ib_cm on purpose. Documentation/ib_cm.md names each case. */
+
+#include "contract.h"
+
+static void expect_only_if_improved(struct end *end, enum ib_cm_event_type type)
+{
+	if (improved)
+		expect(end, type);
+	else
+		expect_nothing(end);
+}
+
+static void request_timeout_tells_peer(void)
+{
+	t.req.remote_cm_response_timeout = 16;
+	t.req.max_cm_retries = 2;
+	reach_req_rcvd();
+	expect(t.active, IB_CM_REQ_ERROR);
+	expect_only_if_improved(t.passive, IB_CM_REJ_RECEIVED);
+}
+
+static void reply_timeout_tells_peer(void)
+{
+	t.req.local_cm_response_timeout = QUICK_CODE;
+	t.req.max_cm_retries = 2;
+	reach_rep_rcvd();
+	expect(t.passive, IB_CM_REP_ERROR);
+	expect_state(t.passive, IB_CM_IDLE);
+	expect_only_if_improved(t.active, IB_CM_REJ_RECEIVED);
+	if (improved)
+		expect(t.active, IB_CM_TIMEWAIT_EXIT);
+	expect_nothing(t.passive);
+}
+
+static void full_backlog_retries_query(void)
+{
+	struct end *retried = drop_first_request();
+
+	t.query.timeout_ms = 500;
+	t.query.max_cm_retries = 15;
+	reach_sidr_req_rcvd();
+	if (improved)
+		expect(retried, IB_CM_SIDR_REQ_RECEIVED);
+	else
+		expect(t.active, IB_CM_SIDR_REP_RECEIVED);
+}
+
+static void sidr_info_has_a_length(void)
+{
+	struct ib_cm_sidr_rep_param answer = {
+		.status = IB_SIDR_REDIRECT,
+		.info = pattern,
+		.info_length = 5,
+	};
+
+	reach_sidr_req_rcvd();
+	OK(ib_send_cm_sidr_rep(t.passive->id, &answer));
+	expect(t.active, IB_CM_SIDR_REP_RECEIVED);
+}
+
+const struct contract_case improvement_cases[] = {
+	CASE(request_timeout_tells_peer),
+	CASE(reply_timeout_tells_peer),
+	CASE(full_backlog_retries_query),
+	CASE(sidr_info_has_a_length),
+	{}
+};
