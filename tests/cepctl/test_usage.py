@@ -10,7 +10,7 @@ import pytest
 from rig import host
 
 CEPCTL = host.BUILD / "bin/cepctl"
-COMMANDS = ["doctor", "list", "ping", "ports", "probe", "stats", "switch"]
+COMMANDS = ["doctor", "list", "ping", "ports", "probe", "stats", "switch", "watch"]
 
 
 def cepctl(arguments):
@@ -49,6 +49,7 @@ def completions(line):
     ("list --device rxe0/0", "port must be a number"),
     ("stats --prometheus --clear", "does not go with"),
     ("--json stats --prometheus", "not both"),
+    ("watch --events send,gossip", "unknown event 'gossip'"),
     ("switch", "'ours' or 'stock'"),
     ("switch ours stock", "'ours' or 'stock'"),
 ])

@@ -119,13 +119,12 @@ static struct cep_channel *check_device_node(void)
 	if (!MODULE_LOADED("ib_cep"))
 		return NULL;
 	ret = cep_open(&channel, 0);
-	if (ret) {
-		finding(PROBLEM, CEP_DEVICE_PATH, strerror(-ret), ret == -EACCES ?
-			"chmod 666 " CEP_DEVICE_PATH :
-			"udevadm trigger --action=add  # in a container, pass the device in");
-		return NULL;
-	}
-	return channel;
+	if (ret == -EACCES)
+		finding(PROBLEM, CEP_DEVICE_PATH, "closed to this user", "chmod 666 " CEP_DEVICE_PATH);
+	else if (ret)
+		finding(PROBLEM, CEP_DEVICE_PATH, strerror(-ret),
+			"mknod -m 666 " CEP_DEVICE_PATH " c $(tr : ' ' </sys/class/misc/cep/dev)  # or pass it to the container");
+	return ret ? NULL : channel;
 }
 
 static void check_link(const struct host_port *port, const char *name)

@@ -9,6 +9,7 @@ static const struct command {
 } commands[] = {
 	{ "list", cmd_list, "List connection endpoints, and what each waits for" },
 	{ "stats", cmd_stats, "Show each port's counters" },
+	{ "watch", cmd_watch, "Print messages and changes of state as they happen" },
 	{ "doctor", cmd_doctor, "Find what stands in the way of a connection" },
 	{ "ping", cmd_ping, "Connect to 'cepctl ping --listen' and exchange data" },
 	{ "probe", cmd_probe, "Ask any RDMA listener whether it accepts" },

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+$(call test_program,cepctl-crowded,$(wildcard user/cepctl/*.c) tests/cepctl/crowded_cm.c,\
+	$(LIBUCM) -libverbs $$(CEPCTL_LIBS),$$(CEPCTL_FLAGS) -DCEP_VERSION=\"\")

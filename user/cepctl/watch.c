@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* cepctl watch: ib_cep's tracepoints, read through a tracefs instance of our own. */
+#include <fcntl.h>
+#include <time.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "host.h"
+
+#define TRACE_SYSTEM	"ib_cep"
+#define EVENT_PREFIX	"cep_"
+#define INSTANCE_PREFIX	"cepctl-"
+/* A line starts with a task's name, which can hold anything. */
+#define TASK_NAME_WIDTH	16
+
+static const char *const kinds[] = { "send", "receive", "drop", "state" };
+
+struct watch {
+	unsigned int kinds;
+	const char *match;
+	uint64_t count;
+	uint64_t printed;
+};
+
+struct record {
+	uint64_t time_us;	/* since the epoch */
+	char *kind;
+	char *details;
+};
+
+static uint64_t wall_time_us(uint64_t monotonic_us)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000 - (now_us() - monotonic_us);
+}
+
+/* Cuts up "TASK [CPU] FLAGS SECONDS: cep_KIND: DETAILS". */
+static bool parse_line(char *line, struct record *record)
+{
+	char *event = strstr(line + strnlen(line, TASK_NAME_WIDTH), ": " EVENT_PREFIX);
+	char *seconds = event ? memrchr(line, ' ', event - line) : NULL;
+
+	if (!seconds)
+		return false;
+	record->time_us = wall_time_us(strtod(seconds, NULL) * 1e6);
+	record->details = event + strlen(": " EVENT_PREFIX);
+	record->kind = strsep(&record->details, " ");
+	record->kind[strcspn(record->kind, ":")] = '\0';
+	return record->details;
+}
+
+static void print_text(const struct record *record)
+{
+	time_t seconds = record->time_us / 1000000;
+	char clock[sizeof("00:00:00")];
+	struct tm local;
+
+	strftime(clock, sizeof(clock), "%T", localtime_r(&seconds, &local));
+	printf("%s.%06u %-7s %s\n", clock, (unsigned int)(record->time_us % 1000000), record->kind,
+	       record->details);
+}
+
+/* The details are words of the form KEY=VALUE. */
+static void print_as_json(struct record *record)
+{
+	struct json_object *object = new_object();
+
+	put_number(object, "time_us", record->time_us);
+	put_string(object, "event", record->kind);
+	while (record->details) {
+		char *value = strsep(&record->details, " "), *key = strsep(&value, "=");
+
+		if (value && *value && !value[strspn(value, "0123456789")])
+			put_number(object, key, strtoull(value, NULL, 10));
+		else
+			put_string(object, key, value);
+	}
+	print_json(object);
+}
+
+static void follow(struct watch *watch, FILE *pipe)
+{
+	char *line = NULL;
+	size_t room = 0;
+
+	fputs("Watching; interrupt to stop.\n", stderr);
+	while (!interrupted && (!watch->count || watch->printed < watch->count) &&
+	       getline(&line, &room, pipe) > 0) {
+		struct record record;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (!parse_line(line, &record)) {
+			if (strstr(line, "[LOST "))
+				warnx("events came faster than they were read, and some were lost");
+			continue;
+		}
+		if (watch->match && !strstr(record.details, watch->match))
+			continue;
+		if (output.json)
+			print_as_json(&record);
+		else
+			print_text(&record);
+		fflush(stdout);
+		watch->printed++;
+	}
+	free(line);
+}
+
+/* A watch that was killed outright leaves its instance tracing. */
+static int remove_if_abandoned(const char *name, void *unused __attribute__((unused)))
+{
+	if (!strncmp(name, INSTANCE_PREFIX, strlen(INSTANCE_PREFIX)) &&
+	    access(text("/proc/%s", name + strlen(INSTANCE_PREFIX)).s, F_OK))
+		rmdir(text("%s/instances/%s", tracefs_tracing_dir(), name).s);
+	return 0;
+}
+
+static FILE *start_tracing(struct tracefs_instance *instance, unsigned int wanted)
+{
+	int pipe;
+
+	if (tracefs_instance_file_write(instance, "trace_clock", "mono") < 0)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if ((!wanted || wanted >> i & 1) &&
+		    tracefs_event_file_write(instance, TRACE_SYSTEM,
+					     text(EVENT_PREFIX "%s", kinds[i]).s, "enable", "1") < 0)
+			return NULL;
+	pipe = tracefs_instance_file_open(instance, "trace_pipe", O_RDONLY);
+	return pipe < 0 ? NULL : fdopen(pipe, "r");
+}
+
+static unsigned int parse_kind(struct argp_state *state, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (same_name(name, kinds[i]))
+			return 1 << i;
+	argp_error(state, "unknown event '%s': there are send, receive, drop and state", name);
+	return 0;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct watch *watch = state->input;
+
+	switch (key) {
+	case 'e':
+		while (arg)
+			watch->kinds |= parse_kind(state, strsep(&arg, ","));
+		return 0;
+	case 'm':
+		watch->match = arg;
+		return 0;
+	case 'c':
+		watch->count = parse_number(state, "the count", arg, 0, UINT32_MAX);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option options[] = {
+	{ "events", 'e', "KIND,...", 0, "Only these of send, receive, drop and state", 0 },
+	{ "match", 'm', "TEXT", 0, "Only events that mention this, such as an address or ID", 0 },
+	{ "count", 'c', "N", 0, "Stop after N events", 0 },
+	{}
+};
+
+static const struct argp watch_argp = {
+	.options = options,
+	.parser = parse_option,
+	.doc = "Print the CM's messages and changes of state as they happen.\n"
+	       "\vThey come from the tracepoints ib_cep:*, which perf and ftrace can use at the same time. With --json, each line is an object.",
+	.children = (const struct argp_child[]) { { .argp = &json_argp }, {} },
+};
+
+int cmd_watch(int argc, char **argv)
+{
+	struct tracefs_instance *instance;
+	struct watch watch = {};
+	int status = EXIT_FAILURE;
+	FILE *pipe;
+
+	argp_parse(&watch_argp, argc, argv, 0, NULL, &watch);
+	if (!MODULE_LOADED("ib_cep"))
+		errx(EXIT_FAILURE, "ib_cep is not loaded; 'cepctl doctor' says what to do");
+	catch_interrupts();
+	tracefs_instances_walk(remove_if_abandoned, NULL);
+	instance = tracefs_instance_create(text(INSTANCE_PREFIX "%d", getpid()).s);
+	if (!instance)
+		err(EXIT_FAILURE, "cannot use tracefs%s", geteuid() ? ", which needs root" : "");
+
+	pipe = start_tracing(instance, watch.kinds);
+	if (pipe) {
+		follow(&watch, pipe);
+		fclose(pipe);
+		status = EXIT_SUCCESS;
+	} else {
+		warn("cannot enable the tracepoints");
+	}
+	tracefs_instance_destroy(instance);
+	tracefs_instance_free(instance);
+	return status;
+}
