@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Runs a program across guests under Open MPI's mpirun ("pmix") or MPICH's Hydra ("pmi1")."""
+
+import itertools
+import json
+import re
+
+from rig.guest import eventually
+
+LAUNCHERS = ["pmi1", "pmix"]
+SERIAL = itertools.count()
+# In place of ssh: leaves mpirun's command for the test to start in the other guest.
+AGENT = '#!/bin/sh\nhost=$1; shift\necho "$*" > $0.new.$host && mv $0.new.$host $0.$host\n'
+
+
+class Job:
+    """Ranks are dealt out in blocks. With survive, a rank's death does not end the others."""
+
+    def __init__(self, guests, launcher, ranks, command, survive=False, **settings):
+        self.guests = guests
+        slots = -(-ranks // len(guests))
+        self.hosts = ",".join(f"{guest.name}:{slots}" for guest in guests)
+        variables = "".join(f" CEP_JOB_{name.upper()}={value}" for name, value in settings.items())
+        start = self.start_hydra if launcher == "pmi1" else self.start_mpirun
+        if survive and launcher == "pmi1":
+            command = f"/checkout/tests/job/survive.sh /shared {command}"
+        self.process, self.daemons = start(f"-n {ranks} env{variables} {command}", survive)
+
+    def start_hydra(self, job, survive):
+        first = self.guests[0]
+        process = first.start(f"stdbuf -oL mpiexec.hydra -launcher manual -hosts {self.hosts} "
+                              f"-localhost {first.eth1.ipv4} "
+                              f"{'-disable-auto-cleanup' if survive else ''} {job}")
+        process.wait_for("HYDRA_LAUNCH_END")
+        proxies = re.findall("HYDRA_LAUNCH: (.*)", process.stdout)
+        return process, [guest.serve(proxy) for guest, proxy in zip(self.guests, proxies)]
+
+    def start_mpirun(self, job, survive):
+        first, agent = self.guests[0], f"/tmp/agent{next(SERIAL)}"
+        for guest in self.guests:
+            guest.run(f"cat > {agent}; chmod +x {agent}", stdin=AGENT)
+        process = first.start(
+            f"mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none "
+            f"--host {self.hosts} --mca plm_rsh_agent {agent} --mca plm_rsh_no_tree_spawn 1 "
+            f"--mca routed direct --mca oob_tcp_if_include eth1 --leave-session-attached "
+            f"{'--enable-recovery' if survive else ''} {job}")
+        for guest in self.guests[1:]:
+            first.wait_until(f"test -e {agent}.{guest.name}")
+        return process, [guest.serve(first.read(f"{agent}.{guest.name}"))
+                         for guest in self.guests[1:]]
+
+    def report(self, timeout=90):
+        """The JSON line that rank 0 prints."""
+        return json.loads(self.process.wait_for(r"^\{.*\}$", timeout)[0])
+
+    def wait(self, timeout=90, check=True):
+        result = self.process.wait(timeout, check=check)
+        for daemon in self.daemons:
+            daemon.wait(check=False)
+        return result
+
+
+def live_qps(guests):
+    """The RC QPs that the guests' kernels hold."""
+    return [qp for guest in guests for qp in json.loads(guest.run("rdma -j res show qp").stdout)
+            if qp["type"] == "RC"]
+
+
+def mesh(guests, launcher, ranks, arguments, timeout=90, **settings):
+    """Runs cep-mesh to a clean end. Returns its report, and the QPs that it then had."""
+    guests[0].run("touch /tmp/hold")
+    job = Job(guests, launcher, ranks, f"cep-mesh --json --hold /tmp/hold {arguments}", **settings)
+    report = job.report(timeout)
+    assert report["failures"] == []
+    qps = live_qps(guests)
+    guests[0].run("rm /tmp/hold")
+    job.wait(timeout)
+    eventually(lambda: not live_qps(guests), "the job's QPs to go")
+    assert (report["ok"], report["ranks"], report["launcher"]) == (True, ranks, launcher)
+    return report, qps

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The kernel's side of libucm, as far as the job layer uses it, over a perfect wire. */
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+#include <infiniband/cep.h>
+
+#include "internal.h"
+
+#define HANDLES (1 << 16)
+
+struct pending {
+	STAILQ_ENTRY(pending) entry;
+	struct cep_event event;
+};
+
+struct cep_channel {
+	int fd, process;
+
+	STAILQ_HEAD(, pending) events;
+	LIST_HEAD(, endpoint) endpoints;
+};
+
+struct endpoint {
+	LIST_ENTRY(endpoint) entry;
+	struct cep_channel *channel;
+	enum cep_state state;
+	bool sidr;
+	struct endpoint *peer;
+	struct cep_event view;	/* what each of its events starts from */
+};
+
+static struct endpoint *endpoints[HANDLES];
+static uint32_t last_handle;
+
+static struct endpoint *lookup(uint64_t handle)
+{
+	struct endpoint *cep = endpoints[handle % HANDLES];
+
+	return cep && cep->view.cep == handle ? cep : NULL;
+}
+
+static struct endpoint *create(struct cep_channel *channel)
+{
+	struct endpoint *cep = sim_alloc(sizeof(*cep));
+
+	do {
+		cep->view.cep = ++last_handle;
+	} while (endpoints[last_handle % HANDLES]);
+	endpoints[last_handle % HANDLES] = cep;
+	cep->view.size = sizeof(cep->view);
+	cep->channel = channel;
+	LIST_INSERT_HEAD(&channel->endpoints, cep, entry);
+	return cep;
+}
+
+static void queue_event(void *bytes, size_t len)
+{
+	struct endpoint *cep = lookup(((struct cep_event *)bytes)->cep);
+	struct pending *pending;
+
+	if (!cep || sim_faults[cep->channel->process])
+		return;
+	pending = sim_alloc(sizeof(*pending));
+	memcpy(&pending->event, bytes, len);
+	STAILQ_INSERT_TAIL(&cep->channel->events, pending, entry);
+	eventfd_write(cep->channel->fd, 1);
+}
+
+static void *pointer(uint64_t value)
+{
+	return (void *)(uintptr_t)value;	/* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Tells @to of a message, which carries the private data of @command, if any. */
+static void tell(struct endpoint *to, enum cep_event_type type, enum cep_message message,
+		 int reason, const struct cep_command *command)
+{
+	struct cep_event event = to->view;
+
+	event.type = type;
+	event.message = message;
+	event.reason = reason;
+	event.status = reason ? -ECONNREFUSED : 0;
+	if (type == CEP_EVENT_REQUEST || type == CEP_EVENT_SIDR_REQUEST)
+		event.flags = CEP_EVENT_NEW_CEP;
+	if (command && command->data_len)
+		memcpy(event.private_data, pointer(command->data), command->data_len);
+	sim_carry(false, queue_event, &event, sizeof(event));
+}
+
+static void part(struct endpoint *cep, enum cep_event_type type, enum cep_message message,
+		 int reason, const struct cep_command *command)
+{
+	struct endpoint *peer = cep->peer;
+
+	cep->state = CEP_STATE_IDLE;
+	cep->peer = NULL;
+	if (!peer)
+		return;
+	peer->peer = NULL;
+	peer->state = CEP_STATE_IDLE;
+	if (!sim_faults[cep->channel->process])
+		tell(peer, type, message, reason, command);
+}
+
+static void hang_up(struct endpoint *cep)
+{
+	if (cep->state == CEP_STATE_ESTABLISHED)
+		part(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, NULL);
+	else if (cep->state == CEP_STATE_SIDR_REQ_RCVD)
+		part(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, CEP_SIDR_REJECTED, NULL);
+	else
+		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_TIMEOUT, NULL);
+}
+
+static void destroy(struct endpoint *cep)
+{
+	hang_up(cep);
+	endpoints[cep->view.cep % HANDLES] = NULL;
+	LIST_REMOVE(cep, entry);
+	sim_free(cep);
+}
+
+void cm_kill(int process)
+{
+	for (int i = 0; i < HANDLES; i++)
+		if (endpoints[i] && endpoints[i]->channel->process == process)
+			hang_up(endpoints[i]);
+}
+
+static void set_path(struct cep_event *view, const uint8_t *from, const uint8_t *to, uint8_t sl)
+{
+	int local, remote;
+	const struct sim_device *here = sim_device_by_gid(from, &local);
+	const struct sim_device *there = sim_device_by_gid(to, &remote);
+
+	assert(here && there);
+	view->path = (struct cep_path){
+		.port = local + 1, .dlid = there->ports[remote].attr.lid, .sl = sl,
+		.mtu = 128 << here->ports[local].attr.active_mtu,
+	};
+	view->path.link = view->path.dlid ? CEP_LINK_INFINIBAND : CEP_LINK_ROCE_V2;
+	memcpy(view->path.sgid, from, 16);
+	memcpy(view->path.dgid, to, 16);
+}
+
+static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
+{
+	const union ibv_gid *gid = (const void *)param->remote.gid;
+	struct cep_event event;
+	int port;
+
+	assert(sim_device_by_gid(param->local.gid, &port) ==
+	       sim_device_by_index((int)param->local.device - 1));
+	set_path(&cep->view, param->local.gid, param->remote.gid, param->sl);
+	if (cep->view.path.dlid && !(param->zero & CEP_ZERO_SL))
+		cep->view.path.sl = SIM_SA_SL(gid);
+	cep->view.remote = param->remote;
+	cep->state = CEP_STATE_RESOLVED;
+	event = cep->view;
+	event.type = CEP_EVENT_RESOLVED;
+	queue_event(&event, sizeof(event));
+	return 0;
+}
+
+static void offer_qp(struct endpoint *from, const struct cep_conn_param *param)
+{
+	struct cep_qp_attr *theirs = &from->peer->view.qp;
+
+	from->view.qp.local_qpn = param->qpn;
+	theirs->remote_qpn = param->qpn;
+	theirs->initiator_depth = param->responder_resources;
+	theirs->responder_resources = param->initiator_depth;
+}
+
+static int request(struct endpoint *cep, const struct cep_command *command, bool sidr)
+{
+	struct endpoint *listener = lookup(cep->view.remote.service_id), *child;
+	const struct cep_conn_param *param = pointer(command->param);
+	struct cep_event *view = &cep->view;
+
+	cep->state = sidr ? CEP_STATE_SIDR_REQ_SENT : CEP_STATE_REQ_SENT;
+	sim.sidr_queries += sidr;
+	if (sim_faults[cep->channel->process])
+		return 0;
+	if (!listener || listener->state != CEP_STATE_LISTEN || listener->sidr != sidr) {
+		tell(cep, sidr ? CEP_EVENT_SIDR_REPLY : CEP_EVENT_REJECTED,
+		     sidr ? CEP_MSG_SIDR_REP : CEP_MSG_REJ,
+		     sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER, NULL);
+		return 0;
+	}
+	assert(!memcmp(listener->view.local.gid, view->path.dgid, 16));
+	child = create(listener->channel);
+	child->state = sidr ? CEP_STATE_SIDR_REQ_RCVD : CEP_STATE_REQ_RCVD;
+	child->view.context = listener->view.context;
+	child->peer = cep;
+	cep->peer = child;
+	set_path(&child->view, view->path.dgid, view->path.sgid, view->path.sl);
+	if (!sidr) {
+		view->path.mtu = param->mtu;
+		view->qp = (struct cep_qp_attr){
+			.send_psn = view->cep, .recv_psn = child->view.cep,
+			.transport = param->transport,
+		};
+		child->view.path.mtu = param->mtu;
+		child->view.qp = (struct cep_qp_attr){
+			.send_psn = child->view.cep, .recv_psn = view->cep,
+			.transport = param->transport, .flags = CEP_QP_PASSIVE,
+		};
+		offer_qp(cep, param);
+	}
+	tell(child, sidr ? CEP_EVENT_SIDR_REQUEST : CEP_EVENT_REQUEST,
+	     sidr ? CEP_MSG_SIDR_REQ : CEP_MSG_REQ, 0, command);
+	return 0;
+}
+
+static int accept_request(struct endpoint *cep, const struct cep_command *command)
+{
+	offer_qp(cep, pointer(command->param));
+	cep->state = CEP_STATE_REP_SENT;
+	cep->peer->state = CEP_STATE_REP_RCVD;
+	tell(cep->peer, CEP_EVENT_REPLY, CEP_MSG_REP, 0, command);
+	return 0;
+}
+
+static int confirm(struct endpoint *cep)
+{
+	cep->state = CEP_STATE_ESTABLISHED;
+	cep->peer->state = CEP_STATE_ESTABLISHED;
+	tell(cep->peer, CEP_EVENT_ESTABLISHED, CEP_MSG_RTU, 0, NULL);
+	tell(cep, CEP_EVENT_ESTABLISHED, CEP_MSG_NONE, 0, NULL);
+	return 0;
+}
+
+static int listen_on(struct endpoint *cep, struct cep_listen_param *param)
+{
+	cep->state = CEP_STATE_LISTEN;
+	cep->sidr = param->flags & CEP_LISTEN_SIDR;
+	cep->view.local = param->local;
+	param->out_service_id = cep->view.cep;
+	return 0;
+}
+
+static int run(struct endpoint *cep, struct cep_command *command)
+{
+	const struct cep_answer_param *answer = pointer(command->param);
+
+	switch (command->op) {
+	case CEP_OP_CREATE:
+	case CEP_OP_SET_OPTIONS:
+		return 0;
+	case CEP_OP_LISTEN:
+		return listen_on(cep, pointer(command->param));
+	case CEP_OP_RESOLVE:
+		return resolve(cep, pointer(command->param));
+	case CEP_OP_CONNECT:
+	case CEP_OP_SIDR_QUERY:
+		return cep->state != CEP_STATE_RESOLVED ? -EBADFD :
+		       request(cep, command, command->op == CEP_OP_SIDR_QUERY);
+	case CEP_OP_ACCEPT:
+		return cep->state != CEP_STATE_REQ_RCVD ? -EBADFD : accept_request(cep, command);
+	case CEP_OP_CONFIRM:
+		return cep->state != CEP_STATE_REP_RCVD ? -EBADFD : confirm(cep);
+	case CEP_OP_ESTABLISH:
+		return cep->state == CEP_STATE_ESTABLISHED ? -EISCONN : -EBADFD;
+	case CEP_OP_REJECT:
+		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_CONSUMER, command);
+		return 0;
+	case CEP_OP_SIDR_RESPOND:
+		part(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, answer->reason, command);
+		return 0;
+	case CEP_OP_DISCONNECT:
+		if (cep->state != CEP_STATE_ESTABLISHED)
+			return -EBADFD;
+		part(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, command);
+		return 0;
+	default:
+		abort();
+	}
+}
+
+int cep_submit(struct cep_channel *channel, struct cep_command *command)
+{
+	LOCKED();
+	struct endpoint *cep = command->op == CEP_OP_CREATE ? create(channel) : lookup(command->cep);
+
+	assert(cep && cep->channel == channel);
+	command->cep = cep->view.cep;
+	if (command->flags & CEP_COMMAND_SET_CONTEXT)
+		cep->view.context = command->context;
+	if (command->op != CEP_OP_DESTROY)
+		return run(cep, command);
+	destroy(cep);
+	return 0;
+}
+
+int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_events)
+{
+	struct pending *pending;
+	eventfd_t count;
+
+	LOCKED();
+
+	while (max_events && (pending = STAILQ_FIRST(&channel->events))) {
+		struct endpoint *cep = lookup(pending->event.cep);
+
+		STAILQ_REMOVE_HEAD(&channel->events, entry);
+		*events = pending->event;
+		sim_free(pending);
+		if (cep) {
+			events->context = cep->view.context;
+			return 1;
+		}
+	}
+	eventfd_read(channel->fd, &count);
+	return -EAGAIN;
+}
+
+int cep_open(struct cep_channel **channel, unsigned int flags)
+{
+	LOCKED();
+
+	assert(flags == CEP_OPEN_NONBLOCK);
+	if (sim.no_cm)
+		return -ENODEV;
+	*channel = sim_alloc(sizeof(**channel));
+	(*channel)->fd = eventfd(0, EFD_NONBLOCK);
+	(*channel)->process = sim_process;
+	STAILQ_INIT(&(*channel)->events);
+	return 0;
+}
+
+int cep_fd(const struct cep_channel *channel)
+{
+	return channel->fd;
+}
+
+void cep_close(struct cep_channel *channel)
+{
+	struct pending *pending, *later;
+	struct endpoint *cep, *next;
+
+	LOCKED();
+
+	LIST_FOREACH_SAFE(cep, &channel->endpoints, entry, next)
+		destroy(cep);
+	STAILQ_FOREACH_SAFE(pending, &channel->events, entry, later)
+		sim_free(pending);
+	close(channel->fd);
+	sim_free(channel);
+}

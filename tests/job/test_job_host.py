@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""libucm-job on the host: over the simulated fabric, and under real launchers on loopback."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LAUNCHERS = {
+    "pmi1": "mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1",
+    "pmix": "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo",
+}
+
+
+def run(command, **variables):
+    return subprocess.run(command.split(), env=os.environ | variables, stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True, timeout=300)
+
+
+def simulate(program, record_property, **variables):
+    result = run(str(program), **variables)
+    passed = result.stdout.count("[       OK ]")
+    record_property("cases", (passed, result.stdout.count("[ RUN      ]") - passed))
+    assert result.returncode == 0 and passed, result.stdout[-2000:] + result.stderr
+
+
+@pytest.mark.parametrize("program", ["job-sim-asan", "job-sim-tsan"])
+def test_job_simulated(programs, record_property, program):
+    simulate(programs / program, record_property)
+
+
+def test_job_address_vector_at_a_million_ranks(programs, record_property):
+    simulate(f"{programs}/job-sim a_million_ranks*", record_property)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(2, 22))
+def test_job_simulated_with_other_seeds(programs, record_property, seed):
+    simulate(programs / ("job-sim-asan", "job-sim-tsan")[seed % 2], record_property,
+             SIM_SEED=str(seed))
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_job_launcher_is_found_and_carries_values(programs, launcher):
+    result = run(f"{LAUNCHERS[launcher]} -n 3 {programs}/job-victim-sim never")
+
+    assert sorted(result.stdout.splitlines()) == [
+        line for rank in range(3) for line in
+        (f"rank {rank}: done", f"rank {rank}: of 3, local rank {rank}, by {launcher}")], result
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_job_start_names_a_killed_rank(programs, launcher, tmp_path):
+    survive = {"pmi1": f"-disable-auto-cleanup {Path(__file__).parent}/survive.sh {tmp_path}",
+               "pmix": "--enable-recovery"}[launcher]
+
+    result = run(f"{LAUNCHERS[launcher]} -n 3 {survive} {programs}/job-victim-sim start",
+                 CEP_JOB_BARRIER_TIMEOUT="3s")
+
+    for rank in range(2):
+        assert re.search(f"rank {rank}: start: .* rank 2\n", result.stdout), result
+        assert f"rank {rank}: done" in result.stdout
+
+
+def test_job_log_names_host_and_rank(programs):
+    result = run(f"{LAUNCHERS['pmi1']} -n 1 {programs}/cep-mesh-sim",
+                 CEP_JOB_VERBOSE="info", CEP_JOB_COLOUR="red")
+
+    prefix = f"cep-job [{os.uname().nodename} rank 0] "
+    assert f"{prefix}connected to rank 0 by self" in result.stderr
+    assert f"{prefix}CEP_JOB_COLOUR=red: no such setting" in result.stderr
+    assert result.returncode == 0 and result.stdout.endswith("result         ok\n")
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_mesh_reports_each_pair_that_failed(programs, launcher):
+    """Each process has a simulated fabric of its own, so no pair can succeed."""
+    result = run(f"{LAUNCHERS[launcher]} -n 3 {programs}/cep-mesh-sim --pattern alltoall --json "
+                 "--method ud --set connect_timeout=200ms")
+
+    report = json.loads(result.stdout.splitlines()[0])
+    assert result.returncode == 1 and not report["ok"]
+    assert {(failure["from"], failure["to"]) for failure in report["failures"]} == {
+        (a, b) for a in range(3) for b in range(3) if a != b}
+    assert all(failure["error"].startswith("rank ") for failure in report["failures"])
+
+
+@pytest.mark.parametrize("arguments, status, text", [
+    ("", 1, "no launcher found"),
+    ("--pattern star", 2, "--pattern takes ring, alltoall or random"),
+    ("--size -1", 2, "--size takes a number"),
+    ("--set mtu=9000", 1, "mtu=9000: valid values are"),
+])
+def test_mesh_explains_wrong_use(programs, arguments, status, text):
+    result = run(f"{programs}/../../bin/cep-mesh {arguments}")
+
+    assert result.returncode == status and text in result.stderr

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Finds the launcher, and puts the errors of any launcher into words. */
+#include "bootstrap.h"
+
+static int use_callbacks(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks)
+{
+	struct cep_job_bootstrap *ops = &bootstrap->ops;
+	int err = copy_in(ops, callbacks);
+
+	if (err)
+		return err;
+	if (!ops->name || !ops->put || !ops->barrier || !ops->get)
+		return fail(-EINVAL, "the bootstrap lacks its name or a callback");
+	bootstrap->launcher = "callbacks";
+	return 0;
+}
+
+static int use_launcher(struct bootstrap *bootstrap, const struct settings *settings)
+{
+	if (settings->launcher != LAUNCHER_PMI1 && getenv("PMIX_NAMESPACE")) {
+		if (!libpmix_open)
+			return fail(-ENXIO, "the launcher speaks PMIx, which this build lacks");
+		return libpmix_open(bootstrap, settings);
+	}
+	if (settings->launcher != LAUNCHER_PMIX && getenv("PMI_FD"))
+		return pmi1_open(bootstrap, settings);
+	if (settings->launcher != UNSET)
+		return fail(-ENXIO, "launcher: this process was not started by one of that kind");
+	return fail(-ENXIO, "no launcher found: start this program with mpirun, mpiexec or srun");
+}
+
+int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks,
+		   const struct settings *settings)
+{
+	int err;
+
+	pthread_mutex_init(&bootstrap->lock, NULL);
+	err = callbacks ? use_callbacks(bootstrap, callbacks) : use_launcher(bootstrap, settings);
+	if (!err && bootstrap->ops.rank >= bootstrap->ops.ranks)
+		return fail(-EINVAL, "there is no rank %u in a job of %u", bootstrap->ops.rank,
+			    bootstrap->ops.ranks);
+	return err;
+}
+
+void bootstrap_close(struct bootstrap *bootstrap)
+{
+	if (bootstrap->close)
+		bootstrap->close(bootstrap->ops.context);
+}
+
+int bootstrap_put(struct bootstrap *bootstrap, const char *key, const void *value, size_t len)
+{
+	int err;
+
+	pthread_mutex_lock(&bootstrap->lock);
+	err = bootstrap->ops.put(bootstrap->ops.context, key, value, len);
+	pthread_mutex_unlock(&bootstrap->lock);
+	return err ? fail(err, "cannot publish %s: %s", key, strerror(-err)) : 0;
+}
+
+int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms)
+{
+	char dead[ERROR_MAX / 2] = "";
+	int err;
+
+	pthread_mutex_lock(&bootstrap->lock);
+	err = bootstrap->barrier_error ?: bootstrap->ops.barrier(bootstrap->ops.context, timeout_ms);
+	bootstrap->barrier_error = err;
+	if (err && bootstrap->list_dead)
+		bootstrap->list_dead(bootstrap->ops.context, dead, sizeof(dead));
+	pthread_mutex_unlock(&bootstrap->lock);
+
+	if (*dead)
+		return fail(err, "the barrier failed: the launcher has lost rank %s", dead);
+	if (err == -ETIMEDOUT)
+		return fail(err, "not all ranks reached the barrier within %d ms", timeout_ms);
+	return err ? fail(err, "the barrier failed: %s", strerror(-err)) : 0;
+}
+
+ssize_t bootstrap_get(struct bootstrap *bootstrap, uint32_t rank, const char *key, void *value,
+		      size_t room)
+{
+	ssize_t len;
+
+	pthread_mutex_lock(&bootstrap->lock);
+	len = bootstrap->ops.get(bootstrap->ops.context, rank, key, value, room);
+	pthread_mutex_unlock(&bootstrap->lock);
+	if (len > (ssize_t)room)
+		len = -EMSGSIZE;
+	if (len < 0)
+		set_last_error("rank %u: cannot fetch its %s: %s", rank, key, strerror((int)-len));
+	return len;
+}

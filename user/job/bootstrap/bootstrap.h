@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef JOB_BOOTSTRAP_H
+#define JOB_BOOTSTRAP_H
+
+#include <pthread.h>
+#include <infiniband/cep_job.h>
+
+#include "../settings.h"
+#include "../util.h"
+
+struct bootstrap {
+	pthread_mutex_t lock;	/* one call to the launcher at a time; nests in nothing */
+	struct cep_job_bootstrap ops;
+	const char *launcher;
+	/* Optional: lists the ranks that the launcher knows to be dead. */
+	void (*list_dead)(void *context, char *list, size_t room);
+	void (*close)(void *context);
+	int barrier_error;
+};
+
+int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks,
+		   const struct settings *settings);
+void bootstrap_close(struct bootstrap *bootstrap);
+int bootstrap_put(struct bootstrap *bootstrap, const char *key, const void *value, size_t len);
+int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms);
+ssize_t bootstrap_get(struct bootstrap *bootstrap, uint32_t rank, const char *key, void *value,
+		      size_t room);
+
+int pmi1_open(struct bootstrap *bootstrap, const struct settings *settings);
+/* Missing from a build without libpmix. */
+__attribute__((weak)) int libpmix_open(struct bootstrap *bootstrap,
+				       const struct settings *settings);
+
+#endif

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Start-up through libpmix. */
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+#include <pmix.h>
+
+#include "bootstrap.h"
+
+#define PARTING_TIMEOUT_MS 5000
+
+/*
+ * libpmix is one client a process, and can call back after we have given up
+ * waiting, so this state is static.
+ */
+static struct {
+	pmix_proc_t self;
+	bool gather;
+	int timeout_s;
+
+	pthread_mutex_t lock;	/* guards what follows against libpmix's thread */
+	pthread_cond_t answered;
+	bool waiting;
+	pmix_status_t status;
+	char dead[ERROR_MAX / 2];
+} client = { .lock = PTHREAD_MUTEX_INITIALIZER, .answered = PTHREAD_COND_INITIALIZER };
+
+static int to_errno(pmix_status_t status)
+{
+	switch (status) {
+	case PMIX_SUCCESS:
+	case PMIX_OPERATION_SUCCEEDED:
+		return 0;
+	case PMIX_ERR_TIMEOUT:
+		return -ETIMEDOUT;
+	case PMIX_ERR_NOT_FOUND:
+		return -ENOENT;
+	case PMIX_ERR_NOMEM:
+		return -ENOMEM;
+	default:
+		return -ECONNRESET;
+	}
+}
+
+static pmix_proc_t process(pmix_rank_t rank)
+{
+	pmix_proc_t proc = client.self;
+
+	proc.rank = rank;
+	return proc;
+}
+
+static int libpmix_put(void *context, const char *key, const void *value, size_t len)
+{
+	pmix_value_t bytes = { .type = PMIX_BYTE_OBJECT, .data.bo = { (char *)value, len } };
+	pmix_key_t name;
+
+	(void)context;
+	snprintf(name, sizeof(name), "cep.%s", key);
+	return to_errno(PMIx_Put(PMIX_GLOBAL, name, &bytes) ?: PMIx_Commit());
+}
+
+static ssize_t libpmix_get(void *context, uint32_t rank, const char *key, void *value,
+			   size_t room)
+{
+	pmix_info_t timeout = {
+		.key = PMIX_TIMEOUT,
+		.value = { .type = PMIX_INT, .data.integer = client.timeout_s },
+	};
+	pmix_proc_t proc = process(rank);
+	pmix_value_t *found;
+	pmix_key_t name;
+	ssize_t len;
+
+	(void)context;
+	snprintf(name, sizeof(name), "cep.%s", key);
+	len = to_errno(PMIx_Get(&proc, name, &timeout, 1, &found));
+	if (len)
+		return len;
+	if (found->type != PMIX_BYTE_OBJECT)
+		len = -EBADMSG;
+	else
+		len = found->data.bo.size > room ? -EMSGSIZE : (ssize_t)found->data.bo.size;
+	if (len > 0)
+		memcpy(value, found->data.bo.bytes, len);
+	PMIX_VALUE_RELEASE(found);
+	return len;
+}
+
+static void answer(pmix_status_t status, void *context)
+{
+	(void)context;
+	pthread_mutex_lock(&client.lock);
+	client.waiting = false;
+	client.status = status;
+	pthread_cond_signal(&client.answered);
+	pthread_mutex_unlock(&client.lock);
+}
+
+static void expect_answer(void)
+{
+	pthread_mutex_lock(&client.lock);
+	client.waiting = true;
+	pthread_mutex_unlock(&client.lock);
+}
+
+/* Not every launcher honours PMIX_TIMEOUT, so the deadline is kept here. */
+static int await_answer(int timeout_ms)
+{
+	uint64_t deadline = deadline_after(timeout_ms);
+	struct timespec until = { (time_t)(deadline / 1000), (long)(deadline % 1000 * 1000000) };
+	int err = 0;
+
+	pthread_mutex_lock(&client.lock);
+	while (client.waiting && !err)
+		err = pthread_cond_clockwait(&client.answered, &client.lock, CLOCK_MONOTONIC,
+					     &until);
+	err = client.waiting ? -ETIMEDOUT : to_errno(client.status);
+	pthread_mutex_unlock(&client.lock);
+	return err;
+}
+
+static int libpmix_barrier(void *context, int timeout_ms)
+{
+	static pmix_info_t collect = { .key = PMIX_COLLECT_DATA, .value.type = PMIX_BOOL };
+	pmix_status_t status;
+
+	(void)context;
+	collect.value.data.flag = client.gather;
+	/*
+	 * A launcher fetches a remote rank's values once and keeps them, so what is
+	 * published after start-up has to travel with the barrier.
+	 */
+	client.gather = true;
+	expect_answer();
+	status = PMIx_Fence_nb(NULL, 0, &collect, 1, answer, NULL);
+	return status == PMIX_SUCCESS ? await_answer(timeout_ms) : to_errno(status);
+}
+
+static void note_dead(const pmix_proc_info_t *proc)
+{
+	if (proc->state > PMIX_PROC_STATE_ERROR)
+		list_append(client.dead, sizeof(client.dead), "%u", proc->proc.rank);
+}
+
+static void take_process_table(pmix_status_t status, pmix_info_t *info, size_t count,
+			       void *context, pmix_release_cbfunc_t release, void *release_arg)
+{
+	const pmix_data_array_t *table = NULL;
+
+	if (!status && count && info->value.type == PMIX_DATA_ARRAY)
+		table = info->value.data.darray;
+	pthread_mutex_lock(&client.lock);
+	*client.dead = '\0';
+	for (size_t i = 0; table && i < table->size; i++) {
+		const pmix_info_t *row = table->array;
+
+		if (table->type == PMIX_PROC_INFO)
+			note_dead((const pmix_proc_info_t *)table->array + i);
+		else if (table->type == PMIX_INFO && row[i].value.type == PMIX_PROC_INFO)
+			note_dead(row[i].value.data.pinfo);
+	}
+	pthread_mutex_unlock(&client.lock);
+	if (release)
+		release(release_arg);
+	answer(status, context);
+}
+
+static void libpmix_list_dead(void *context, char *list, size_t room)
+{
+	static const char * const keys[] = { PMIX_QUERY_PROC_TABLE, NULL };
+	static pmix_info_t job = {
+		.key = PMIX_NSPACE,
+		.value = { .type = PMIX_STRING, .data.string = client.self.nspace },
+	};
+	static pmix_query_t query = { .keys = (char **)keys, .qualifiers = &job, .nqual = 1 };
+
+	(void)context;
+	expect_answer();
+	if (PMIx_Query_info_nb(&query, 1, take_process_table, NULL) ||
+	    await_answer(PARTING_TIMEOUT_MS))
+		return;
+	pthread_mutex_lock(&client.lock);
+	snprintf(list, room, "%s", client.dead);
+	pthread_mutex_unlock(&client.lock);
+}
+
+static void libpmix_close(void *context)
+{
+	(void)context;
+	PMIx_Finalize(NULL, 0);
+}
+
+static uint32_t get_number(pmix_rank_t rank, const char *key)
+{
+	pmix_proc_t proc = process(rank);
+	pmix_value_t *found;
+	uint32_t number;
+
+	if (PMIx_Get(&proc, key, NULL, 0, &found))
+		return 0;
+	number = found->type == PMIX_UINT16 ? found->data.uint16 : found->data.uint32;
+	PMIX_VALUE_RELEASE(found);
+	return number;
+}
+
+int libpmix_open(struct bootstrap *bootstrap, const struct settings *settings)
+{
+	pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+
+	if (status)
+		return fail(-ENXIO, "no PMIx launcher answers: %s", PMIx_Error_string(status));
+	client.gather = settings->gather;
+	client.timeout_s = howmany(settings->connect_timeout, 1000);
+	bootstrap->ops = (struct cep_job_bootstrap){
+		.rank = client.self.rank,
+		.ranks = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE),
+		.local_rank = get_number(client.self.rank, PMIX_LOCAL_RANK),
+		.name = client.self.nspace,
+		.put = libpmix_put, .barrier = libpmix_barrier, .get = libpmix_get,
+	};
+	bootstrap->launcher = "pmix";
+	bootstrap->list_dead = libpmix_list_dead;
+	bootstrap->close = libpmix_close;
+	return 0;
+}

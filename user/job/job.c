@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A job's life: open, start, finalize. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "av.h"
+#include "job.h"
+
+#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+
+void job_log(const struct cep_job *job, enum log_level level, const char *format, ...)
+{
+	char text[2 * ERROR_MAX];
+	va_list args;
+
+	if ((int)level > job->settings.verbose)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	fprintf(stderr, "cep-job [%s rank %u] %s\n", job->host_name, job->rank, text);
+}
+
+static int lock_outside_hook(struct cep_job *job)
+{
+	return loop_lock(&job->loop) ? fail(-EDEADLK, "this call cannot be made from a hook") : 0;
+}
+
+int job_leave(struct cep_job *job, int result)
+{
+	loop_unlock(&job->loop);
+	return result;
+}
+
+int job_enter(struct cep_job *job)
+{
+	int err = lock_outside_hook(job);
+
+	if (!err && job->state < JOB_STARTED)
+		return job_leave(job, fail(-EINVAL, "the job has not been started"));
+	return err;
+}
+
+int job_enter_setup(struct cep_job *job)
+{
+	int err = lock_outside_hook(job);
+
+	if (!err && job->state != JOB_OPEN)
+		return job_leave(job, fail(-EBUSY, "the job has been started already"));
+	return err;
+}
+
+static void job_free(struct cep_job *job)
+{
+	loop_stop(&job->loop);
+	loop_lock(&job->loop);
+	job->state = JOB_FINALIZING;
+	groups_free(job);
+	events_discard(job, &job->events);
+	events_discard(job, &job->taken);
+	conns_reap(job);
+	methods_close(job);
+	loop_unlock(&job->loop);
+
+	adapters_free(job);
+	table_free(&job->xrc_shares);
+	table_free(&job->sa_answers);
+	if (job->av)
+		av_release(job->av);
+	if (job->event_fd >= 0)
+		close(job->event_fd);
+	loop_free(&job->loop);
+	bootstrap_close(&job->bootstrap);
+	free(job);
+}
+
+static int job_identify(struct cep_job *job)
+{
+	const struct cep_job_bootstrap *launcher = &job->bootstrap.ops;
+	const char *stray = settings_stray_variable();
+
+	job->key = hash_bytes(launcher->name, strlen(launcher->name));
+	job->rank = launcher->rank;
+	job->incarnation = arc4random() | 1;
+	gethostname(job->host_name, sizeof(job->host_name) - 1);
+	if (stray && !job->rank)
+		job_log(job, LOG_WARN, "%s: no such setting", stray);
+	return groups_init(job);
+}
+
+int cep_job_open(const struct cep_job_options *options, struct cep_job **job)
+{
+	struct cep_job_options wanted = {};
+	int err = options ? copy_in(&wanted, options) : 0;
+	struct cep_job *new;
+
+	if (err)
+		return err;
+	if (wanted.flags & ~CEP_JOB_WIRING_ONLY || wanted.reserved)
+		return fail(-EINVAL, "options sets an unknown flag or a reserved field");
+	new = calloc(1, sizeof(*new));
+	if (!new)
+		return no_memory();
+	new->wiring_only = wanted.flags & CEP_JOB_WIRING_ONLY;
+	new->event_fd = -1;
+	TAILQ_INIT(&new->groups);
+	TAILQ_INIT(&new->events);
+	TAILQ_INIT(&new->taken);
+	TAILQ_INIT(&new->starved);
+	timer_init(&new->reaper, &new->loop, conns_reap, new);
+	methods_init(new);
+	xrc_init(new);
+	sa_init(new);
+
+	err = loop_init(&new->loop) ?:
+	      settings_load(&new->settings, wanted.settings) ?:
+	      bootstrap_open(&new->bootstrap, wanted.bootstrap, &new->settings) ?:
+	      job_identify(new) ?:
+	      ports_choose(new, &wanted) ?:
+	      adapters_setup(new);
+	if (err) {
+		job_free(new);
+		return err;
+	}
+	*job = new;
+	return 0;
+}
+
+int cep_job_set_hooks(struct cep_job *job, const struct cep_job_hooks *hooks)
+{
+	return job_enter_setup(job) ?: job_leave(job, copy_in(&job->hooks, hooks));
+}
+
+int cep_job_set_channel(struct cep_job *job, const struct cep_job_channel *channel)
+{
+	struct cep_job_channel copy;
+	int err = copy_in(&copy, channel);
+
+	if (err)
+		return err;
+	if (copy.fd < 0 || !copy.send || !copy.receive || !copy.address_len ||
+	    copy.address_len > sizeof(copy.address))
+		return fail(-EINVAL, "the channel needs a descriptor, both callbacks and an address");
+	err = job_enter_setup(job);
+	if (err)
+		return err;
+	job->channel = copy;
+	return job_leave(job, 0);
+}
+
+int cep_job_bind_av(struct cep_job *job, struct cep_job_av *av)
+{
+	int err = lock_outside_hook(job);
+
+	if (err)
+		return err;
+	if (av)
+		av_hold(av);
+	if (job->av)
+		av_release(job->av);
+	job->av = av;
+	return job_leave(job, 0);
+}
+
+static int barrier(struct cep_job *job)
+{
+	int err = bootstrap_barrier(&job->bootstrap, job->settings.barrier_timeout);
+
+	if (!err)
+		return 0;
+	/* Few launchers say who is missing, but a broken connection does. */
+	loop_lock(&job->loop);
+	if (job->failure)
+		set_last_error("%s; %s", cep_job_last_error(), job->failure_text);
+	return job_leave(job, err);
+}
+
+/* Each rank calls the half of the job that follows it, or with XRC all of it. */
+static int wire_eagerly(struct cep_job *job)
+{
+	uint64_t deadline, ranks = job->bootstrap.ops.ranks;
+	uint64_t calls = job->xrc ? ranks - 1 : (ranks - (job->rank >= ranks / 2)) / 2;
+	struct peer *peer;
+	int err = 0;
+
+	loop_lock(&job->loop);
+	for (uint64_t i = 1; i <= calls && !err; i++)
+		err = conn_ensure(job, (job->rank + i) % ranks, &peer);
+	/* Those who are to call us may be slow or dead: in the end, ask them. */
+	deadline = deadline_after(job->settings.connect_timeout);
+	while (!err && !job->failure && job->peers_wired < ranks - 1) {
+		if (loop_wait(&job->loop, deadline))
+			continue;
+		for (uint64_t i = calls + 1; i < ranks && !err; i++)
+			err = conn_ensure(job, (job->rank + i) % ranks, &peer);
+		deadline = deadline_after(job->settings.connect_timeout);
+	}
+	if (!err && job->failure)
+		err = fail(job->failure, "%s", job->failure_text);
+	return job_leave(job, err);
+}
+
+int cep_job_start(struct cep_job *job)
+{
+	const struct settings *settings = &job->settings;
+	uint8_t record[RECORD_SIZE_MAX];
+	int err = job_enter_setup(job);
+
+	if (err)
+		return err;
+	err = methods_open(job) ?: loop_start(&job->loop);
+	job->state = err ? JOB_BROKEN : JOB_STARTED;
+	if (job_leave(job, err))
+		return err;
+
+	err = bootstrap_put(&job->bootstrap, RECORD_KEY, record,
+			    record_write(&job->record, record)) ?: barrier(job);
+	if (!err && settings->gather)
+		err = groups_gather(job);
+	if (!err && (settings->eager ||
+		     job->bootstrap.ops.ranks <= (uint32_t)settings->eager_threshold))
+		err = wire_eagerly(job);
+	loop_lock(&job->loop);
+	if (err)
+		job->state = JOB_BROKEN;
+	return job_leave(job, err);
+}
+
+static int name_slow_peer(struct cep_job *job)
+{
+	struct group *group;
+
+	TAILQ_FOREACH(group, &job->groups, entry)
+		for (uint32_t rank = 0; rank < group->ranks; rank++)
+			if (group->peers[rank] && group->peers[rank]->queued)
+				return fail(-ETIMEDOUT, "%s: has not taken all our messages",
+					    peer_name(peer_id(group->peers[rank])));
+	return 0;
+}
+
+int cep_job_flush(struct cep_job *job, int timeout_ms)
+{
+	uint64_t deadline = deadline_after(timeout_ms);
+	int err = job_enter(job);
+
+	if (err)
+		return err;
+	while (job->queued && loop_wait(&job->loop, deadline))
+		;
+	return job_leave(job, job->queued ? name_slow_peer(job) : 0);
+}
+
+/* Other jobs do not share our barrier, so their ranks get a farewell of their own. */
+static void close_foreign_peers(struct cep_job *job)
+{
+	struct group *group;
+
+	TAILQ_FOREACH(group, &job->groups, entry)
+		for (uint32_t rank = 0; group->number && rank < group->ranks; rank++)
+			if (group->peers[rank] && group->peers[rank]->conn)
+				conn_close_gracefully(group->peers[rank]->conn);
+}
+
+static int drain(struct cep_job *job)
+{
+	uint64_t deadline = deadline_after(job->settings.barrier_timeout);
+	uint64_t lost_before = job->sends_lost;
+
+	job->state = JOB_FINALIZING;
+	events_discard(job, &job->events);
+	receive_resume(job);
+	close_foreign_peers(job);
+	while ((job->queued || job->conns_closing) && loop_wait(&job->loop, deadline))
+		;
+	if (job->sends_lost != lost_before)
+		return fail(job->failure ?: -ECONNRESET, "%s", job->failure_text);
+	return name_slow_peer(job);
+}
+
+int cep_job_finalize(struct cep_job *job)
+{
+	int err = lock_outside_hook(job);
+	char first_error[ERROR_MAX];
+	int barrier_err;
+
+	if (err)
+		return err;
+	if (job->state != JOB_STARTED) {
+		job_leave(job, 0);
+		job_free(job);
+		return 0;
+	}
+	err = job_leave(job, drain(job));
+	snprintf(first_error, sizeof(first_error), "%s", cep_job_last_error());
+	barrier_err = barrier(job);
+	job_free(job);
+	return err ? fail(err, "%s", first_error) : barrier_err;
+}
+
+int cep_job_barrier(struct cep_job *job)
+{
+	return job_enter(job) ?: job_leave(job, 0) ?: barrier(job);
+}
+
+/* The prefix keeps the caller's keys apart from the library's. */
+static int user_key(struct cep_job *job, const char *key, char name[CEP_JOB_KEY_MAX + 3])
+{
+	if (!key || !*key || strlen(key) > CEP_JOB_KEY_MAX || key[strspn(key, KEY_CHARACTERS)])
+		return fail(-EINVAL, "a key is 1 to %d letters, digits, '-' or '_'",
+			    CEP_JOB_KEY_MAX);
+	snprintf(name, CEP_JOB_KEY_MAX + 3, "u.%s", key);
+	return lock_outside_hook(job) ?: job_leave(job, 0);
+}
+
+int cep_job_publish(struct cep_job *job, const char *key, const void *value, size_t len)
+{
+	char name[CEP_JOB_KEY_MAX + 3];
+
+	if (len > CEP_JOB_VALUE_MAX)
+		return fail(-EMSGSIZE, "a value is at most %d bytes", CEP_JOB_VALUE_MAX);
+	return user_key(job, key, name) ?: bootstrap_put(&job->bootstrap, name, value, len);
+}
+
+ssize_t cep_job_lookup(struct cep_job *job, uint32_t rank, const char *key, void *value,
+		       size_t room)
+{
+	char name[CEP_JOB_KEY_MAX + 3];
+
+	if (rank >= job->bootstrap.ops.ranks)
+		return fail(-ENOENT, "there is no rank %u", rank);
+	return user_key(job, key, name) ?: bootstrap_get(&job->bootstrap, rank, name, value, room);
+}

@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The "cm" method: the kernel's connection manager, through libucm. Each port
+ * listens on an assigned service ID, and with XRC takes SIDR queries, which carry
+ * the joins, on a second one.
+ */
+#include <infiniband/cep.h>
+
+#include "../job.h"
+#include "../wire.h"
+#include "method.h"
+
+#define EVENTS_PER_WAKE 64
+#define BACKLOG 4096
+#define RESOLVE_TIMEOUT_MAX_MS 60000
+#define SIDR_RETRIES 15
+/* A SIDR query is never resent early, so a short one is asked again instead. */
+#define SIDR_TIMEOUT_MS(link) ((SIDR_RETRIES + 1ULL) * (link)->resend_ms)
+
+/* The private data of a reject or a disconnect. A dead process leaves zeroes. */
+struct parting {
+	uint8_t refusal;
+	uint8_t on_purpose;
+};
+
+struct cm_port {
+	uint32_t device;
+	unsigned int index;
+};
+
+struct cm {
+	struct cep_job_host *host;
+	struct cep_channel *channel;
+	struct cm_port ports[PORTS_MAX];	/* the contexts of the listeners */
+};
+
+struct cm_link {
+	uint32_t cep;	/* its context is the link; 0 for a join that is done */
+};
+
+static struct cep_addr local_addr(const struct cm *cm, const struct cep_job_port *port)
+{
+	struct cep_addr addr = { .device = cm->ports[port->index].device, .port = port->port_num };
+
+	memcpy(addr.gid, port->gid.raw, sizeof(addr.gid));
+	return addr;
+}
+
+static int resolve(struct cm *cm, struct cep_job_link *link)
+{
+	struct wire address = wire_reader(link->address, link->address_len);
+	struct cep_resolve_param param = {
+		.local = local_addr(cm, link->port),
+		.timeout_us = MIN(link->timeout_ms, RESOLVE_TIMEOUT_MAX_MS) * 1000ULL,
+		.pkey = link->port->pkey, .traffic_class = link->port->traffic_class,
+	};
+
+	memcpy(param.remote.gid, link->remote_gid.raw, sizeof(param.remote.gid));
+	wire_field(&address, &param.remote.service_id);
+	if (link->kind == CEP_JOB_LINK_XRC_JOIN)
+		wire_field(&address, &param.remote.service_id);
+	if (link->sl != CEP_JOB_SL_AUTO) {
+		param.sl = link->sl;
+		param.zero = CEP_ZERO_SL;
+	}
+	if (address.overrun)
+		return -EBADMSG;
+	return cep_resolve(cm->channel, ((struct cm_link *)link->context)->cep, &param);
+}
+
+static int cm_connect(void *state, struct cep_job_link *link)
+{
+	struct cm_link *ours = calloc(1, sizeof(*ours));
+	struct cm *cm = state;
+
+	link->context = ours;
+	if (!ours)
+		return -ENOMEM;
+	return cep_create(cm->channel, link, &ours->cep) ?: resolve(cm, link);
+}
+
+static void cm_notify(void *state, struct cep_job_link *link)
+{
+	struct cm_link *ours = link->context;
+	struct cm *cm = state;
+
+	cep_establish(cm->channel, ours->cep);
+}
+
+static void cm_release(void *state, struct cep_job_link *link, int on_purpose)
+{
+	struct parting parting = { .on_purpose = on_purpose };
+	struct cm_link *ours = link->context;
+	struct cm *cm = state;
+
+	if (ours && ours->cep) {
+		/* The kernel may be a step ahead of what we have read. */
+		if (on_purpose && cep_disconnect(cm->channel, ours->cep, &parting, sizeof(parting)))
+			cep_reject(cm->channel, ours->cep, NULL, &parting, sizeof(parting));
+		cep_destroy(cm->channel, ours->cep);
+	}
+	free(ours);
+}
+
+static void fail_link(struct cep_job_link *link, int err, const char *step)
+{
+	if (err)
+		cep_job_link_closed(link, fail(err, "the CM cannot %s: %s", step, cep_strerror(err)),
+				    cep_job_last_error());
+}
+
+static struct cep_conn_param conn_param(const struct cep_job_link *link)
+{
+	return (struct cep_conn_param){
+		.flags = link->qp->srq ? CEP_CONN_SRQ : 0,
+		.zero = CEP_ZERO_RESPONDER_RESOURCES | CEP_ZERO_INITIATOR_DEPTH |
+			CEP_ZERO_RNR_RETRY_COUNT,
+		.qpn = link->qp->qp_num, .rnr_retry_count = link->rnr_retry,
+	};
+}
+
+static void send_request(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	struct cep_conn_param param = conn_param(link);
+	bool xrc = link->kind == CEP_JOB_LINK_XRC;
+
+	param.transport = xrc ? CEP_TRANSPORT_XRC : CEP_TRANSPORT_RC;
+	param.timeout_us = link->timeout_ms * 1000ULL;
+	param.mtu = MIN(128 << link->mtu, event->path.mtu);
+	param.initiator_depth = link->read_depth;
+	param.responder_resources = xrc ? 0 : link->read_depth;
+	param.retry_count = link->retry_count;
+	param.zero |= CEP_ZERO_RETRY_COUNT;
+	fail_link(link, cep_connect(cm->channel, event->cep, &param, link->hello,
+				    sizeof(link->hello)), "connect");
+}
+
+static void send_query(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	struct cep_query_param param = {
+		.timeout_us = SIDR_TIMEOUT_MS(link) * 1000, .cm_retries = SIDR_RETRIES,
+	};
+
+	fail_link(link, cep_sidr_query(cm->channel, event->cep, &param, link->hello,
+				       sizeof(link->hello)), "query");
+}
+
+static int make_ready(struct cep_job_link *link, const struct cep_event *event)
+{
+	struct cep_job_route route = {
+		.size = sizeof(route), .remote_qpn = event->qp.remote_qpn,
+		.send_psn = event->qp.send_psn, .recv_psn = event->qp.recv_psn,
+		.initiator_depth = MIN(event->qp.initiator_depth, link->read_depth),
+		.responder_resources = MIN(event->qp.responder_resources, link->read_depth),
+	};
+	struct ibv_qp_attr attr = {};
+	int mask, err = 0;
+
+	if (link->kind != CEP_JOB_LINK_XRC_JOIN)
+		err = cep_qp_attr(event, IBV_QPS_RTR, &attr, &mask);
+	fail_link(link, err, "describe the path");
+	route.ah = attr.ah_attr;
+	route.mtu = attr.path_mtu;
+	return err ?: cep_job_link_ready(link, &route);
+}
+
+static void accept_request(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	struct cep_conn_param param = conn_param(link);
+
+	param.initiator_depth = MIN(event->qp.initiator_depth, link->read_depth);
+	param.responder_resources = MIN(event->qp.responder_resources, link->read_depth);
+	if (!make_ready(link, event))
+		fail_link(link, cep_set_context(cm->channel, event->cep, link) ?:
+				cep_accept(cm->channel, event->cep, &param, link->hello,
+					   sizeof(link->hello)), "accept");
+}
+
+static bool adopt(struct cep_job_link *link, uint32_t cep)
+{
+	struct cm_link *ours = calloc(1, sizeof(*ours));
+
+	link->context = ours;
+	if (ours)
+		ours->cep = cep;
+	else
+		fail_link(link, -ENOMEM, "accept");
+	return ours;
+}
+
+/* Returns whether a link has taken over the request's CEP. */
+static bool on_request(struct cm *cm, const struct cep_event *event)
+{
+	const struct cm_port *port = cep_event_context(event);
+	struct cep_job_link *link;
+	struct parting parting = {
+		.refusal = cep_job_link_request(cm->host, port->index, event->private_data, &link),
+	};
+
+	if (parting.refusal || link->context) {
+		cep_reject(cm->channel, event->cep, NULL, &parting, sizeof(parting));
+		return false;
+	}
+	if (!adopt(link, event->cep))
+		return false;
+	accept_request(cm, link, event);
+	return true;
+}
+
+/* The kernel forgets a query once it is answered, so a repeat comes here again. */
+static void on_query(struct cm *cm, const struct cep_event *event)
+{
+	const struct cm_port *port = cep_event_context(event);
+	struct cep_answer_param param = { .reason = CEP_SIDR_REJECTED };
+	struct cep_job_link *link;
+	struct parting parting = {
+		.refusal = cep_job_link_request(cm->host, port->index, event->private_data, &link),
+	};
+
+	if (parting.refusal) {
+		cep_sidr_respond(cm->channel, event->cep, &param, &parting, sizeof(parting));
+		return;
+	}
+	if (link->kind != CEP_JOB_LINK_XRC_JOIN ||
+	    (!link->context && (!adopt(link, 0) || make_ready(link, event))))
+		return;
+	param.reason = CEP_SIDR_VALID;
+	param.qpn = link->qp->qp_num;
+	cep_sidr_respond(cm->channel, event->cep, &param, link->hello, sizeof(link->hello));
+	cep_job_link_established(link);
+}
+
+static void on_reply(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	struct cm_link *ours = link->context;
+	int err = 0;
+
+	if (cep_job_link_reply(link, event->private_data) || make_ready(link, event))
+		return;
+	if (event->type == CEP_EVENT_REPLY) {
+		err = cep_confirm(cm->channel, ours->cep, NULL, 0);
+	} else {
+		cep_destroy(cm->channel, ours->cep);
+		ours->cep = 0;
+	}
+	fail_link(link, err, "confirm");
+	if (!err)
+		cep_job_link_established(link);
+}
+
+static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	bool from_program = event->message == CEP_MSG_DREQ ||
+			    (event->message == CEP_MSG_REJ && event->reason == CEP_REJ_CONSUMER) ||
+			    (event->message == CEP_MSG_SIDR_REP && event->reason == CEP_SIDR_REJECTED);
+	char text[CEP_EXPLAIN_STRLEN] = "it has exited or given up the connection";
+	struct parting parting = {};
+
+	if (from_program)
+		memcpy(&parting, event->private_data, sizeof(parting));
+	if (event->unanswered == CEP_MSG_SIDR_REQ) {
+		fail_link(link, resolve(cm, link), "resolve");
+	} else if (parting.refusal) {
+		cep_job_link_refused(link, parting.refusal);
+	} else {
+		if (event->status)
+			cep_explain(event, text, sizeof(text));
+		cep_job_link_closed(link, parting.on_purpose ? 0 : event->status ?: -ECONNRESET,
+				    text);
+	}
+}
+
+static void on_event(struct cm *cm, const struct cep_event *event)
+{
+	struct cep_job_link *link = cep_event_context(event);
+
+	if (event->flags & CEP_EVENT_NEW_CEP) {
+		if (event->type == CEP_EVENT_SIDR_REQUEST)
+			on_query(cm, event);
+		if (event->type == CEP_EVENT_SIDR_REQUEST || !on_request(cm, event))
+			cep_destroy(cm->channel, event->cep);
+	} else if ((void *)link >= (void *)cm->ports && (void *)link < (void *)(cm + 1)) {
+		/* A listener's device is gone; each link hears so itself. */
+	} else if (event->type == CEP_EVENT_RESOLVED && link->kind == CEP_JOB_LINK_XRC_JOIN) {
+		send_query(cm, link, event);
+	} else if (event->type == CEP_EVENT_RESOLVED) {
+		send_request(cm, link, event);
+	} else if (event->type == CEP_EVENT_REPLY ||
+		   (event->type == CEP_EVENT_SIDR_REPLY && !event->status)) {
+		on_reply(cm, link, event);
+	} else if (event->type == CEP_EVENT_ESTABLISHED) {
+		cep_job_link_established(link);
+	} else {
+		on_end(cm, link, event);
+	}
+}
+
+/* One at a time: handling an event may destroy the CEP of the next. */
+static void cm_readable(void *arg)
+{
+	struct cep_event event;
+	struct cm *cm = arg;
+
+	for (int i = 0; i < EVENTS_PER_WAKE && cep_read(cm->channel, &event, 1) == 1; i++)
+		on_event(cm, &event);
+}
+
+static int listen_on(struct cm *cm, const struct cep_job_port *port, uint32_t flags,
+		     struct wire *address)
+{
+	struct cep_listen_param param = {
+		.flags = flags, .local = local_addr(cm, port), .backlog = BACKLOG,
+	};
+	uint32_t cep;
+	int err = cep_create(cm->channel, &cm->ports[port->index], &cep) ?:
+		  cep_listen(cm->channel, cep, &param);
+
+	if (err)
+		return fail(err == -ENODEV || err == -EADDRNOTAVAIL ? -EOPNOTSUPP : err,
+			    "cannot listen on %s: %s", device_name(port->context), cep_strerror(err));
+	wire_number(address, param.out_service_id, sizeof(param.out_service_id));
+	return 0;
+}
+
+static int cm_query(void *state, const struct cep_job_port *port, void *address)
+{
+	struct wire wire = wire_writer(address, CEP_JOB_ADDRESS_MAX);
+	struct cm *cm = state;
+	int err;
+
+	cm->ports[port->index] = (struct cm_port){ cep_device_id(port->context->device), port->index };
+	err = listen_on(cm, port, 0, &wire);
+	if (!err && port->xrc_srq)
+		err = listen_on(cm, port, CEP_LISTEN_SIDR, &wire);
+	return err ?: (int)(CEP_JOB_ADDRESS_MAX - wire.left);
+}
+
+static void cm_close(void *state)
+{
+	struct cm *cm = state;
+
+	cep_close(cm->channel);
+	free(cm);
+}
+
+static int cm_open(void *context, struct cep_job_host *host, void **state)
+{
+	struct cm *cm = calloc(1, sizeof(*cm));
+	int err = cm ? cep_open(&cm->channel, CEP_OPEN_NONBLOCK) : -ENOMEM;
+
+	(void)context;
+	if (err) {
+		free(cm);
+		return fail(err == -ENOMEM || err == -EMFILE ? err : -EOPNOTSUPP,
+			    "cannot open %s: %s", CEP_DEVICE_PATH, strerror(-err));
+	}
+	cm->host = host;
+	err = cep_job_host_watch(host, cep_fd(cm->channel), cm_readable, cm);
+	if (err)
+		cm_close(cm);
+	else
+		*state = cm;
+	return err;
+}
+
+const struct cep_job_method cm_method = {
+	.size = sizeof(cm_method), .index = METHOD_CM, .priority = 60, .name = "cm",
+	.open = cm_open, .query = cm_query, .close = cm_close,
+	.connect = cm_connect, .notify = cm_notify, .release = cm_release,
+};

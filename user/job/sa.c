@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Asks the subnet administrator for the service level of a path, once for each path. */
+#include <endian.h>
+#include <infiniband/sa.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sa.h>
+
+#include "job.h"
+
+#define SA_TIMEOUT_MS 1000
+#define SA_RETRIES 4
+#define PATH_DGID (1ULL << 2)
+#define PATH_SGID (1ULL << 3)
+#define PATH_REVERSIBLE (1ULL << 11)
+#define PATH_COUNT (1ULL << 12)
+#define PATH_PKEY (1ULL << 13)
+
+struct answer {
+	uint32_t next;
+	int sl;
+	struct {
+		uint8_t gid[16];
+		uint32_t port;
+	} path;
+};
+
+static uint64_t hash_answer(const void *item)
+{
+	const struct answer *answer = item;
+
+	return hash_bytes(&answer->path, sizeof(answer->path));
+}
+
+static bool same_answer(const void *a, const void *b)
+{
+	const struct answer *x = a, *y = b;
+
+	return !memcmp(&x->path, &y->path, sizeof(x->path));
+}
+
+void sa_init(struct cep_job *job)
+{
+	pthread_mutex_init(&job->sa_lock, NULL);
+	job->sa_answers = (struct table){
+		.item_size = sizeof(struct answer), .limit = INT_MAX,
+		.hash = hash_answer, .same = same_answer,
+	};
+}
+
+static int exchange(int fd, void *umad, const struct port *port, const union ibv_gid *gid)
+{
+	int agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
+	struct umad_sa_packet *mad = umad_get_mad(umad);
+	struct ibv_path_record path = {
+		.dgid = *gid, .sgid = port->pub.gid, .pkey = htobe16(port->pub.pkey),
+		.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1,
+	};
+	int len = sizeof(*mad);
+
+	mad->mad_hdr = (struct umad_hdr){
+		.base_version = UMAD_BASE_VERSION, .mgmt_class = UMAD_CLASS_SUBN_ADM,
+		.class_version = UMAD_SA_CLASS_VERSION, .method = UMAD_METHOD_GET,
+		.tid = htobe64(arc4random()), .attr_id = htobe16(UMAD_SA_ATTR_PATH_REC),
+	};
+	mad->comp_mask = htobe64(PATH_DGID | PATH_SGID | PATH_REVERSIBLE | PATH_COUNT | PATH_PKEY);
+	memcpy(mad->data, &path, sizeof(path));
+	umad_set_addr(umad, port->sm_lid, 1, port->sm_sl, (int)UMAD_QKEY);
+
+	if (agent < 0 || umad_send(fd, agent, umad, len, SA_TIMEOUT_MS, SA_RETRIES))
+		return fail(-EIO, "sl=sa: cannot send to the subnet administrator");
+	if (umad_recv(fd, umad, &len, SA_TIMEOUT_MS * (SA_RETRIES + 2)) < 0 || umad_status(umad))
+		return fail(-ETIMEDOUT, "sl=sa: the subnet administrator does not answer");
+	if (mad->mad_hdr.status)
+		return fail(-EHOSTUNREACH, "sl=sa: the subnet administrator knows no path");
+	memcpy(&path, mad->data, sizeof(path));
+	return be16toh(path.qosclass_sl) & 0xf;
+}
+
+static int ask(const struct port *port, const union ibv_gid *gid)
+{
+	const char *device = device_name(port->pub.context);
+	int fd = umad_open_port(device, port->pub.port_num), sl;
+	void *umad;
+
+	if (fd < 0)
+		return fail(fd, "sl=sa: cannot open the umad device of %s: %s", device,
+			    strerror(-fd));
+	umad = calloc(1, umad_size() + sizeof(struct umad_sa_packet));
+	sl = umad ? exchange(fd, umad, port, gid) : no_memory();
+	free(umad);
+	umad_close_port(fd);
+	return sl;
+}
+
+int sa_service_level(struct cep_job *job, const struct port *port, const union ibv_gid *gid)
+{
+	struct answer answer = { .path.port = port->pub.index };
+	int index;
+
+	memcpy(answer.path.gid, gid->raw, sizeof(answer.path.gid));
+	pthread_mutex_lock(&job->sa_lock);
+	index = table_find(&job->sa_answers, &answer);
+	if (index >= 0) {
+		answer.sl = ((struct answer *)table_item(&job->sa_answers, index))->sl;
+	} else {
+		answer.sl = ask(port, gid);
+		if (answer.sl >= 0)
+			table_add(&job->sa_answers, &answer);
+	}
+	pthread_mutex_unlock(&job->sa_lock);
+	return answer.sl;
+}

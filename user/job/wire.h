@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef JOB_WIRE_H
+#define JOB_WIRE_H
+
+#include "util.h"
+
+/*
+ * A cursor over big-endian fields. One function describes a layout for both
+ * directions, so that writer and reader cannot drift apart. Running past the end
+ * sets @overrun and transfers nothing.
+ */
+struct wire {
+	uint8_t *at;
+	size_t left;
+	bool writing;
+	bool overrun;
+};
+
+static inline struct wire wire_writer(void *buffer, size_t room)
+{
+	return (struct wire){ .at = buffer, .left = room, .writing = true };
+}
+
+static inline struct wire wire_reader(const void *buffer, size_t len)
+{
+	return (struct wire){ .at = (uint8_t *)buffer, .left = len };
+}
+
+static inline uint8_t *wire_skip(struct wire *wire, size_t len)
+{
+	wire->overrun |= len > wire->left;
+	if (wire->overrun)
+		return NULL;
+	wire->at += len;
+	wire->left -= len;
+	return wire->at - len;
+}
+
+static inline void wire_bytes(struct wire *wire, void *bytes, size_t len)
+{
+	uint8_t *at = wire_skip(wire, len);
+
+	if (at)
+		memcpy(wire->writing ? at : bytes, wire->writing ? bytes : at, len);
+}
+
+static inline uint64_t wire_number(struct wire *wire, uint64_t value, size_t len)
+{
+	uint8_t *at = wire_skip(wire, len);
+	uint64_t result = 0;
+
+	for (size_t i = 0; at && i < len; i++) {
+		if (wire->writing)
+			at[i] = value >> 8 * (len - 1 - i);
+		result = result << 8 | at[i];
+	}
+	return result;
+}
+
+/* An unsigned field, as wide on the wire as in memory. */
+#define wire_field(wire, field) (*(field) = wire_number(wire, *(field), sizeof(*(field))))
+
+/* A length of one byte, then that many of at most @room bytes. */
+static inline void wire_counted(struct wire *wire, uint8_t *len, void *bytes, size_t room)
+{
+	wire_field(wire, len);
+	wire->overrun |= *len > room;
+	wire_bytes(wire, bytes, *len);
+}
+
+#endif
