@@ -33,8 +33,8 @@ remove_file = @rm -f '$(DESTDIR)$(3)'$(newline)
 into = $(foreach file,$(3),$(call $(1),$(2),$(file),$(4)/$(notdir $(file:.in=))))
 
 define user_files
-$(call into,$(1),755,build/bin/cepctl $(if $(wildcard user/cep-mesh),build/bin/cep-mesh),$(BINDIR))
-$(call into,$(1),644,$(LIBUCM) $(if $(wildcard user/job),build/lib/libucm-job.so.1),$(LIBDIR))
+$(call into,$(1),755,build/bin/cepctl build/bin/cep-mesh,$(BINDIR))
+$(call into,$(1),644,$(LIBUCM) build/lib/libucm-job.so.1,$(LIBDIR))
 $(call into,$(1),644,$(wildcard scripts/install/*.pc.in),$(LIBDIR)/pkgconfig)
 $(call into,$(1),644,$(wildcard user/*/include/infiniband/*.h),$(INCLUDEDIR)/infiniband)
 $(call into,$(1),644,uapi/rdma/ib_user_cep.h,$(INCLUDEDIR)/rdma)

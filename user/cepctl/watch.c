@@ -10,6 +10,7 @@
 #define TRACE_SYSTEM	"ib_cep"
 #define EVENT_PREFIX	"cep_"
 #define INSTANCE_PREFIX	"cepctl-"
+#define MAPPED_IPV4	"::ffff:"
 /* A line starts with a task's name, which can hold anything. */
 #define TASK_NAME_WIDTH	16
 
@@ -22,12 +23,6 @@ struct watch {
 	uint64_t printed;
 };
 
-struct record {
-	uint64_t time_us;	/* since the epoch */
-	char *kind;
-	char *details;
-};
-
 static uint64_t wall_time_us(uint64_t monotonic_us)
 {
 	struct timespec now;
@@ -36,48 +31,118 @@ static uint64_t wall_time_us(uint64_t monotonic_us)
 	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000 - (now_us() - monotonic_us);
 }
 
-/* Cuts up "TASK [CPU] FLAGS SECONDS: cep_KIND: DETAILS". */
-static bool parse_line(char *line, struct record *record)
+/* The channel is not kept open, since that would stop the module from unloading. */
+static const char *current_name(uint32_t device)
 {
-	char *event = strstr(line + strnlen(line, TASK_NAME_WIDTH), ": " EVENT_PREFIX);
-	char *seconds = event ? memrchr(line, ' ', event - line) : NULL;
+	static struct port_list known;
+	struct cep_channel *channel;
 
-	if (!seconds)
-		return false;
-	record->time_us = wall_time_us(strtod(seconds, NULL) * 1e6);
-	record->details = event + strlen(": " EVENT_PREFIX);
-	record->kind = strsep(&record->details, " ");
-	record->kind[strcspn(record->kind, ":")] = '\0';
-	return record->details;
+	if (!device_name(&known, device) && !cep_open(&channel, 0)) {
+		free(known.ports);
+		known = read_ports(channel, NULL);
+		cep_close(channel);
+	}
+	return device_name(&known, device);
 }
 
-static void print_text(const struct record *record)
+/* Numbers that have a name get it, and what is zero does not apply. */
+static void put_field(struct json_object *event, enum cep_message message, const char *key,
+		      const char *value)
 {
-	time_t seconds = record->time_us / 1000000;
+	char *end;
+	long number = strtol(value, &end, 10);
+
+	if (!strcmp(value, "0") || !strcmp(value, "0x0") || !strcmp(value, "::"))
+		return;
+	if (!strcmp(key, "device"))
+		put_string(event, key, current_name(number) ?: value);
+	else if (!strcmp(key, "reason"))
+		put_string(event, key, cep_reason_name(message, number));
+	else if (!strcmp(key, "status"))
+		put_string(event, "error", strerrorname_np(-number) ?: value);
+	else if (!strncmp(value, MAPPED_IPV4, strlen(MAPPED_IPV4)) && strchr(value, '.'))
+		put_string(event, key, value + strlen(MAPPED_IPV4));
+	else if (*end)
+		put_string(event, key, value);
+	else
+		put_number(event, key, number);
+}
+
+/* The details are a message's name or "OLD -> NEW", and then words of the form KEY=VALUE. */
+static void put_details(struct json_object *event, char *details)
+{
+	enum cep_message message = CEP_MSG_CLASS_PORT_INFO;
+	const char *first = strsep(&details, " ");
+
+	while (message && !same_name(first, cep_message_name(message)))
+		message--;
+	if (details && !strncmp(details, "-> ", 3)) {
+		details += 3;
+		put_string(event, "from", first);
+		put_string(event, "to", strsep(&details, " "));
+	} else {
+		put_string(event, "message", cep_message_name(message));
+	}
+	while (details) {
+		char *value = strsep(&details, " "), *key = strsep(&value, "=");
+
+		if (value)
+			put_field(event, message, key, value);
+	}
+}
+
+/* Cuts up "TASK [CPU] FLAGS SECONDS: cep_KIND: DETAILS". */
+static struct json_object *parse_line(char *line)
+{
+	char *rest = strstr(line + strnlen(line, TASK_NAME_WIDTH), ": " EVENT_PREFIX);
+	char *seconds = rest ? memrchr(line, ' ', rest - line) : NULL;
+	struct json_object *event;
+
+	if (!seconds)
+		return NULL;
+	event = new_object();
+	put_number(event, "time_us", wall_time_us(strtod(seconds, NULL) * 1e6));
+	rest += strlen(": " EVENT_PREFIX);
+	put_string(event, "event", strsep(&rest, ":"));
+	if (rest)
+		put_details(event, rest + strspn(rest, " "));
+	return event;
+}
+
+static bool mentions(struct json_object *event, const char *wanted)
+{
+	json_object_object_foreach(event, key, value) {
+		if (strcmp(key, "time_us") != 0 && !strcasecmp(json_object_get_string(value), wanted))
+			return true;
+	}
+	return false;
+}
+
+static void print_time(uint64_t time_us)
+{
+	time_t seconds = time_us / 1000000;
 	char clock[sizeof("00:00:00")];
 	struct tm local;
 
 	strftime(clock, sizeof(clock), "%T", localtime_r(&seconds, &local));
-	printf("%s.%06u %-7s %s\n", clock, (unsigned int)(record->time_us % 1000000), record->kind,
-	       record->details);
+	printf("%s.%06u", clock, (unsigned int)(time_us % 1000000));
 }
 
-/* The details are words of the form KEY=VALUE. */
-static void print_as_json(struct record *record)
+static void print_text(struct json_object *event)
 {
-	struct json_object *object = new_object();
+	json_object_object_foreach(event, key, value) {
+		const char *shown = json_object_get_string(value);
 
-	put_number(object, "time_us", record->time_us);
-	put_string(object, "event", record->kind);
-	while (record->details) {
-		char *value = strsep(&record->details, " "), *key = strsep(&value, "=");
-
-		if (value && *value && !value[strspn(value, "0123456789")])
-			put_number(object, key, strtoull(value, NULL, 10));
+		if (!strcmp(key, "time_us"))
+			print_time(json_object_get_uint64(value));
+		else if (!strcmp(key, "event") || !strcmp(key, "message") || !strcmp(key, "from"))
+			printf(*key == 'e' ? " %-7s" : " %-4s", shown);
+		else if (!strcmp(key, "to"))
+			printf(" -> %s", shown);
 		else
-			put_string(object, key, value);
+			printf(" %s=%s", key, shown);
 	}
-	print_json(object);
+	putchar('\n');
 }
 
 static void follow(struct watch *watch, FILE *pipe)
@@ -88,22 +153,21 @@ static void follow(struct watch *watch, FILE *pipe)
 	fputs("Watching; interrupt to stop.\n", stderr);
 	while (!interrupted && (!watch->count || watch->printed < watch->count) &&
 	       getline(&line, &room, pipe) > 0) {
-		struct record record;
+		struct json_object *event;
 
 		line[strcspn(line, "\n")] = '\0';
-		if (!parse_line(line, &record)) {
-			if (strstr(line, "[LOST "))
-				warnx("events came faster than they were read, and some were lost");
-			continue;
+		event = parse_line(line);
+		if (!event && strstr(line, "[LOST "))
+			warnx("events came faster than they were read, and some were lost");
+		if (event && (!watch->match || mentions(event, watch->match))) {
+			if (output.json)
+				print_json(json_object_get(event));
+			else
+				print_text(event);
+			fflush(stdout);
+			watch->printed++;
 		}
-		if (watch->match && !strstr(record.details, watch->match))
-			continue;
-		if (output.json)
-			print_as_json(&record);
-		else
-			print_text(&record);
-		fflush(stdout);
-		watch->printed++;
+		json_object_put(event);
 	}
 	free(line);
 }
@@ -163,7 +227,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static const struct argp_option options[] = {
 	{ "events", 'e', "KIND,...", 0, "Only these of send, receive, drop and state", 0 },
-	{ "match", 'm', "TEXT", 0, "Only events that mention this, such as an address or ID", 0 },
+	{ "match", 'm', "VALUE", 0, "Only events with this value in a field: a peer, say, or an ID", 0 },
 	{ "count", 'c', "N", 0, "Stop after N events", 0 },
 	{}
 };
