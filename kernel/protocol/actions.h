@@ -20,7 +20,7 @@ cep_action cep_do_repeat_reply, cep_do_repeat_confirm, cep_do_ignore_repeat, cep
 cep_action cep_do_disconnect, cep_do_take_disconnect, cep_do_answer_disconnect;
 cep_action cep_do_take_farewell, cep_do_repeat_farewell, cep_do_retry_disconnect;
 cep_action cep_do_finish_disconnect, cep_do_leave, cep_do_abandon, cep_do_discard;
-cep_action cep_do_refuse_reply, cep_do_end_timewait;
+cep_action cep_do_refuse_reply, cep_do_refuse_confirm, cep_do_end_timewait;
 
 /* alternate.c */
 cep_action cep_do_offer_alternate, cep_do_propose_alternate, cep_do_take_proposal;

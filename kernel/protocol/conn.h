@@ -102,6 +102,7 @@ struct cep_terms {
 	bool fixed_ack_timeout : 1;
 	bool no_alternates : 1;
 	bool migrated : 1;
+	bool withdrawn : 1;	/* in timewait after a REP that was never confirmed */
 };
 
 struct cep_conn {

@@ -163,8 +163,21 @@ int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
 	return reason == CEP_REJ_STALE ? CEP_OTHERWISE : CEP_NEXT;
 }
 
+/* The peer has confirmed one copy of the REP, and refused another. */
+static bool refuses_another_copy(const struct cep_conn *conn, const struct cep_msg *reject)
+{
+	/* A later one, being done with the connection: its DREP is still to come. */
+	if (reject->reason == CEP_REJ_BAD_COMM_ID)
+		return conn->state == CEP_STATE_DREQ_SENT;
+	/* An earlier one, while it still had an old connection to this QP. */
+	return reject->reason == CEP_REJ_STALE && reject->about == CEP_ABOUT_REP &&
+	       conn->terms.passive;
+}
+
 int cep_do_take_late_reject(struct cep_conn *conn, struct cep_step *step)
 {
+	if (refuses_another_copy(conn, step->msg))
+		return cep_drop(step);
 	if (conn->options & CEP_OPT_REJECT_AS_DISCONNECT &&
 	    cep_allows(conn, CEP_IN_DISCONNECT)) {
 		cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, 0);

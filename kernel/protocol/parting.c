@@ -133,6 +133,15 @@ int cep_do_refuse_reply(struct cep_conn *conn, struct cep_step *step)
 	return CEP_STAY;
 }
 
+/* The peer has missed the REJ that took the REP back, and believes itself connected. */
+int cep_do_refuse_confirm(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!conn->terms.withdrawn)
+		return cep_drop(step);
+	send_reject(step, CEP_REJ_BAD_COMM_ID, CEP_ABOUT_REQ);
+	return CEP_STAY;
+}
+
 int cep_do_end_timewait(struct cep_conn *conn, struct cep_step *step)
 {
 	return cep_report(step, CEP_EVENT_CLOSED, 0);

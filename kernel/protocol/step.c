@@ -18,6 +18,7 @@ static bool is_in(const struct cep_conn *conn, u32 states)
 
 static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
 {
+	conn->terms.withdrawn = conn->state == CEP_STATE_REP_SENT && state == CEP_STATE_TIMEWAIT;
 	conn->state = state;
 	if (state == CEP_STATE_TIMEWAIT) {
 		cep_wait_linger(conn, step);

@@ -166,6 +166,7 @@ const struct cep_cell cep_table[CEP_STATES][CEP_INPUTS] = {
 	[CEP_STATE_TIMEWAIT] = {
 		[CEP_IN_REQ]			= STAY(ignore_repeat),
 		[CEP_IN_REP]			= STAY(refuse_reply),
+		[CEP_IN_RTU]			= STAY(refuse_confirm),
 		[CEP_IN_DREQ]			= STAY(repeat_farewell),
 		[CEP_IN_DREP]			= STAY(ignore_repeat),
 		[CEP_IN_TIMER]			= GO(end_timewait, IDLE),

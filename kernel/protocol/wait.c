@@ -78,6 +78,20 @@ static u64 busy_until(const struct cep_wait *wait, const struct cep_step *step)
 	return estimate->last_answer + cep_resend_timeout(estimate, step->policy);
 }
 
+/*
+ * Nobody resends an RTU or an APR unasked. So if an MRA has moved the deadline,
+ * the last REP or LAP is kept for the end, when the peer's consumer has decided.
+ */
+static void keep_last_try(struct cep_conn *conn)
+{
+	u64 share = div_u64(conn->terms.patience_us, conn->terms.cm_retries + 1);
+	struct cep_wait *wait = &conn->wait;
+
+	if (conn->state != CEP_STATE_REQ_SENT && wait->tries == conn->terms.cm_retries &&
+	    wait->deadline > wait->started + conn->terms.patience_us)
+		wait->resend_at = max(wait->resend_at, wait->deadline - share);
+}
+
 /* Handles the timer of a wait for the peer. Returns true once the time is up. */
 bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 {
@@ -102,6 +116,7 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 		step->out.asked_at = wait->last_sent;
 	}
 	wait->in_window = false;
+	keep_last_try(conn);
 
 	if (wait->queued || wait->tries > conn->terms.cm_retries)
 		wait->timer = wait->deadline;

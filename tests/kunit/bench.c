@@ -106,6 +106,7 @@ void bench_reach(struct bench *b, int situation)
 		[ESTABLISHED_PASSIVE]		= { PASSIVE },
 		[REQ_QUEUED]			= { CEP_IN_CONNECT },
 		[REQ_SENT_TO_PEER]		= { DIAL },
+		[REP_WITHDRAWN]			= { CEP_IN_REQ, CEP_IN_ACCEPT, CEP_IN_CANCEL },
 	};
 	const u8 *input;
 

@@ -126,6 +126,21 @@ static void mra_extends_once_and_slows_no_resend(struct kunit *test)
 	EXPECT(b->now - start, 68719476 + 67108);
 }
 
+static void last_reply_waits_for_a_slow_consumer(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 sent_at[16];
+
+	bench_reach(b, CEP_STATE_REP_SENT);
+	b->msg.about = CEP_ABOUT_REP;
+	b->msg.sender_time = 24;
+	bench_do(b, CEP_IN_MRA);
+	b->out.send = CEP_MSG_REP;
+	EXPECT(run_out(b, sent_at), 8);
+	KUNIT_EXPECT_LT(test, sent_at[6], 35 * SECONDS);
+	EXPECT_WITHIN(sent_at[7], 64 * SECONDS, 65 * SECONDS);
+}
+
 static void times_that_a_peer_chooses_are_capped(struct kunit *test)
 {
 	struct bench *b = test->priv;
@@ -282,6 +297,7 @@ static struct kunit_case timing_cases[] = {
 	KUNIT_CASE(sidr_is_never_resent_early),
 	KUNIT_CASE(early_timer_does_nothing),
 	KUNIT_CASE(mra_extends_once_and_slows_no_resend),
+	KUNIT_CASE(last_reply_waits_for_a_slow_consumer),
 	KUNIT_CASE(times_that_a_peer_chooses_are_capped),
 	KUNIT_CASE(slow_consumer_keeps_the_peer_waiting),
 	KUNIT_CASE(stated_turnaround_is_announced_at_once),
