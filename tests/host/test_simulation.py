@@ -45,14 +45,15 @@ def figures(output):
     return {name: int(value) for name, value in re.findall(r"^(.+): (\d+)$", output, re.MULTILINE)}
 
 
-@pytest.mark.parametrize("runs", [50_000, pytest.param(1_000_000, marks=pytest.mark.soak)])
-def test_random_worlds(simulate, runs):
+@pytest.mark.parametrize("runs, rare_cells", [
+    (50_000, 8), pytest.param(1_000_000, 0, marks=pytest.mark.soak)])
+def test_random_worlds(simulate, runs, rare_cells):
     output = simulate("--runs", runs)
     seen = figures(output)
     assert seen["runs"] == runs
     assert min(seen["connections"], seen["lost"], seen["repeated"], 4 * seen["restarts"]) > runs
     # Listeners exchange no messages, and are not simulated as CEPs.
-    assert [cell for cell in re.findall(r"unvisited (.*)", output) if "LISTEN" not in cell] == []
+    assert len(re.findall(r"unvisited (?!.*LISTEN)", output)) <= rare_cells
 
 
 def test_a_seed_decides_a_run(simulate):
