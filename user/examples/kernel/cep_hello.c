@@ -38,6 +38,9 @@ static struct {
 	struct line sent, received;
 } hello;
 
+/* Keeps a completion from using hello.cep once module exit has taken it. */
+static DEFINE_SPINLOCK(cep_lock);
+
 static void on_sent(struct ib_cq *cq, struct ib_wc *wc)
 {
 	if (wc->status)
@@ -52,8 +55,12 @@ static void on_received(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	ib_dma_sync_single_for_cpu(cq->device, line->sge.addr, LINE_SIZE, DMA_BIDIRECTIONAL);
 	pr_info("received: %*pE\n", (int)strnlen(line->text, wc->byte_len), line->text);
-	/* Allowed in any context, this soft interrupt included. */
-	ib_cep_disconnect(hello.cep, CEP_DISCONNECT_EITHER, NULL, 0);
+
+	/* Disconnecting is allowed in any context, this soft interrupt included. */
+	spin_lock(&cep_lock);
+	if (hello.cep)
+		ib_cep_disconnect(hello.cep, CEP_DISCONNECT_EITHER, NULL, 0);
+	spin_unlock(&cep_lock);
 }
 
 static int map_line(struct line *line, const char *text,
@@ -205,6 +212,21 @@ static int parse_address(struct cep_addr *addr)
 	return 0;
 }
 
+static void hello_exit(void)
+{
+	struct ib_cep *cep = hello.cep;
+
+	spin_lock_bh(&cep_lock);
+	hello.cep = NULL;
+	spin_unlock_bh(&cep_lock);
+
+	/* Once this returns, the handler no longer runs. */
+	ib_cep_destroy(cep);
+	ib_cep_channel_close(hello.channel);
+	free_qp();
+}
+module_exit(hello_exit);
+
 static int __init hello_init(void)
 {
 	struct ib_cep_channel_attr attr = { .name = KBUILD_MODNAME, .handler = on_event };
@@ -216,22 +238,18 @@ static int __init hello_init(void)
 	hello.channel = ib_cep_channel_open(&attr);
 	if (IS_ERR(hello.channel))
 		return PTR_ERR(hello.channel);
-
 	hello.cep = ib_cep_create(hello.channel, NULL);
-	err = IS_ERR(hello.cep) ? PTR_ERR(hello.cep) : ib_cep_resolve(hello.cep, &where);
-	if (err)
+	if (IS_ERR(hello.cep)) {
 		ib_cep_channel_close(hello.channel);
+		return PTR_ERR(hello.cep);
+	}
+
+	err = ib_cep_resolve(hello.cep, &where);
+	if (err)
+		hello_exit();
 	return err;
 }
 module_init(hello_init);
-
-static void __exit hello_exit(void)
-{
-	/* Destroys the CEP, after which the handler no longer runs. */
-	ib_cep_channel_close(hello.channel);
-	free_qp();
-}
-module_exit(hello_exit);
 
 MODULE_DESCRIPTION("Example consumer of ib_cep");
 MODULE_LICENSE("Dual BSD/GPL");
