@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from cep import C
 from rig import host
 
 MANUAL = host.CHECKOUT / "Documentation"
@@ -26,4 +27,4 @@ def test_manual_names_what_the_headers_declare(page):
     declared = {name for header in HEADERS
                 for name in re.findall(names, (host.CHECKOUT / header).read_text())}
     named = set(re.findall(names, (MANUAL / page).read_text()))
-    assert named and not named - declared
+    assert named and not named - declared - {f"CEP_{name}" for name in vars(C)}
