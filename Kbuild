@@ -1,3 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-obj-$(if $(CEP_TESTS),m) += tests/
+subdir-ccflags-y += -I$(src)/uapi -I$(src)/kernel/include -I$(src)/kernel
+
+obj-m += kernel/
+ifeq ($(CEP_TESTS),1)
+obj-m += tests/
+endif

@@ -6,8 +6,6 @@
 
 #define IP_SERVICES_MASK	0xffffffffff000000ULL
 #define IP_SERVICES		0x01000000ULL
-/* rdma_cm's AF_IB sockets live inside the IP range, but send no header. */
-#define AF_IB_SERVICES		0x013f0000ULL
 
 struct ip_header {
 	u8 version;
@@ -20,7 +18,7 @@ struct ip_header {
 bool cep_service_is_ip(u64 service_id)
 {
 	return (service_id & IP_SERVICES_MASK) == IP_SERVICES &&
-	       (service_id & ~CEP_IP_PORT_MASK) != AF_IB_SERVICES;
+	       (service_id & ~CEP_IP_PORT_MASK) != CEP_AF_IB_SERVICES;
 }
 
 /* An IP port is two services: connections use the stream one, SIDR the datagram one. */

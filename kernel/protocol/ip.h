@@ -7,6 +7,7 @@
 
 #define CEP_IP_STREAM_SERVICES		0x01060000ULL	/* rdma_cm's TCP port space */
 #define CEP_IP_DATAGRAM_SERVICES	0x01110000ULL	/* and its UDP one */
+#define CEP_AF_IB_SERVICES		0x013f0000ULL	/* inside the IP range, but has no header */
 #define CEP_IP_PORT_MASK		0xffffULL
 
 bool cep_service_is_ip(u64 service_id);

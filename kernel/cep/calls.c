@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The calls that drive a connection. Besides what each names, all can fail with
+ * -EBADFD in the wrong state, -EMSGSIZE for too much private data, and -ENOMEM.
+ */
+#include "cep.h"
+#include "protocol/ip.h"
+
+#define OPTION_FLAGS	(CEP_OPT_ALTERNATES | CEP_OPT_REPORT_DELAY | CEP_OPT_REJECT_AS_DISCONNECT)
+#define TURNAROUND_MAX_US	(3600ULL * USEC_PER_SEC)
+
+/* A new attempt waits until the last one's final event has been taken. */
+int cep_check_start(const struct cep *cep, enum cep_input input)
+{
+	return cep_allows(&cep->conn, input) &&
+	       (cep->conn.state != CEP_STATE_IDLE || !cep->nr_notices) ? 0 : -EBADFD;
+}
+
+/* Copies private data that resends may need, leaving @room for a header. */
+static int keep_after(struct cep *cep, struct cep_job *job, enum cep_message kind, size_t room,
+		      const void *data, size_t len)
+{
+	if (len > cep_data_max(kind) - room)
+		return -EMSGSIZE;
+	if (!len && !room)
+		return 0;
+	job->keep = cep_bytes_alloc(cep, room, data, len);
+	if (!job->keep)
+		return -ENOMEM;
+	job->keep->message = kind;
+	return 0;
+}
+
+int cep_keep(struct cep *cep, struct cep_job *job, enum cep_message kind, const void *data,
+	     size_t len)
+{
+	return keep_after(cep, job, kind, 0, data, len);
+}
+
+static int call_with(struct cep *cep, struct cep_job *job,
+		     int (*run)(struct cep *cep, struct cep_job *job))
+{
+	unsigned long flags;
+	int err;
+
+	spin_lock_irqsave(&cep->lock, flags);
+	err = run(cep, job);
+	spin_unlock_irqrestore(&cep->lock, flags);
+	kfree(job->keep);
+	return err;
+}
+
+static int call_plain(struct ib_cep *id, enum cep_input input)
+{
+	struct cep_job job = { .step.input = input };
+
+	return call_with(to_cep(id), &job, cep_run);
+}
+
+/* For messages that are sent once, straight from the caller's memory. */
+static int call_answer(struct ib_cep *id, enum cep_input input, enum cep_message kind,
+		       const struct cep_answer_param *param, const void *data, size_t len)
+{
+	static const struct cep_answer_param defaults;
+	struct cep_job job = {
+		.step.input = input,
+		.step.arg.answer = param ?: &defaults,
+		.answer = param ?: &defaults,
+		.data = data,
+		.len = len,
+	};
+
+	return len > cep_data_max(kind) ? -EMSGSIZE : call_with(to_cep(id), &job, cep_run);
+}
+
+/* A QP number's last DREQ must leave before a REQ or REP names the number again. */
+static void hurry_disconnect(struct cep *cep, u32 qpn)
+{
+	struct cep_peer *peer;
+	struct cep *old;
+
+	rcu_read_lock();
+	peer = READ_ONCE(cep->peer);
+	old = peer ? cep_find_queued_disconnect(peer->port->device_id, qpn) : NULL;
+	rcu_read_unlock();
+	if (old)
+		cep_feed(old, CEP_IN_TURN);
+	cep_put(old);
+}
+
+static int claim_and_run(struct cep *cep, struct cep_job *job, u8 transport)
+{
+	if (!cep->conn.ib_cm && transport != CEP_TRANSPORT_RD &&
+	    !cep_index_claim_qp(cep, job->step.arg.conn->qpn))
+		return -EBUSY;
+	return cep_run(cep, job);
+}
+
+static int start_request(struct cep *cep, struct cep_job *job)
+{
+	bool sidr = job->step.input == CEP_IN_SIDR_QUERY;
+	struct cep_conn *conn = &cep->conn;
+	u64 service_id = conn->service_id;
+	int err = cep_check_start(cep, job->step.input);
+
+	if (err)
+		return err;
+	if (!cep->dialable)
+		return -EDESTADDRREQ;
+	if (READ_ONCE(cep->peer->port->closing))
+		return -ENODEV;
+	/* Only a path that was changed during this call can disagree. */
+	if (cep_uses_ip(cep) != job->has_ip_header)
+		return -EBADFD;
+
+	if (job->has_ip_header) {
+		conn->service_id = cep_service_for(service_id, sidr);
+		cep_ip_header_write(job->keep->bytes, conn->path.sgid, conn->path.dgid,
+				    cep->source_port);
+	}
+	err = sidr ? cep_run(cep, job) : claim_and_run(cep, job, job->step.arg.conn->transport);
+	if (err)
+		conn->service_id = service_id;
+	else
+		cep->reloading = false;
+	return err;
+}
+
+static int call_request(struct cep *cep, struct cep_job *job, enum cep_message kind,
+			const void *data, size_t len)
+{
+	job->has_ip_header = cep_uses_ip(cep);
+	return keep_after(cep, job, kind, job->has_ip_header ? CEP_IP_HEADER_SIZE : 0, data, len) ?:
+	       call_with(cep, job, start_request);
+}
+
+/**
+ * ib_cep_connect() - ask for a connection
+ * @id: a CEP with a path, from ib_cep_resolve(), ib_cep_set_path() or its last attempt
+ * @param: this side's half
+ * @data: private data
+ * @len: its length
+ *
+ * %CEP_EVENT_REPLY, %CEP_EVENT_REJECTED or %CEP_EVENT_FAILED follows, or for a
+ * peer-to-peer connect that turns passive, %CEP_EVENT_REQUEST.
+ *
+ * Return: 0, -EDESTADDRREQ, -EBUSY if another CEP has the QP, -ENODEV, -EINVAL or
+ * -EOPNOTSUPP.
+ */
+int ib_cep_connect(struct ib_cep *id, const struct cep_conn_param *param,
+		   const void *data, size_t len)
+{
+	struct cep_job job = { .step.input = CEP_IN_CONNECT, .step.arg.conn = param };
+	struct cep *cep = to_cep(id);
+
+	if (!param->psn)
+		job.step.random = get_random_u32();
+	hurry_disconnect(cep, param->qpn);
+	return call_request(cep, &job, CEP_MSG_REQ, data, len);
+}
+EXPORT_SYMBOL(ib_cep_connect);
+
+static int start_reply(struct cep *cep, struct cep_job *job)
+{
+	if (!cep_allows(&cep->conn, CEP_IN_ACCEPT))
+		return -EBADFD;
+	return claim_and_run(cep, job, cep->conn.terms.transport);
+}
+
+/**
+ * ib_cep_accept() - say yes to a request
+ * @id: a CEP that has had %CEP_EVENT_REQUEST
+ * @param: this side's half
+ * @data: private data
+ * @len: its length
+ *
+ * The QP should be able to receive first. %CEP_EVENT_ESTABLISHED, %CEP_EVENT_REJECTED
+ * or %CEP_EVENT_FAILED follows, or if the RTU is lost, %CEP_EVENT_DISCONNECT_REQUEST.
+ *
+ * Return: 0, -EBUSY if another CEP has the QP, -ERANGE, -EINVAL or -EOPNOTSUPP.
+ */
+int ib_cep_accept(struct ib_cep *id, const struct cep_conn_param *param,
+		  const void *data, size_t len)
+{
+	struct cep_job job = { .step.input = CEP_IN_ACCEPT, .step.arg.conn = param };
+	struct cep *cep = to_cep(id);
+
+	hurry_disconnect(cep, param->qpn);
+	return cep_keep(cep, &job, CEP_MSG_REP, data, len) ?: call_with(cep, &job, start_reply);
+}
+EXPORT_SYMBOL(ib_cep_accept);
+
+/**
+ * ib_cep_confirm() - complete the handshake
+ * @id: a CEP that has had %CEP_EVENT_REPLY
+ * @data: private data
+ * @len: its length
+ *
+ * Return: 0, and %CEP_EVENT_ESTABLISHED follows.
+ */
+int ib_cep_confirm(struct ib_cep *id, const void *data, size_t len)
+{
+	struct cep_job job = { .step.input = CEP_IN_CONFIRM };
+	struct cep *cep = to_cep(id);
+
+	return cep_keep(cep, &job, CEP_MSG_RTU, data, len) ?: call_with(cep, &job, cep_run);
+}
+EXPORT_SYMBOL(ib_cep_confirm);
+
+/**
+ * ib_cep_reject() - say no, at any point of the handshake
+ * @id: the CEP
+ * @param: the reason; NULL for %CEP_REJ_CONSUMER
+ * @data: private data
+ * @len: its length
+ *
+ * Return: 0, and %CEP_EVENT_CLOSED follows; or -EINVAL or -EOPNOTSUPP.
+ */
+int ib_cep_reject(struct ib_cep *id, const struct cep_answer_param *param,
+		  const void *data, size_t len)
+{
+	return call_answer(id, CEP_IN_REJECT, CEP_MSG_REJ, param, data, len);
+}
+EXPORT_SYMBOL(ib_cep_reject);
+
+/**
+ * ib_cep_discard() - forget a request or a query, so that its sender tries again
+ * @id: the request's CEP
+ *
+ * Return: 0, and %CEP_EVENT_CLOSED follows.
+ */
+int ib_cep_discard(struct ib_cep *id)
+{
+	return call_plain(id, CEP_IN_DISCARD);
+}
+EXPORT_SYMBOL(ib_cep_discard);
+
+/**
+ * ib_cep_delay() - ask the peer for more time, with an MRA
+ * @id: a CEP that owes an answer
+ * @time_us: how long, optionally with %CEP_DELAY_ON_REPEAT
+ * @data: private data
+ * @len: its length
+ *
+ * Native CEPs do this by themselves.
+ *
+ * Return: 0 or -EINVAL.
+ */
+int ib_cep_delay(struct ib_cep *id, u64 time_us, const void *data, size_t len)
+{
+	struct cep_job job = { .step.input = CEP_IN_DELAY, .step.arg.value = time_us };
+	struct cep *cep = to_cep(id);
+
+	return cep_keep(cep, &job, CEP_MSG_MRA, data, len) ?: call_with(cep, &job, cep_run);
+}
+EXPORT_SYMBOL(ib_cep_delay);
+
+/**
+ * ib_cep_establish() - report that data has arrived before the RTU
+ * @id: a CEP that has accepted
+ *
+ * Return: 0, and %CEP_EVENT_ESTABLISHED follows; or -EISCONN.
+ */
+int ib_cep_establish(struct ib_cep *id)
+{
+	return call_plain(id, CEP_IN_ESTABLISH);
+}
+EXPORT_SYMBOL(ib_cep_establish);
+
+static int ask_or_answer(struct cep *cep, struct cep_job *job)
+{
+	bool answer = job->step.arg.value == CEP_DISCONNECT_ANSWER ||
+		      (job->step.arg.value == CEP_DISCONNECT_EITHER &&
+		       cep_allows(&cep->conn, CEP_IN_DISCONNECT_ANSWER));
+
+	job->step.input = answer ? CEP_IN_DISCONNECT_ANSWER : CEP_IN_DISCONNECT;
+	if (job->keep && !answer) {
+		if (job->keep->len > CEP_DREQ_DATA_MAX)
+			return -EMSGSIZE;
+		job->keep->message = CEP_MSG_DREQ;
+	}
+	return cep_run(cep, job);
+}
+
+/**
+ * ib_cep_disconnect() - end a connection, or agree to its end
+ * @id: a connected CEP, or one that has had %CEP_EVENT_DISCONNECT_REQUEST
+ * @mode: which of the two
+ * @data: private data
+ * @len: its length
+ *
+ * %CEP_EVENT_DISCONNECTED follows, and after timewait %CEP_EVENT_CLOSED. If both
+ * sides ask at once, %CEP_EVENT_DISCONNECT_REQUEST may come first.
+ *
+ * Return: 0 or -EINVAL.
+ */
+int ib_cep_disconnect(struct ib_cep *id, enum cep_disconnect_mode mode,
+		      const void *data, size_t len)
+{
+	struct cep_job job = { .step.arg.value = mode };
+	struct cep *cep = to_cep(id);
+
+	if (mode > CEP_DISCONNECT_ANSWER)
+		return -EINVAL;
+	return cep_keep(cep, &job, CEP_MSG_DREP, data, len) ?: call_with(cep, &job, ask_or_answer);
+}
+EXPORT_SYMBOL(ib_cep_disconnect);
+
+/**
+ * ib_cep_cancel() - stop resolving, listening, querying or connecting
+ * @id: a CEP that is not yet connected
+ *
+ * Return: 0, and %CEP_EVENT_CLOSED follows.
+ */
+int ib_cep_cancel(struct ib_cep *id)
+{
+	return call_plain(id, CEP_IN_CANCEL);
+}
+EXPORT_SYMBOL(ib_cep_cancel);
+
+/**
+ * ib_cep_sidr_query() - ask which QP serves a datagram service
+ * @id: a CEP with a path
+ * @param: timing; NULL for the defaults
+ * @data: private data
+ * @len: its length
+ *
+ * %CEP_EVENT_SIDR_REPLY or %CEP_EVENT_FAILED follows, and is final.
+ *
+ * Return: 0, -EDESTADDRREQ, -ENODEV, -EINVAL or -EOPNOTSUPP.
+ */
+int ib_cep_sidr_query(struct ib_cep *id, const struct cep_query_param *param,
+		      const void *data, size_t len)
+{
+	static const struct cep_query_param defaults;
+	struct cep_job job = {
+		.step.input = CEP_IN_SIDR_QUERY,
+		.step.arg.query = param ?: &defaults,
+	};
+
+	return call_request(to_cep(id), &job, CEP_MSG_SIDR_REQ, data, len);
+}
+EXPORT_SYMBOL(ib_cep_sidr_query);
+
+/**
+ * ib_cep_sidr_respond() - answer a query
+ * @id: a CEP that has had %CEP_EVENT_SIDR_REQUEST
+ * @param: the QP and Q_Key, or a refusal
+ * @data: private data
+ * @len: its length
+ *
+ * Return: 0, and %CEP_EVENT_CLOSED follows; or -EINVAL or -EOPNOTSUPP.
+ */
+int ib_cep_sidr_respond(struct ib_cep *id, const struct cep_answer_param *param,
+			const void *data, size_t len)
+{
+	return call_answer(id, CEP_IN_SIDR_RESPOND, CEP_MSG_SIDR_REP, param, data, len);
+}
+EXPORT_SYMBOL(ib_cep_sidr_respond);
+
+/**
+ * ib_cep_alternate_respond() - answer a proposed alternate path
+ * @id: a CEP that has had %CEP_EVENT_ALTERNATE_REQUEST
+ * @param: the status; NULL once the path is loaded into the QP
+ * @data: private data
+ * @len: its length
+ *
+ * Return: 0, -EINVAL or -EOPNOTSUPP. No event follows.
+ */
+int ib_cep_alternate_respond(struct ib_cep *id, const struct cep_answer_param *param,
+			     const void *data, size_t len)
+{
+	return call_answer(id, CEP_IN_ALTERNATE_RESPOND, CEP_MSG_APR, param, data, len);
+}
+EXPORT_SYMBOL(ib_cep_alternate_respond);
+
+/**
+ * ib_cep_set_options() - change a CEP's options, in any state
+ * @id: the CEP
+ * @options: all of them
+ *
+ * Return: 0, -EINVAL or -EOPNOTSUPP.
+ */
+int ib_cep_set_options(struct ib_cep *id, const struct cep_options *options)
+{
+	struct cep *cep = to_cep(id);
+	unsigned long flags;
+
+	if (options->flags & ~OPTION_FLAGS)
+		return -EOPNOTSUPP;
+	if (options->turnaround_us > TURNAROUND_MAX_US)
+		return -EINVAL;
+	spin_lock_irqsave(&cep->lock, flags);
+	WRITE_ONCE(cep->conn.options, options->flags);
+	WRITE_ONCE(cep->conn.turnaround_us, options->turnaround_us);
+	spin_unlock_irqrestore(&cep->lock, flags);
+	return 0;
+}
+EXPORT_SYMBOL(ib_cep_set_options);
+
+static int swap_discriminator(struct cep *cep, struct cep_job *job)
+{
+	if (!cep_allows(&cep->conn, CEP_IN_CONNECT))
+		return -EBADFD;
+	swap(cep->discriminator, job->keep);
+	return 0;
+}
+
+/**
+ * ib_cep_set_discriminator() - take only requests with certain private data
+ * @id: a CEP that has yet to listen, or to connect peer to peer
+ * @offset: where in the private data
+ * @data: the bytes that must stand there
+ * @len: how many; zero to take any request
+ *
+ * Return: 0, or -EMSGSIZE if they end past %CEP_REQ_DATA_MAX.
+ */
+int ib_cep_set_discriminator(struct ib_cep *id, size_t offset, const void *data, size_t len)
+{
+	struct cep *cep = to_cep(id);
+	struct cep_job job = {};
+
+	if (offset > CEP_REQ_DATA_MAX || len > CEP_REQ_DATA_MAX - offset)
+		return -EMSGSIZE;
+	if (len) {
+		job.keep = cep_bytes_alloc(cep, 0, data, len);
+		if (!job.keep)
+			return -ENOMEM;
+		job.keep->offset = offset;
+	}
+	return call_with(cep, &job, swap_discriminator);
+}
+EXPORT_SYMBOL(ib_cep_set_discriminator);

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Finding CEPs. Which indexes hold a CEP follows from its state. The tables have
+ * their own chains because rhashtable cannot be changed with interrupts off on
+ * every supported kernel. A look-up returns a reference; the caller locks the CEP
+ * and checks again what it looked for.
+ */
+#include <linux/hash.h>
+#include <linux/jhash.h>
+#include <linux/siphash.h>
+
+#include "cep.h"
+
+#define BUCKET_BITS_MIN		12
+#define BUCKET_BITS_MAX		18
+#define LOCK_BITS		9
+
+static struct cep **buckets[CEP_INDEXES];
+static unsigned int bucket_bits __read_mostly;
+static u32 seed __read_mostly;
+static hsiphash_key_t id_key __read_mostly;
+static atomic_t id_counter;
+
+/* Each guards the chains, in every index, of the buckets that map to it. */
+static spinlock_t locks[BIT(LOCK_BITS)];
+
+int cep_index_init(void)
+{
+	int i;
+
+	bucket_bits = clamp(ilog2(totalram_pages()), BUCKET_BITS_MIN, BUCKET_BITS_MAX);
+	seed = get_random_u32();
+	get_random_bytes(&id_key, sizeof(id_key));
+	for (i = 0; i < ARRAY_SIZE(locks); i++)
+		spin_lock_init(&locks[i]);
+	for (i = 0; i < CEP_INDEXES; i++) {
+		buckets[i] = kvcalloc(BIT(bucket_bits), sizeof(struct cep *), GFP_KERNEL);
+		if (!buckets[i]) {
+			cep_index_exit();
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+void cep_index_exit(void)
+{
+	int i;
+
+	for (i = 0; i < CEP_INDEXES; i++)
+		kvfree(buckets[i]);
+}
+
+static struct cep **bucket_of(enum cep_index index, u32 hash)
+{
+	return &buckets[index][hash >> (32 - bucket_bits)];
+}
+
+static spinlock_t *lock_of(u32 hash)
+{
+	return &locks[(hash >> (32 - bucket_bits)) % ARRAY_SIZE(locks)];
+}
+
+/* Chains are oldest first. Fails if @clash accepts a CEP that has the same hash. */
+static bool insert(struct cep *cep, enum cep_index index, u32 hash, cep_match *clash)
+{
+	struct cep **link = bucket_of(index, hash);
+	bool inserted = false;
+
+	spin_lock(lock_of(hash));
+	for (; *link; link = &(*link)->next[index])
+		if (clash && (*link)->hash[index] == hash && clash(*link, cep))
+			goto out;
+	cep->hash[index] = hash;
+	cep->next[index] = NULL;
+	cep->indexed |= BIT(index);
+	WRITE_ONCE(*link, cep);
+	inserted = true;
+out:
+	spin_unlock(lock_of(hash));
+	return inserted;
+}
+
+static void erase(struct cep *cep, enum cep_index index)
+{
+	u32 hash = cep->hash[index];
+	struct cep **link = bucket_of(index, hash);
+
+	spin_lock(lock_of(hash));
+	while (*link != cep)
+		link = &(*link)->next[index];
+	WRITE_ONCE(*link, cep->next[index]);
+	cep->indexed &= ~BIT(index);
+	spin_unlock(lock_of(hash));
+}
+
+static struct cep *find(enum cep_index index, u32 hash, cep_match *match, const void *key)
+{
+	unsigned long flags;
+	struct cep *cep;
+
+	if (!READ_ONCE(*bucket_of(index, hash)))
+		return NULL;
+	spin_lock_irqsave(lock_of(hash), flags);
+	for (cep = *bucket_of(index, hash); cep; cep = cep->next[index])
+		if (cep->hash[index] == hash && match(cep, key))
+			break;
+	if (cep)
+		cep_get(cep);
+	spin_unlock_irqrestore(lock_of(hash), flags);
+	return cep;
+}
+
+static bool anything(const struct cep *cep, const void *key)
+{
+	return true;
+}
+
+/* A keyed permutation of a counter: no ID can be guessed, and none returns for 2^32 attempts. */
+static u32 next_id(void)
+{
+	u32 count = atomic_inc_return(&id_counter);
+	u16 left = count >> 16, right = count;
+	int round;
+
+	for (round = 0; round < 4; round++) {
+		left ^= hsiphash_1u32(round << 16 | right, &id_key);
+		swap(left, right);
+	}
+	return (u32)left << 16 | right;
+}
+
+void cep_index_assign_id(struct cep *cep)
+{
+	if (cep->indexed & BIT(CEP_BY_ID))
+		erase(cep, CEP_BY_ID);
+	else
+		cep_get(cep);
+	do
+		cep->conn.local_id = next_id();
+	while (!cep->conn.local_id || !insert(cep, CEP_BY_ID, cep->conn.local_id, anything));
+}
+
+static u32 device_of(const struct cep *cep)
+{
+	const struct cep_peer *peer = READ_ONCE(cep->peer);
+
+	return peer ? peer->port->device_id : 0;
+}
+
+/* One to one for a given device, so that equal hashes mean equal QP numbers. */
+static u32 local_qp_hash(u32 device_id, u32 qpn)
+{
+	return __hash_32(qpn ^ seed) + device_id;
+}
+
+static u32 remote_hash(u64 guid, u32 number)
+{
+	return jhash_3words(guid, guid >> 32, number, seed);
+}
+
+static u32 dialling_hash(const u8 *gid, u64 service_id)
+{
+	return jhash(gid, 16, remote_hash(service_id, 0));
+}
+
+static bool same_device(const struct cep *cep, const void *other)
+{
+	return device_of(cep) == device_of(other);
+}
+
+/* The next cep_index_update() undoes a claim that the state does not bear out. */
+bool cep_index_claim_qp(struct cep *cep, u32 qpn)
+{
+	return cep->indexed & BIT(CEP_BY_LOCAL_QP) ||
+	       insert(cep, CEP_BY_LOCAL_QP, local_qp_hash(device_of(cep), qpn), same_device);
+}
+
+static u32 hash_of(const struct cep *cep, enum cep_index index)
+{
+	const struct cep_conn *conn = &cep->conn;
+
+	if (index == CEP_BY_REMOTE_ID)
+		return remote_hash(conn->terms.remote_guid, conn->terms.remote_id);
+	if (index == CEP_BY_REMOTE_QP)
+		return remote_hash(conn->terms.remote_guid,
+				   conn->terms.remote_qpn + conn->terms.remote_eecn);
+	if (conn->state == CEP_STATE_REQ_SENT)
+		return dialling_hash(conn->path.dgid, conn->service_id);
+	return local_qp_hash(device_of(cep), conn->terms.local_qpn);
+}
+
+static unsigned long indexes_wanted(const struct cep *cep)
+{
+	const struct cep_conn *conn = &cep->conn;
+	unsigned long wanted = BIT(CEP_BY_ID);
+
+	if (conn->state == CEP_STATE_IDLE)
+		return 0;
+	if (cep_holds_remote_id(conn))
+		wanted |= BIT(CEP_BY_REMOTE_ID);
+	if (cep_holds_remote_qp(conn))
+		wanted |= BIT(CEP_BY_REMOTE_QP);
+	if (cep->indexed & BIT(CEP_BY_LOCAL_QP) && !cep->destroyed &&
+	    cep_holds_local_qp(conn, READ_ONCE(cep_settings.reuse_qp)))
+		wanted |= BIT(CEP_BY_LOCAL_QP);
+	if (conn->state == CEP_STATE_REQ_SENT ? conn->terms.peer_to_peer :
+	    conn->state == CEP_STATE_DREQ_SENT && conn->wait.queued && !list_empty(&cep->ticket))
+		wanted |= BIT(CEP_BY_PENDING);
+	return wanted;
+}
+
+/* The caller holds a reference of its own. */
+void cep_index_update(struct cep *cep)
+{
+	unsigned long wanted = indexes_wanted(cep), changed = wanted ^ cep->indexed;
+	unsigned int index;
+
+	lockdep_assert_held(&cep->lock);
+	for_each_set_bit(index, &changed, CEP_INDEXES)
+		if (wanted & BIT(index))
+			insert(cep, index, hash_of(cep, index), NULL);
+		else
+			erase(cep, index);
+	if (changed & BIT(CEP_BY_ID))
+		cep_put(cep);
+}
+
+bool cep_is_from(const struct cep *cep, const struct cep_packet *packet)
+{
+	const struct cep_conn *conn = &cep->conn;
+
+	return cep_packet_is_from(packet, READ_ONCE(cep->peer), &conn->path) ||
+	       (conn->has_alternate &&
+		cep_packet_is_from(packet, READ_ONCE(cep->alternate_peer), &conn->alternate));
+}
+
+struct cep *cep_find_by_id(u32 id)
+{
+	return find(CEP_BY_ID, id, anything, NULL);
+}
+
+static bool has_sender(const struct cep *cep, const void *key)
+{
+	const struct cep_packet *packet = key;
+
+	return cep->conn.terms.remote_id == packet->msg.sender_id &&
+	       cep->conn.terms.remote_guid == packet->msg.guid && cep_is_from(cep, packet);
+}
+
+struct cep *cep_find_by_sender(const struct cep_packet *packet)
+{
+	return find(CEP_BY_REMOTE_ID, remote_hash(packet->msg.guid, packet->msg.sender_id),
+		    has_sender, packet);
+}
+
+struct remote_qp {
+	const struct cep_packet *packet;
+	u32 qpn, eecn;
+};
+
+static bool has_remote_qp(const struct cep *cep, const void *key)
+{
+	const struct cep_terms *terms = &cep->conn.terms;
+	const struct remote_qp *qp = key;
+
+	return terms->remote_qpn == qp->qpn && terms->remote_eecn == qp->eecn &&
+	       terms->remote_guid == qp->packet->msg.guid && cep_is_from(cep, qp->packet);
+}
+
+struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, u32 qpn, u32 eecn)
+{
+	struct remote_qp qp = { packet, qpn, eecn };
+
+	return find(CEP_BY_REMOTE_QP, remote_hash(packet->msg.guid, qpn + eecn), has_remote_qp,
+		    &qp);
+}
+
+struct cep *cep_find_dialling(const u8 *remote_gid, u64 service_id, cep_match *match,
+			      const void *key)
+{
+	return find(CEP_BY_PENDING, dialling_hash(remote_gid, service_id), match, key);
+}
+
+static bool disconnects_on(const struct cep *cep, const void *device_id)
+{
+	return cep->conn.state == CEP_STATE_DREQ_SENT && device_of(cep) == *(const u32 *)device_id;
+}
+
+struct cep *cep_find_queued_disconnect(u32 device_id, u32 qpn)
+{
+	return find(CEP_BY_PENDING, local_qp_hash(device_id, qpn), disconnects_on, &device_id);
+}
+
+/* Walks the CEPs that are not idle, in order of ID. *cursor starts at zero. May sleep. */
+struct cep *cep_find_next(u64 *cursor)
+{
+	const u64 span = BIT_ULL(32 - bucket_bits);
+	struct cep *cep, *next = NULL;
+
+	cond_resched();
+	while (!next && *cursor <= U32_MAX) {
+		u32 from = *cursor;
+
+		*cursor = round_down(*cursor, span) + span;
+		if (!READ_ONCE(*bucket_of(CEP_BY_ID, from)))
+			continue;
+		spin_lock_irq(lock_of(from));
+		for (cep = *bucket_of(CEP_BY_ID, from); cep; cep = cep->next[CEP_BY_ID])
+			if (cep->hash[CEP_BY_ID] >= from &&
+			    (!next || cep->hash[CEP_BY_ID] < next->hash[CEP_BY_ID]))
+				next = cep;
+		if (next)
+			*cursor = cep_get(next)->hash[CEP_BY_ID] + 1ULL;
+		spin_unlock_irq(lock_of(from));
+	}
+	return next;
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a kernel consumer needs to make its QP and to move it. */
+#include "cep.h"
+#include "compat.h"
+
+#define NATIVE_MIN_RNR_TIMER	IB_RNR_TIMER_000_64
+
+static bool is_requester(const struct cep_terms *terms)
+{
+	return terms->transport == CEP_TRANSPORT_RC ||
+	       (terms->transport == CEP_TRANSPORT_XRC && !terms->passive);
+}
+
+static bool is_responder(const struct cep_terms *terms)
+{
+	return terms->transport == CEP_TRANSPORT_RC ||
+	       (terms->transport == CEP_TRANSPORT_XRC && terms->passive);
+}
+
+/* The CM's own destination, with what the path asks for the QP's traffic. */
+static void fill_address(const struct cep_peer *peer, const struct cep_route *route, u32 dlid,
+			 struct rdma_ah_attr *attr)
+{
+	cep_peer_ah_attr(peer, route->flow_label, attr);
+	attr->sl = route->sl;
+	attr->static_rate = route->rate;
+	if (!peer->port->roce) {
+		rdma_ah_set_dlid(attr, dlid ?: route->dlid);
+		rdma_ah_set_path_bits(attr, route->slid & (BIT(READ_ONCE(peer->port->lmc)) - 1));
+	}
+	if (attr->ah_flags & IB_AH_GRH) {
+		memcpy(attr->grh.dgid.raw, route->dgid, sizeof(route->dgid));
+		attr->grh.hop_limit = route->hop_limit;
+		attr->grh.traffic_class = route->traffic_class;
+	}
+}
+
+static int fill_alternate(const struct cep *cep, struct ib_qp_attr *attr)
+{
+	if (!cep->conn.has_alternate)
+		return 0;
+	fill_address(cep->alternate_peer, &cep->conn.alternate, 0, &attr->alt_ah_attr);
+	attr->alt_port_num = cep->alternate_peer->port->num;
+	attr->alt_pkey_index = cep->alternate_pkey_index;
+	attr->alt_timeout = cep->conn.alternate.ack_timeout;
+	return IB_QP_ALT_PATH;
+}
+
+static int fill_init(const struct cep *cep, struct ib_qp_attr *attr)
+{
+	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
+	if (cep->conn.terms.responder_resources || cep->conn.state == CEP_STATE_RESOLVED)
+		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |
+					 cep_flush_access(cep->peer->port->device);
+	attr->pkey_index = cep->pkey_index;
+	attr->port_num = cep->peer->port->num;
+	return IB_QP_ACCESS_FLAGS | IB_QP_PKEY_INDEX | IB_QP_PORT;
+}
+
+static int fill_rtr(const struct cep *cep, struct ib_qp_attr *attr)
+{
+	const struct cep_terms *terms = &cep->conn.terms;
+	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
+
+	fill_address(cep->peer, &cep->conn.path, cep->outbound_lid, &attr->ah_attr);
+	attr->path_mtu = terms->mtu;
+	attr->dest_qp_num = terms->remote_qpn;
+	attr->rq_psn = terms->recv_psn;
+	if (is_responder(terms)) {
+		attr->max_dest_rd_atomic = terms->responder_resources;
+		attr->min_rnr_timer = cep->conn.ib_cm ? 0 : NATIVE_MIN_RNR_TIMER;
+		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
+	}
+	return mask | fill_alternate(cep, attr);
+}
+
+static int fill_rts(const struct cep *cep, struct ib_qp_attr *attr, bool reload)
+{
+	const struct cep_terms *terms = &cep->conn.terms;
+	int rearm = cep->conn.has_alternate ? IB_QP_PATH_MIG_STATE : 0;
+	int mask = IB_QP_SQ_PSN | rearm;
+
+	attr->path_mig_state = IB_MIG_REARM;
+	if (reload)
+		return fill_alternate(cep, attr) | rearm;
+
+	attr->sq_psn = terms->send_psn;
+	attr->timeout = cep->conn.path.ack_timeout;
+	if (is_requester(terms) || is_responder(terms))
+		mask |= IB_QP_TIMEOUT;
+	if (is_requester(terms)) {
+		attr->retry_cnt = terms->retry_count;
+		attr->rnr_retry = terms->rnr_retry_count;
+		attr->max_rd_atomic = terms->initiator_depth;
+		mask |= IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
+	}
+	return mask;
+}
+
+static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
+{
+	const struct cep_conn *conn = &cep->conn;
+	bool agreed = conn->state >= CEP_STATE_REQ_RCVD && conn->state <= CEP_STATE_LAP_RCVD;
+
+	if (attr->qp_state != IB_QPS_INIT && attr->qp_state != IB_QPS_RTR &&
+	    attr->qp_state != IB_QPS_RTS)
+		return -EINVAL;
+	if (!agreed && (attr->qp_state != IB_QPS_INIT ||
+			(conn->state != CEP_STATE_RESOLVED && conn->state != CEP_STATE_REQ_SENT)))
+		return -EBADFD;
+
+	if (attr->qp_state == IB_QPS_INIT)
+		*mask = IB_QP_STATE | fill_init(cep, attr);
+	else if (attr->qp_state == IB_QPS_RTR)
+		*mask = IB_QP_STATE | fill_rtr(cep, attr);
+	else
+		*mask = IB_QP_STATE | fill_rts(cep, attr, conn->terms.migrated || cep->reloading);
+	return 0;
+}
+
+/**
+ * ib_cep_init_qp_attr() - the attributes that move the QP one step
+ * @id: the CEP
+ * @attr: its qp_state is IB_QPS_INIT, IB_QPS_RTR or IB_QPS_RTS; receives the rest.
+ *	GID entries in it are lent for as long as the CEP keeps its path.
+ * @mask: receives the mask for ib_modify_qp()
+ *
+ * INIT can be had once resolved, the others once the peer's request or reply has
+ * come. After a migration or a proposed alternate path, RTS gives only what loads
+ * the alternate path into a running QP.
+ *
+ * Return: 0, -EBADFD or -EINVAL.
+ */
+int ib_cep_init_qp_attr(struct ib_cep *id, struct ib_qp_attr *attr, int *mask)
+{
+	struct cep *cep = to_cep(id);
+	unsigned long flags;
+	int err;
+
+	spin_lock_irqsave(&cep->lock, flags);
+	err = fill(cep, attr, mask);
+	spin_unlock_irqrestore(&cep->lock, flags);
+	return err;
+}
+EXPORT_SYMBOL(ib_cep_init_qp_attr);
+
+/**
+ * ib_cep_modify_qp() - move the QP one step
+ * @id: the CEP
+ * @qp: its QP
+ * @state: as for ib_cep_init_qp_attr()
+ *
+ * Return: as for ib_cep_init_qp_attr() and ib_modify_qp().
+ */
+int ib_cep_modify_qp(struct ib_cep *id, struct ib_qp *qp, enum ib_qp_state state)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int mask;
+
+	return ib_cep_init_qp_attr(id, &attr, &mask) ?: ib_modify_qp(qp, &attr, mask);
+}
+EXPORT_SYMBOL(ib_cep_modify_qp);
+
+/**
+ * ib_cep_get_device() - the device to make the QP on
+ * @id: a CEP with a path
+ *
+ * Call ib_device_put() soon: removal of the device waits for it. The pointer
+ * itself stays good until the callback for the attempt's final event returns.
+ *
+ * Return: the device with a reference, or NULL if there is none or it is going.
+ */
+struct ib_device *ib_cep_get_device(struct ib_cep *id)
+{
+	struct ib_device *device = NULL;
+	struct cep_peer *peer;
+	struct cep *cep = to_cep(id);
+	unsigned long flags;
+
+	spin_lock_irqsave(&cep->lock, flags);
+	peer = cep->peer;
+	if (peer && !READ_ONCE(peer->port->closing) && ib_device_try_get(peer->port->device))
+		device = peer->port->device;
+	spin_unlock_irqrestore(&cep->lock, flags);
+	return device;
+}
+EXPORT_SYMBOL(ib_cep_get_device);
+
+/**
+ * ib_cep_sgid_attr() - the local GID's entry
+ * @id: a CEP, during one of its callbacks
+ *
+ * Return: the entry, lent until the callback returns or the path is replaced;
+ * NULL if the path has no global route header.
+ */
+const struct ib_gid_attr *ib_cep_sgid_attr(struct ib_cep *id)
+{
+	const struct ib_gid_attr *attr;
+	struct cep_peer *peer;
+
+	rcu_read_lock();
+	peer = READ_ONCE(to_cep(id)->peer);
+	attr = peer ? READ_ONCE(peer->key.sgid_attr) : NULL;
+	rcu_read_unlock();
+	return attr;
+}
+EXPORT_SYMBOL(ib_cep_sgid_attr);

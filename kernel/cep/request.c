@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A new REQ or SIDR_REQ: who gets it, and the CEP that is made for it. */
+#include "cep.h"
+#include "protocol/ip.h"
+
+static void refuse(const struct cep_request *request, u16 reason)
+{
+	struct cep_msg answer;
+
+	cep_compose_refusal(&answer, &request->packet->msg, reason);
+	cep_packet_answer(request->packet, request->binding.peer, &answer);
+}
+
+static bool is_viable(const struct cep_request *request)
+{
+	const struct cep_msg *msg = &request->packet->msg;
+	struct cep_msg answer;
+
+	if (msg->kind != CEP_MSG_REQ || cep_request_is_viable(&answer, msg, request->binding.mtu))
+		return true;
+	cep_packet_answer(request->packet, request->binding.peer, &answer);
+	return false;
+}
+
+/* Runs the request through a locked CEP, new or dialling. Returns true if it was taken. */
+static bool take(struct cep *cep, struct cep_request *request, enum cep_input input)
+{
+	struct cep_packet *packet = request->packet;
+	struct cep_binding own = request->binding, alternate = {};
+	struct cep_job job = { .step.input = input, .step.path = &own.route };
+	const struct cep_msg *msg = &packet->msg;
+	bool ip = !cep->conn.ib_cm && request->has_ip_header;
+
+	if (!cep->conn.ib_cm)
+		job.step.random = get_random_u32();
+	else if (packet->global && !packet->port->roce)
+		own.route.hop_limit = CEP_GLOBAL_HOP_LIMIT;
+	if (cep_route_present(&msg->alternate) && !cep_bind_alternate(&alternate, packet, msg->pkey))
+		job.step.alternate = &alternate.route;
+
+	cep_take_message(cep, packet, &job, ip ? CEP_IP_HEADER_SIZE : 0);
+	if (job.step.out.event) {
+		refcount_inc(&own.peer->refs);
+		cep_bind(cep, &own);
+		cep_peer_put(own.peer);
+		cep_bind_as_alternate(cep, &alternate);
+		cep->source_port = request->source_port;
+		ib_get_cached_pkey(packet->port->device, packet->port->num,
+				   packet->recv->wc->pkey_index, &cep->packet_pkey);
+		if (msg->kind == CEP_MSG_SIDR_REQ)
+			cep->remote_cm_qpn = packet->recv->wc->src_qp;
+	}
+	cep_peer_put(alternate.peer);
+	return job.step.out.event;
+}
+
+/* Returns true if the listener's reference and place went to a new CEP. */
+static bool admit(struct cep_request *request, struct cep_listener *listener)
+{
+	struct cep *parent = listener->cep, *child = cep_alloc(parent->channel, true);
+	struct cep_binding binding = request->binding;
+	bool taken;
+
+	if (IS_ERR(child)) {
+		cep_packet_drop(request->packet, CEP_DROP_NO_ROOM);
+		return false;
+	}
+	child->conn.options = READ_ONCE(parent->conn.options);
+	child->conn.turnaround_us = READ_ONCE(parent->conn.turnaround_us);
+	child->unseen = true;
+	refcount_inc(&binding.peer->refs);
+	cep_bind(child, &binding);
+
+	/* The listener owns the child as soon as the lock is dropped, and may end it. */
+	cep_get(child);
+	spin_lock_irq(&child->lock);
+	taken = take(child, request, (enum cep_input)request->packet->msg.kind);
+	if (taken) {
+		child->listener = listener;
+		cep_backlog_add(child);
+	}
+	spin_unlock_irq(&child->lock);
+	if (!taken)
+		cep_put(child);
+	cep_put(child);
+	return taken;
+}
+
+static void answer_query(const struct cep_request *request, const struct cep_listener *listener)
+{
+	struct cep_msg answer;
+
+	cep_compose_refusal(&answer, &request->packet->msg, CEP_SIDR_VALID);
+	answer.qpn = listener->sidr_qpn;
+	answer.qkey = listener->sidr_qkey;
+	cep_packet_answer(request->packet, request->binding.peer, &answer);
+}
+
+/* Returns true if the caller's reference to the listener has been passed on. */
+static bool give_to_listener(struct cep_request *request, struct cep_listener *listener)
+{
+	if (listener->flags & CEP_LISTEN_SIDR_ANSWER) {
+		answer_query(request, listener);
+		return false;
+	}
+	if (!cep_backlog_reserve(listener)) {
+		cep_packet_drop(request->packet, CEP_DROP_BACKLOG);
+		return false;
+	}
+	if (admit(request, listener))
+		return true;
+	atomic_dec(&listener->pending);
+	return false;
+}
+
+/* Also called without the CEP's lock, but then the CEP is in REQ_SENT, where these are fixed. */
+static bool awaits_crossing(const struct cep *cep, const void *key)
+{
+	const struct cep_request *request = key;
+	const struct cep_route *route = &request->binding.route;
+	const struct cep_msg *msg = &request->packet->msg;
+	const struct cep_bytes *wanted = cep->discriminator;
+	const struct cep_conn *conn = &cep->conn;
+
+	if (conn->state != CEP_STATE_REQ_SENT || !conn->terms.peer_to_peer ||
+	    conn->service_id != msg->service_id || !cep_is_from(cep, request->packet) ||
+	    memcmp(conn->path.sgid, route->sgid, sizeof(route->sgid)) ||
+	    (conn->local_id == msg->sender_id && request->packet->port->adapter.guid == msg->guid))
+		return false;
+	return wanted ? cep_discriminates(request, wanted->offset, wanted->bytes, wanted->len) :
+			cep_discriminates(request, 0, NULL, 0);
+}
+
+/* A peer-to-peer connect comes before its own user's @listener, but after anyone else's. */
+static bool give_to_dialler(struct cep_request *request, const struct cep_listener *listener)
+{
+	const struct cep_msg *msg = &request->packet->msg;
+	struct cep *cep;
+	bool taken;
+
+	if (msg->kind != CEP_MSG_REQ)
+		return false;
+	cep = cep_find_dialling(request->binding.route.dgid, msg->service_id, awaits_crossing,
+				request);
+	if (!cep)
+		return false;
+
+	spin_lock_irq(&cep->lock);
+	taken = awaits_crossing(cep, request) &&
+		(!listener || cep_channels_share_owner(listener->cep->channel, cep->channel));
+	if (taken && (listener || is_viable(request)))
+		take(cep, request, CEP_IN_CROSSED_REQ);
+	spin_unlock_irq(&cep->lock);
+	cep_put(cep);
+	return taken;
+}
+
+/* Returns true if the caller's reference to @listener, which may be NULL, has been passed on. */
+static bool dispatch(struct cep_request *request, struct cep_listener *listener)
+{
+	const struct cep_msg *msg = &request->packet->msg;
+	bool sidr = msg->kind == CEP_MSG_SIDR_REQ;
+
+	/* First, or a late copy of a REQ refused for its MTU would make the retry look stale. */
+	if (listener && !listener->ib_cm && !is_viable(request))
+		return false;
+	if (!sidr && cep_refuse_stale(request->packet, request->binding.peer, msg->qpn,
+				      msg->transport == CEP_TRANSPORT_RD ? msg->eecn : 0))
+		return false;
+	if (give_to_dialler(request, listener))
+		return false;
+	if (listener)
+		return give_to_listener(request, listener);
+	refuse(request, sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER);
+	return false;
+}
+
+void cep_receive_request(struct cep_packet *packet, struct cep_peer *peer)
+{
+	struct cep_request request = { .packet = packet, .binding.peer = peer };
+	const struct cep_msg *msg = &packet->msg;
+	struct cep_listener *listener;
+
+	if (cep_bind_request(&request.binding, packet)) {
+		refuse(&request, msg->kind == CEP_MSG_REQ ? CEP_REJ_BAD_GID : CEP_SIDR_NO_SERVICE);
+		return;
+	}
+	request.net = cep_port_net(packet->port, peer->key.sgid_attr);
+	request.has_ip_header = packet->port->roce && cep_service_is_ip(msg->service_id) &&
+				cep_ip_header_read(msg->data, &request.source_port);
+
+	listener = cep_listener_find(&request);
+	if (!dispatch(&request, listener) && listener)
+		cep_listener_put(listener);
+}

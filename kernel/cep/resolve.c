@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From an address as people have it to the look-up that will find its path. */
+#include "cep.h"
+#include "protocol/ip.h"
+
+#define DEFAULT_TIMEOUT_US	(3 * USEC_PER_SEC)
+#define TIMEOUT_MAX_US		(60 * USEC_PER_SEC)
+
+static int check_param(const struct cep_resolve_param *param)
+{
+	const struct cep_addr *remote = &param->remote;
+
+	if (param->flags & ~CEP_RESOLVE_GRH || param->zero & ~(CEP_ZERO_SL | CEP_ZERO_TRAFFIC_CLASS))
+		return -EOPNOTSUPP;
+	if (remote->family > CEP_FAMILY_IP || param->local.family > CEP_FAMILY_IP)
+		return -EAFNOSUPPORT;
+	if (param->timeout_us > TIMEOUT_MAX_US || param->sl > CEP_SL_MAX ||
+	    rdma_is_multicast_addr((struct in6_addr *)remote->gid))
+		return -EINVAL;
+	if (remote->family == CEP_FAMILY_IP)
+		return cep_gid_is_set(remote->gid) && remote->ip_port ? 0 : -EINVAL;
+	return (cep_gid_is_set(remote->gid) || remote->lid) && remote->service_id ? 0 : -EINVAL;
+}
+
+static bool has_source(const struct cep_addr *local)
+{
+	return cep_gid_is_set(local->gid) &&
+	       !(cep_gid_is_ipv4(local->gid) && !memchr_inv(local->gid + 12, 0, 4));
+}
+
+/* Higher is better; zero will not do. */
+static int suitability(const struct cep_port *port, const struct ib_gid_attr *attr,
+		       const struct cep_resolve_param *param)
+{
+	const struct cep_addr *remote = &param->remote;
+	bool has_gid = cep_gid_is_set(remote->gid);
+
+	if (port->roce)
+		return has_gid && !param->local.lid ? 3 : 0;
+	if (remote->family == CEP_FAMILY_IP || cep_gid_is_ipv4(remote->gid) ||
+	    (param->local.lid && !cep_port_has_lid(port, param->local.lid)))
+		return 0;
+	if (!READ_ONCE(port->active))
+		return 1;
+	return !has_gid || !memcmp(attr->gid.raw, remote->gid, 8) ? 4 : 2;
+}
+
+static void aim_from(struct cep_lookup_key *key, const struct cep_port *port,
+		     const struct ib_gid_attr *attr, const struct cep_resolve_param *param)
+{
+	struct net_device *netdev = port->roce && attr ? rcu_dereference(attr->ndev) : NULL;
+	bool source = has_source(&param->local);
+
+	/* On RoCE the routing table chooses the port, unless the caller has. */
+	key->roce = port->roce;
+	key->device = port->roce ? param->local.device : port->device_id;
+	key->port = port->roce ? param->local.port : port->num;
+	memset(key->sgid, 0, sizeof(key->sgid));
+	if (source || !port->roce)
+		memcpy(key->sgid, attr->gid.raw, sizeof(key->sgid));
+
+	key->ifindex = param->remote.scope_id ?: param->local.scope_id;
+	if (!key->ifindex && netdev &&
+	    (source || param->local.device ||
+	     rdma_link_local_addr((struct in6_addr *)param->remote.gid)))
+		key->ifindex = netdev->ifindex;
+}
+
+static int choose_port(struct cep_lookup_key *key, const struct cep_resolve_param *param)
+{
+	const struct cep_addr *local = &param->local;
+	struct cep_gid_query query = {
+		.gid = has_source(local) ? local->gid : NULL,
+		.net = key->net,
+		.ifindex = local->scope_id,
+	};
+	const struct ib_gid_attr *attr;
+	int best = 0, err = -ENODEV;
+	struct cep_port *port;
+	unsigned long index;
+
+	xa_for_each(&cep_ports, index, port) {
+		int score = 0;
+
+		if (!cep_port_usable(port, key->net, local->device, local->port))
+			continue;
+		attr = cep_port_find_gid(port, &query);
+		if (attr || (port->roce && !query.gid))
+			score = suitability(port, attr, param);
+		if (score > best) {
+			best = score;
+			aim_from(key, port, attr, param);
+		}
+		err = attr && !local->lid ? -EAFNOSUPPORT : -EADDRNOTAVAIL;
+		if (attr)
+			rdma_put_gid_attr(attr);
+	}
+	return best ? 0 : err;
+}
+
+static int make_key(struct cep_lookup_key *key, const struct cep_resolve_param *param,
+		    u64 service_id)
+{
+	int err = choose_port(key, param);
+
+	if (err)
+		return err;
+	memcpy(key->dgid, param->remote.gid, sizeof(key->dgid));
+	key->pkey = param->pkey;
+	key->sl = param->sl;
+	key->fixed_sl = param->sl || param->zero & CEP_ZERO_SL;
+	key->traffic_class = param->traffic_class;
+	key->fixed_traffic_class = param->traffic_class || param->zero & CEP_ZERO_TRAFFIC_CLASS;
+	if (key->roce)
+		return cep_gid_is_set(key->sgid) &&
+		       cep_gid_is_ipv4(key->sgid) != cep_gid_is_ipv4(key->dgid) ? -EINVAL : 0;
+
+	key->service_id = service_id;
+	key->slid = param->local.lid;
+	key->dlid = param->remote.lid;
+	key->global = param->flags & CEP_RESOLVE_GRH;
+	return cep_service_is_ip(service_id) ? -EAFNOSUPPORT : 0;
+}
+
+static int start(struct cep *cep, const struct cep_resolve_param *param,
+		 const struct cep_lookup_key *key, u64 service_id)
+{
+	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key);
+	struct cep_binding none = { .route.dlid = key->dlid };
+
+	if (err)
+		return err;
+	memcpy(none.route.sgid, key->sgid, sizeof(key->sgid));
+	memcpy(none.route.dgid, key->dgid, sizeof(key->dgid));
+	cep_adopt_path(cep, &none);
+	cep_peer_put(none.peer);
+	cep->dialable = false;
+	cep->conn.service_id = service_id;
+	cep->source_port = param->local.ip_port ?: cep_pick_ip_port();
+	cep_input(cep, CEP_IN_RESOLVE);
+	cep->conn.wait.deadline = cep->conn.wait.started + (param->timeout_us ?: DEFAULT_TIMEOUT_US);
+	return 0;
+}
+
+/**
+ * ib_cep_resolve() - find the path to a peer
+ * @id: an idle CEP
+ * @param: the peer, and what the caller wants of the path
+ *
+ * %CEP_EVENT_RESOLVED follows and names the device to make the QP on, or
+ * %CEP_EVENT_FAILED, which is final.
+ *
+ * Return: 0, -EBADFD, -ENODEV, -EADDRNOTAVAIL, -EAFNOSUPPORT, -ENOBUFS, -EINVAL,
+ * -EOPNOTSUPP or -ENOMEM.
+ */
+int ib_cep_resolve(struct ib_cep *id, const struct cep_resolve_param *param)
+{
+	const struct cep_addr *remote = &param->remote;
+	u64 service_id = remote->family == CEP_FAMILY_IP ?
+			 CEP_IP_STREAM_SERVICES | remote->ip_port : remote->service_id;
+	struct cep *cep = to_cep(id);
+	struct cep_lookup_key key = { .net = cep->channel->net ?: &init_net };
+	int err;
+
+	rcu_read_lock();
+	err = check_param(param) ?: make_key(&key, param, service_id);
+	rcu_read_unlock();
+	if (err)
+		return err;
+
+	spin_lock_irq(&cep->lock);
+	err = start(cep, param, &key, service_id);
+	spin_unlock_irq(&cep->lock);
+	return err;
+}
+EXPORT_SYMBOL(ib_cep_resolve);

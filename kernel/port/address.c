@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Tying a path, the caller's or a peer's, to a local port, GID, P_Key and destination. */
+#include <linux/etherdevice.h>
+#include <net/inet_ecn.h>
+
+#include "port.h"
+
+#define DEFAULT_PACKET_LIFE	16	/* as rdma_cm assumes on RoCE */
+#define RATE_MAX		63
+
+/* The namespace of the GID's network device, or off RoCE, the adapter's. */
+struct net *cep_port_net(const struct cep_port *port, const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev;
+
+	if (!port->roce)
+		return read_pnet(&port->device->coredev.rdma_net);
+	netdev = rcu_dereference(attr->ndev);
+	return netdev ? dev_net(netdev) : NULL;
+}
+
+u8 cep_port_mtu(const struct cep_port *port, const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev = port->roce ? rcu_dereference(attr->ndev) : NULL;
+	u8 mtu = READ_ONCE(port->mtu);
+
+	return netdev ? clamp_t(u8, iboe_get_mtu(READ_ONCE(netdev->mtu)), CEP_MTU_MIN, mtu) : mtu;
+}
+
+bool cep_port_has_lid(const struct cep_port *port, u32 lid)
+{
+	u8 lmc = READ_ONCE(port->lmc);
+
+	return !port->roce && lid >> lmc == READ_ONCE(port->lid) >> lmc;
+}
+
+static bool roce_gid_matches(const union ib_gid *gid, const struct ib_gid_attr *attr, void *context)
+{
+	struct net_device *netdev = rcu_dereference(attr->ndev);
+	const struct cep_gid_query *query = context;
+
+	return netdev && (!query->net || net_eq(dev_net(netdev), query->net)) &&
+	       (!query->ifindex || netdev->ifindex == query->ifindex) &&
+	       (attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP) == (query->link == CEP_LINK_ROCE_V2);
+}
+
+/* Returns a reference, or NULL. Without a GID to look for, it is the port's first. */
+const struct ib_gid_attr *cep_port_find_gid(const struct cep_port *port,
+					    const struct cep_gid_query *query)
+{
+	bool roce_link = query->link == CEP_LINK_ROCE_V1 || query->link == CEP_LINK_ROCE_V2;
+	struct cep_gid_query exact = *query;
+	const struct ib_gid_attr *attr;
+	union ib_gid gid;
+
+	if (query->link && roce_link != port->roce)
+		return NULL;
+	if (cep_gid_is_set(query->gid))
+		memcpy(gid.raw, query->gid, sizeof(gid.raw));
+	else if (rdma_query_gid(port->device, port->num, 0, &gid))
+		return NULL;
+
+	if (!port->roce) {
+		attr = rdma_find_gid_by_port(port->device, &gid, IB_GID_TYPE_IB, port->num, NULL);
+		return IS_ERR(attr) ? NULL : attr;
+	}
+	exact.link = query->link ?: CEP_LINK_ROCE_V2;
+	attr = rdma_find_gid_by_filter(port->device, &gid, port->num, roce_gid_matches, &exact);
+	if (IS_ERR(attr) && !query->link) {
+		exact.link = CEP_LINK_ROCE_V1;
+		attr = rdma_find_gid_by_filter(port->device, &gid, port->num, roce_gid_matches,
+					       &exact);
+	}
+	return IS_ERR(attr) ? NULL : attr;
+}
+
+/* On success *attr holds a reference. */
+struct cep_port *cep_port_by_gid(u32 device, u8 num, const struct net *net,
+				 const struct cep_gid_query *query,
+				 const struct ib_gid_attr **attr)
+{
+	struct cep_port *port;
+	unsigned long index;
+	int err = -ENODEV;
+
+	xa_for_each(&cep_ports, index, port) {
+		if (!cep_port_usable(port, net, device, num))
+			continue;
+		*attr = cep_port_find_gid(port, query);
+		if (*attr)
+			return port;
+		err = -EADDRNOTAVAIL;
+	}
+	return ERR_PTR(err);
+}
+
+static int find_pkey(struct cep_binding *binding, const struct cep_port *port, u16 pkey)
+{
+	int err;
+
+	binding->pkey = pkey;
+	binding->pkey_index = 0;
+	if (!pkey)
+		err = ib_get_cached_pkey(port->device, port->num, 0, &binding->pkey);
+	else
+		err = ib_find_cached_pkey(port->device, port->num, pkey, &binding->pkey_index);
+	return err ? -EADDRNOTAVAIL : 0;
+}
+
+static int find_peer(struct cep_binding *binding, struct cep_port *port,
+		     const struct ib_gid_attr *attr)
+{
+	const struct cep_route *route = &binding->route;
+	struct cep_peer_key key = { .sl = route->sl };
+	struct cep_peer *peer;
+
+	if (!port->roce) {
+		key.dlid = route->dlid;
+		key.path_bits = route->slid & (BIT(READ_ONCE(port->lmc)) - 1);
+	}
+	if (port->roce || route->hop_limit || rdma_is_grh_required(port->device, port->num)) {
+		key.sgid_attr = attr;
+		memcpy(key.dgid, route->dgid, sizeof(key.dgid));
+		key.traffic_class = route->traffic_class & ~(port->roce ? INET_ECN_MASK : 0);
+	}
+	peer = cep_peer_get(port, &key);
+	if (IS_ERR(peer))
+		return PTR_ERR(peer);
+	binding->peer = peer;
+	return 0;
+}
+
+static int check_path(const struct cep_path *path)
+{
+	if (path->reserved || path->reserved2)
+		return -EOPNOTSUPP;
+	if (path->flow_label > CEP_FLOW_LABEL_MAX || path->sl > CEP_SL_MAX ||
+	    path->rate > RATE_MAX || path->link > CEP_LINK_ROCE_V2 ||
+	    (path->mtu && !cep_mtu_code(path->mtu)))
+		return -EINVAL;
+	return 0;
+}
+
+static int check_ends(const struct cep_port *port, const struct cep_route *route)
+{
+	const struct in6_addr *sgid = (const void *)route->sgid, *dgid = (const void *)route->dgid;
+
+	if (!cep_gid_is_set(route->dgid) || rdma_is_multicast_addr((struct in6_addr *)dgid))
+		return -EINVAL;
+	if (port->roce)
+		return ipv6_addr_v4mapped(sgid) == ipv6_addr_v4mapped(dgid) ? 0 : -EINVAL;
+	if (!route->dlid || (!port->opa && route->dlid >= CEP_LID_MULTICAST))
+		return -EINVAL;
+	return cep_port_has_lid(port, route->slid) ? 0 : -EADDRNOTAVAIL;
+}
+
+static int bind_to_port(struct cep_binding *binding, struct cep_port *port,
+			const struct cep_path *path, const struct ib_gid_attr *attr, bool trusted)
+{
+	struct cep_route *route = &binding->route;
+	u8 port_mtu = cep_port_mtu(port, attr);
+	int err;
+
+	*route = (struct cep_route){
+		.slid = port->roce ? 0 : path->slid ?: READ_ONCE(port->lid),
+		.dlid = port->roce ? 0 : path->dlid,
+		.flow_label = path->flow_label,
+		.rate = path->rate,
+		.traffic_class = path->traffic_class,
+		.hop_limit = path->hop_limit ?: port->roce && !trusted ? IPDEFTTL : 0,
+		.sl = path->sl,
+		.packet_life = path->packet_life_us ? cep_us_to_code(path->packet_life_us) :
+						      DEFAULT_PACKET_LIFE,
+	};
+	memcpy(route->sgid, attr->gid.raw, sizeof(route->sgid));
+	memcpy(route->dgid, path->dgid, sizeof(route->dgid));
+	binding->mtu = cep_mtu_code(path->mtu) ?: port_mtu;
+
+	err = trusted ? 0 : check_ends(port, route);
+	if (!err && !trusted && binding->mtu > port_mtu)
+		err = -EINVAL;
+	err = err ?: find_pkey(binding, port, path->pkey) ?: find_peer(binding, port, attr);
+	if (!err && trusted && port->roce && !is_zero_ether_addr(path->out_dmac))
+		cep_peer_seed(binding->peer, path->out_dmac, path->hop_limit);
+	return err;
+}
+
+/* A @trusted path comes from the kernel's own look-up: its ends and next hop are believed. */
+int cep_bind_path(struct cep_binding *binding, const struct net *net, const struct cep_path *path,
+		  const struct ib_gid_attr *sgid_attr, bool trusted)
+{
+	struct cep_gid_query query = { .gid = path->sgid, .net = net, .link = path->link };
+	struct cep_port *port;
+	int err = check_path(path);
+
+	if (err)
+		return err;
+	if (sgid_attr) {
+		port = xa_load(&cep_ports, cep_port_index(ib_cep_device_id(sgid_attr->device),
+							  sgid_attr->port_num));
+		if (!port || !cep_port_usable(port, net, 0, 0))
+			return -ENODEV;
+		return bind_to_port(binding, port, path, sgid_attr, trusted);
+	}
+	port = cep_port_by_gid(path->device, path->port, net, &query, &sgid_attr);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	err = bind_to_port(binding, port, path, sgid_attr, trusted);
+	rdma_put_gid_attr(sgid_attr);
+	return err;
+}
+
+/* A peer's name for one of our ports. On OPA it may hold a LID, and stands for the first GID. */
+static const struct ib_gid_attr *find_named_gid(const struct cep_port *port,
+						struct cep_route *route)
+{
+	bool by_lid = port->opa && cep_gid_holds_lid(route->sgid);
+	struct cep_gid_query query = { .gid = by_lid ? NULL : route->sgid };
+	const struct ib_gid_attr *attr;
+
+	if (by_lid ? !cep_port_has_lid(port, route->slid) : !cep_gid_is_set(route->sgid))
+		return NULL;
+	attr = cep_port_find_gid(port, &query);
+	if (attr)
+		memcpy(route->sgid, attr->gid.raw, sizeof(route->sgid));
+	return attr;
+}
+
+/* A SIDR_REQ names no path, so the packet's own is all there is. */
+static void route_of_packet(struct cep_route *route, const struct cep_packet *packet)
+{
+	const struct cep_port *port = packet->port;
+
+	*route = (struct cep_route){
+		.sl = packet->recv->wc->sl,
+		.traffic_class = packet->traffic_class,
+		.packet_life = DEFAULT_PACKET_LIFE,
+	};
+	memcpy(route->dgid, packet->sender_gid.raw, sizeof(route->dgid));
+	if (packet->global)
+		memcpy(route->sgid, packet->local_gid.raw, sizeof(route->sgid));
+	else
+		rdma_query_gid(port->device, port->num, 0, (union ib_gid *)route->sgid);
+}
+
+static int complete_infiniband_route(struct cep_route *route, const struct cep_packet *packet)
+{
+	const struct ib_wc *wc = packet->recv->wc;
+	const struct cep_port *port = packet->port;
+	const struct ib_gid_attr *attr;
+
+	if (!route->dlid || route->dlid == CEP_LID_PERMISSIVE) {
+		route->dlid = packet->sender_lid;
+		route->sl = wc->sl;
+	}
+	if (!route->slid || route->slid == CEP_LID_PERMISSIVE)
+		route->slid = READ_ONCE(port->lid) | wc->dlid_path_bits;
+	route->hop_limit = packet->global ? route->hop_limit ?: CEP_GLOBAL_HOP_LIMIT : 0;
+
+	attr = find_named_gid(port, route);
+	if (!attr)
+		return -EADDRNOTAVAIL;
+	rdma_put_gid_attr(attr);
+	return 0;
+}
+
+/* Completes a binding whose peer is the packet's sender. Its MTU is the most that fits. */
+int cep_bind_request(struct cep_binding *binding, const struct cep_packet *packet)
+{
+	const struct cep_port *port = packet->port;
+	struct cep_route *route = &binding->route;
+	const struct cep_msg *msg = &packet->msg;
+	int err = 0;
+
+	if (msg->kind == CEP_MSG_REQ) {
+		cep_route_from_wire(route, &msg->primary, port->opa);
+		err = find_pkey(binding, port, msg->pkey);
+	} else {
+		route_of_packet(route, packet);
+		binding->pkey_index = packet->recv->wc->pkey_index;
+	}
+	binding->mtu = cep_port_mtu(port, binding->peer->key.sgid_attr);
+	if (!port->roce)
+		return err ?: complete_infiniband_route(route, packet);
+
+	route->slid = 0;
+	route->dlid = 0;
+	route->hop_limit = binding->peer->hop_limit;
+	/* Or a request could aim a QP at a third party. */
+	if (memcmp(route->sgid, packet->local_gid.raw, sizeof(route->sgid)) ||
+	    memcmp(route->dgid, packet->sender_gid.raw, sizeof(route->dgid)))
+		return -EADDRNOTAVAIL;
+	return err;
+}
+
+/* The alternate path of a REQ or a LAP, which may use any port of the device. */
+int cep_bind_alternate(struct cep_binding *binding, const struct cep_packet *packet, u16 pkey)
+{
+	struct cep_route *route = &binding->route;
+	const struct ib_gid_attr *attr;
+	struct cep_port *port;
+	unsigned long index;
+	int err;
+
+	cep_route_from_wire(route, &packet->msg.alternate, packet->port->opa);
+	xa_for_each(&cep_ports, index, port) {
+		if (port->roce || !cep_port_usable(port, NULL, packet->port->device_id, 0))
+			continue;
+		attr = find_named_gid(port, route);
+		if (!attr)
+			continue;
+		if (route->dlid == CEP_LID_PERMISSIVE)
+			route->dlid = packet->sender_lid;
+		if (route->slid == CEP_LID_PERMISSIVE)
+			route->slid = READ_ONCE(port->lid);
+		err = find_pkey(binding, port, pkey) ?: find_peer(binding, port, attr);
+		rdma_put_gid_attr(attr);
+		return err;
+	}
+	return -EADDRNOTAVAIL;
+}

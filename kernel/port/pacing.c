@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Requests leave through a window per destination, and take turns: destinations
+ * on their port, services on their destination. Answers bypass all this.
+ */
+#include "port.h"
+
+/* Requests stop at this many unfinished sends, so that no answer finds a long queue ahead of it. */
+#define PORT_REQUEST_BUDGET	96
+#define TURNS_PER_RUN		256
+
+static bool port_has_room(const struct cep_port *port)
+{
+	return atomic_read(&port->posted) < PORT_REQUEST_BUDGET;
+}
+
+static bool window_has_room(const struct cep_peer *peer)
+{
+	return peer->in_window < cep_window(&peer->estimate, &cep_policy);
+}
+
+void cep_pacing_resume(struct cep_port *port)
+{
+	/* Orders the caller's change, to the count or to the list, before the test of the other. */
+	smp_mb();
+	if (!list_empty(&port->ready_peers) && port_has_room(port))
+		queue_work(cep_timer_wq, &port->pacing_work);
+}
+
+static bool make_ready(struct cep_peer *peer)
+{
+	if (!peer->busy_lanes || !window_has_room(peer) || !list_empty(&peer->ready_node))
+		return false;
+	refcount_inc(&peer->refs);
+	list_add_tail(&peer->ready_node, &peer->port->ready_peers);
+	return true;
+}
+
+/* Returns true if the ticket holds a slot at once; otherwise cep_ticket_granted() follows. */
+bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned int lane)
+{
+	struct cep_port *port = peer->port;
+	bool granted;
+
+	spin_lock(&port->lock);
+	granted = !peer->busy_lanes && window_has_room(peer) && port_has_room(port);
+	if (granted) {
+		peer->in_window++;
+	} else {
+		list_add_tail(ticket, &peer->lanes[lane]);
+		__set_bit(lane, &peer->busy_lanes);
+		if (make_ready(peer))
+			cep_pacing_resume(port);
+	}
+	spin_unlock(&port->lock);
+	return granted;
+}
+
+/* Learns from a step's answer or loss, and gives up @ticket's place or slot if there is one. */
+void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket,
+		       const struct cep_step *step)
+{
+	const struct cep_effects *effects = &step->out;
+
+	spin_lock(&peer->port->lock);
+	if (effects->answered)
+		cep_estimate_answer(&peer->estimate, effects->asked_at, effects->unambiguous,
+				    step->now);
+	else if (effects->lost)
+		cep_estimate_loss(&peer->estimate, step->policy, effects->asked_at, step->now);
+
+	if (ticket && list_empty(ticket))
+		peer->in_window--;
+	else if (ticket)
+		list_del_init(ticket);
+	if (make_ready(peer))
+		cep_pacing_resume(peer->port);
+	spin_unlock(&peer->port->lock);
+}
+
+/* A lane's bit may outlive its last ticket; it is cleared here. */
+static struct list_head *next_ticket(struct cep_peer *peer)
+{
+	struct list_head *ticket = NULL;
+	unsigned int lane;
+
+	while (peer->busy_lanes && !ticket) {
+		lane = find_next_bit(&peer->busy_lanes, CEP_LANES, peer->next_lane);
+		if (lane == CEP_LANES)
+			lane = __ffs(peer->busy_lanes);
+		if (!list_empty(&peer->lanes[lane])) {
+			ticket = peer->lanes[lane].next;
+			list_del_init(ticket);
+			peer->next_lane = (lane + 1) % CEP_LANES;
+		}
+		if (list_empty(&peer->lanes[lane]))
+			__clear_bit(lane, &peer->busy_lanes);
+	}
+	return ticket;
+}
+
+static bool grant_one(struct cep_port *port)
+{
+	struct list_head *ticket = NULL;
+	struct cep_peer *peer;
+
+	spin_lock_irq(&port->lock);
+	peer = list_first_entry_or_null(&port->ready_peers, struct cep_peer, ready_node);
+	if (peer) {
+		list_del_init(&peer->ready_node);
+		ticket = window_has_room(peer) ? next_ticket(peer) : NULL;
+		if (ticket) {
+			peer->in_window++;
+			cep_ticket_hold(ticket);
+			make_ready(peer);
+		}
+	}
+	spin_unlock_irq(&port->lock);
+
+	if (ticket)
+		cep_ticket_granted(ticket);
+	cep_peer_put(peer);
+	return peer;
+}
+
+void cep_pacing_work(struct work_struct *work)
+{
+	struct cep_port *port = container_of(work, struct cep_port, pacing_work);
+	int turns;
+
+	for (turns = 0; turns < TURNS_PER_RUN; turns++)
+		if (!port_has_room(port) || !grant_one(port))
+			return;
+	cep_pacing_resume(port);
+}
+
+/* At removal, when the lanes are empty but their destinations may still stand in line. */
+void cep_pacing_flush(struct cep_port *port)
+{
+	while (grant_one(port))
+		cond_resched();
+	cancel_work_sync(&port->pacing_work);
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Each port's table of destinations: finding them, doubting them, and letting them go. */
+#include <linux/etherdevice.h>
+#include <linux/jhash.h>
+
+#include "port.h"
+
+#define PEERS_MAX		65536
+#define IDLE_TIME		(30 * HZ)	/* then a handle, or an unused peer, is freed */
+#define SWEEP_INTERVAL		(10 * HZ)
+#define DOUBT_INTERVAL		HZ
+
+/* By address alone, so that a neighbour's change finds every class of traffic to it. */
+static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
+{
+	u32 hash = jhash(gid, 16, lid ^ port->adapter.tid_high);
+
+	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
+}
+
+static int route_generation(const struct cep_port *port, const struct ib_gid_attr *attr)
+{
+	struct net *net = port->roce ? cep_port_net(port, attr) : NULL;
+
+	if (!net)
+		return 0;
+#if IS_ENABLED(CONFIG_IPV6)
+	if (!ipv6_addr_v4mapped((const struct in6_addr *)attr->gid.raw))
+		return rt_genid_ipv6(net);
+#endif
+	return rt_genid_ipv4(net);
+}
+
+static void drop_handle(struct cep_peer *peer)
+{
+	cep_handle_put(peer->port, peer->handle);
+	peer->handle = NULL;
+}
+
+void cep_peer_forget(struct cep_peer *peer)
+{
+	lockdep_assert_held(&peer->port->lock);
+	peer->resolved = !peer->port->roce;
+	drop_handle(peer);
+}
+
+static bool is_stale(const struct cep_peer *peer)
+{
+	const struct cep_port *port = peer->port;
+
+	return peer->generation != atomic_read(&port->generation) ||
+	       (peer->routed &&
+		peer->neighbour_generation != atomic_read(&port->neighbour_generation));
+}
+
+/* Before each use of the address. */
+void cep_peer_check(struct cep_peer *peer)
+{
+	peer->last_used = jiffies;
+	if (is_stale(peer))
+		cep_peer_forget(peer);
+}
+
+/* Repeated silence may mean a change that nobody announced. */
+void cep_peer_suspect(struct cep_peer *peer)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&peer->port->lock, flags);
+	if (time_after(jiffies, peer->prepared_at + DOUBT_INTERVAL) &&
+	    cep_now() - peer->estimate.last_answer > jiffies_to_usecs(DOUBT_INTERVAL))
+		cep_peer_forget(peer);
+	spin_unlock_irqrestore(&peer->port->lock, flags);
+}
+
+void cep_peers_neighbour(struct cep_port *port, const u8 *gid, int ifindex, const u8 *mac)
+{
+	struct cep_peer *peer;
+	unsigned long flags;
+
+	atomic_inc(&port->neighbour_generation);
+	spin_lock_irqsave(&port->lock, flags);
+	hlist_for_each_entry(peer, bucket(port, gid, 0), node)
+		if (peer->ifindex == ifindex && !memcmp(peer->key.dgid, gid, 16) &&
+		    memcmp(peer->dmac, mac, ETH_ALEN))
+			cep_peer_forget(peer);
+	spin_unlock_irqrestore(&port->lock, flags);
+}
+
+static void describe_source(struct cep_peer *peer, const struct ib_gid_attr *attr)
+{
+	struct net_device *netdev;
+
+	rdma_hold_gid_attr(attr);
+	memcpy(peer->sgid, attr->gid.raw, sizeof(peer->sgid));
+	peer->sgid_index = attr->index;
+	if (!peer->port->roce)
+		return;
+
+	peer->link = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? CEP_LINK_ROCE_V2 :
+								    CEP_LINK_ROCE_V1;
+	rdma_read_gid_l2_fields(attr, &peer->vlan, NULL);
+	netdev = rcu_dereference(attr->ndev);
+	if (netdev)
+		peer->ifindex = netdev->ifindex;
+}
+
+static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer_key *key)
+{
+	struct cep_peer *peer;
+	int lane;
+
+	if (port->nr_peers >= PEERS_MAX)
+		return ERR_PTR(-ENOBUFS);
+	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+	if (!peer)
+		return ERR_PTR(-ENOMEM);
+
+	peer->port = port;
+	peer->key = *key;
+	peer->link = port->opa ? CEP_LINK_OPA : CEP_LINK_INFINIBAND;
+	peer->vlan = CEP_NO_VLAN;
+	peer->hop_limit = CEP_GLOBAL_HOP_LIMIT;
+	peer->resolved = !port->roce;
+	if (key->sgid_attr)
+		describe_source(peer, key->sgid_attr);
+	refcount_set(&peer->refs, 1);
+	INIT_WORK(&peer->work, cep_peer_work);
+	INIT_LIST_HEAD(&peer->parked_receives);
+	INIT_LIST_HEAD(&peer->ready_node);
+	for (lane = 0; lane < ARRAY_SIZE(peer->lanes); lane++)
+		INIT_LIST_HEAD(&peer->lanes[lane]);
+
+	refcount_inc(&port->refs);
+	hlist_add_head(&peer->node, bucket(port, key->dgid, key->dlid));
+	port->nr_peers++;
+	queue_delayed_work(cep_address_wq, &port->sweep_work, SWEEP_INTERVAL);
+	return peer;
+}
+
+/* Call inside an RCU read section that has seen the port open. */
+struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key)
+{
+	int routes = route_generation(port, key->sgid_attr);
+	struct cep_peer *peer;
+	unsigned long flags;
+
+	spin_lock_irqsave(&port->lock, flags);
+	hlist_for_each_entry(peer, bucket(port, key->dgid, key->dlid), node)
+		if (!memcmp(&peer->key, key, sizeof(*key)))
+			break;
+	if (!peer)
+		peer = peer_create(port, key);
+	if (!IS_ERR(peer)) {
+		refcount_inc(&peer->refs);
+		if (peer->route_generation != routes)
+			cep_peer_forget(peer);
+		peer->route_generation = routes;
+		cep_peer_check(peer);
+	}
+	spin_unlock_irqrestore(&port->lock, flags);
+	return peer;
+}
+
+void cep_peer_put(struct cep_peer *peer)
+{
+	if (!peer || !refcount_dec_and_test(&peer->refs))
+		return;
+	cep_port_put(peer->port);
+	kfree_rcu(peer, rcu);
+}
+
+/* The GID reference is only lent. */
+void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_ah_attr *attr)
+{
+	const struct cep_peer_key *key = &peer->key;
+	const struct cep_port *port = peer->port;
+
+	*attr = (struct rdma_ah_attr){
+		.type = rdma_ah_find_type(port->device, port->num),
+		.port_num = port->num,
+		.sl = key->sl,
+	};
+	if (port->roce) {
+		ether_addr_copy(attr->roce.dmac, peer->dmac);
+	} else {
+		rdma_ah_set_dlid(attr, key->dlid);
+		rdma_ah_set_path_bits(attr, key->path_bits);
+	}
+	if (key->sgid_attr) {
+		rdma_ah_set_grh(attr, NULL, flow_label, peer->sgid_index, peer->hop_limit,
+				key->traffic_class);
+		memcpy(attr->grh.dgid.raw, key->dgid, sizeof(key->dgid));
+		attr->grh.sgid_attr = key->sgid_attr;
+	}
+}
+
+static void unlist(struct cep_peer *peer)
+{
+	hash_del(&peer->node);
+	peer->port->nr_peers--;
+	drop_handle(peer);
+	if (peer->key.sgid_attr)
+		rdma_put_gid_attr(peer->key.sgid_attr);
+	WRITE_ONCE(peer->key.sgid_attr, NULL);
+	cep_peer_put(peer);
+}
+
+static void sweep(struct cep_port *port, bool everything)
+{
+	struct hlist_node *next;
+	struct cep_peer *peer;
+	int i;
+
+	for (i = 0; i < HASH_SIZE(port->peers); i++) {
+		if (hlist_empty(&port->peers[i]))
+			continue;
+		spin_lock_irq(&port->lock);
+		hlist_for_each_entry_safe(peer, next, &port->peers[i], node) {
+			if (!everything && !is_stale(peer) &&
+			    time_before(jiffies, peer->last_used + IDLE_TIME))
+				continue;
+			if (everything || refcount_read(&peer->refs) == 1)
+				unlist(peer);
+			else
+				drop_handle(peer);
+		}
+		spin_unlock_irq(&port->lock);
+		cond_resched();
+	}
+}
+
+void cep_peers_sweep(struct work_struct *work)
+{
+	struct cep_port *port = container_of(to_delayed_work(work), struct cep_port, sweep_work);
+
+	sweep(port, false);
+	if (READ_ONCE(port->nr_peers))
+		queue_delayed_work(cep_address_wq, &port->sweep_work, SWEEP_INTERVAL);
+}
+
+/* Idle CEPs may keep a peer's memory, but nothing of the device's. */
+void cep_peers_flush(struct cep_port *port)
+{
+	sweep(port, true);
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Posting MADs, and the address handles that they need. A send that cannot be
+ * made is counted and otherwise treated as lost on the wire.
+ */
+#include <linux/delay.h>
+#include <linux/sched/mm.h>
+
+#include "port.h"
+#include "trace.h"
+
+#define PORT_SENDS_MAX		16384
+#define PEER_SENDS_MAX		2048	/* while it has no handle */
+#define THROTTLE_SENDS		256
+#define THROTTLE_MS		2000
+
+/* Shared by a destination and its sends in flight. Any context may drop the last reference. */
+struct cep_handle {
+	struct ib_ah *ah;
+	refcount_t refs;
+	struct llist_node dead;
+};
+
+/* What a send buffer's context slots hold. */
+enum { SLOT_OWNER, SLOT_FLOW_LABEL };
+
+struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
+{
+	struct cep_handle *handle = kmalloc(sizeof(*handle), GFP_KERNEL);
+	struct cep_port *port = peer->port;
+	struct rdma_ah_attr attr;
+
+	if (!handle)
+		return NULL;
+	spin_lock_irq(&port->lock);
+	cep_peer_ah_attr(peer, flow_label, &attr);
+	spin_unlock_irq(&port->lock);
+
+	handle->ah = rdma_create_ah(port->agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+	if (IS_ERR(handle->ah)) {
+		kfree(handle);
+		return NULL;
+	}
+	refcount_set(&handle->refs, 1);
+	atomic_inc(&port->handles);
+	return handle;
+}
+
+void cep_handle_put(struct cep_port *port, struct cep_handle *handle)
+{
+	if (handle && refcount_dec_and_test(&handle->refs) &&
+	    llist_add(&handle->dead, &port->dead_handles))
+		queue_work(cep_address_wq, &port->handle_work);
+}
+
+static void enqueue(struct cep_send_queue *queue, struct ib_mad_send_buf *buf)
+{
+	if (queue->length++)
+		queue->last->next = buf;
+	else
+		queue->first = buf;
+	queue->last = buf;
+}
+
+static struct ib_mad_send_buf *dequeue(struct cep_send_queue *queue)
+{
+	struct ib_mad_send_buf *buf = queue->first;
+
+	if (buf) {
+		queue->first = buf->next;
+		queue->length--;
+		buf->next = NULL;
+	}
+	return buf;
+}
+
+static void release(struct cep_port *port, struct ib_mad_send_buf *buf)
+{
+	atomic_dec(&port->sends);
+	ib_free_send_mad(buf);
+}
+
+static void post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep_handle *handle)
+{
+	if (!handle) {
+		cep_count(port, dropped[CEP_DROP_NO_ROUTE]);
+		release(port, buf);
+		return;
+	}
+	refcount_inc(&handle->refs);
+	buf->context[SLOT_OWNER] = handle;
+	buf->ah = handle->ah;
+	atomic_inc(&port->posted);
+	if (ib_post_send_mad(buf, NULL)) {
+		atomic_dec(&port->posted);
+		cep_pacing_resume(port);
+		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
+		cep_handle_put(port, handle);
+		release(port, buf);
+	}
+}
+
+void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+{
+	struct cep_port *port = agent->context;
+
+	if (wc->status != IB_WC_SUCCESS)
+		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
+	atomic_dec(&port->posted);
+	cep_pacing_resume(port);
+	cep_handle_put(port, wc->send_buf->context[SLOT_OWNER]);
+	release(port, wc->send_buf);
+}
+
+/* Posts the oldest parked send, or drops it if no handle could be made. False if none is left. */
+bool cep_send_parked(struct cep_peer *peer)
+{
+	struct ib_mad_send_buf *buf = dequeue(&peer->parked_sends);
+
+	lockdep_assert_held(&peer->port->lock);
+	if (buf)
+		post(peer->port, buf, peer->handle);
+	return buf;
+}
+
+/* A resend takes its connection's route through the fabric, in case the shared one is broken. */
+static bool resend_one(struct cep_port *port)
+{
+	struct ib_mad_send_buf *buf;
+	struct cep_handle *handle;
+	struct cep_peer *peer;
+
+	spin_lock_irq(&port->lock);
+	buf = dequeue(&port->resends);
+	spin_unlock_irq(&port->lock);
+	if (!buf)
+		return false;
+
+	peer = buf->context[SLOT_OWNER];
+	handle = cep_handle_create(peer, (uintptr_t)buf->context[SLOT_FLOW_LABEL]);
+	post(port, buf, handle);
+	cep_handle_put(port, handle);
+	cep_peer_put(peer);
+	return true;
+}
+
+void cep_handle_work(struct work_struct *work)
+{
+	struct cep_port *port = container_of(work, struct cep_port, handle_work);
+	unsigned int noio = memalloc_noio_save();
+	struct cep_handle *handle, *next;
+
+	do {
+		llist_for_each_entry_safe(handle, next, llist_del_all(&port->dead_handles), dead) {
+			rdma_destroy_ah(handle->ah, RDMA_DESTROY_AH_SLEEPABLE);
+			atomic_dec(&port->handles);
+			kfree(handle);
+		}
+		cond_resched();
+	} while (resend_one(port));
+	memalloc_noio_restore(noio);
+}
+
+static struct ib_mad_send_buf *build(struct cep_port *port, const struct cep_msg *msg,
+				     const struct cep_envelope *envelope)
+{
+	struct ib_mad_send_buf *buf;
+
+	if (atomic_read(&port->sends) >= PORT_SENDS_MAX)
+		return NULL;
+	buf = ib_create_send_mad(port->agent, envelope->remote_qpn, envelope->pkey_index, 0,
+				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN,
+				 IB_MGMT_BASE_VERSION);
+	if (IS_ERR(buf))
+		return NULL;
+	atomic_inc(&port->sends);
+	cep_encode(buf->mad, msg);
+	return buf;
+}
+
+void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
+	      const struct cep_envelope *envelope)
+{
+	struct cep_port *port = peer->port;
+	struct ib_mad_send_buf *buf = NULL;
+	unsigned long flags;
+
+	spin_lock_irqsave(&port->lock, flags);
+	if (!port->closed && peer->parked_sends.length < PEER_SENDS_MAX)
+		buf = build(port, msg, envelope);
+	if (!buf) {
+		cep_count(port, dropped[CEP_DROP_NO_ROOM]);
+		goto out;
+	}
+	trace_cep_send(peer, msg, envelope->resend);
+	cep_count_message(port, msg, true);
+	if (envelope->resend)
+		cep_count(port, resent[msg->kind]);
+
+	cep_peer_check(peer);
+	if (!peer->handle || peer->parked_sends.length) {
+		enqueue(&peer->parked_sends, buf);
+		cep_peer_prepare(peer);
+	} else if (envelope->flow_label && peer->key.sgid_attr) {
+		refcount_inc(&peer->refs);
+		buf->context[SLOT_OWNER] = peer;
+		buf->context[SLOT_FLOW_LABEL] = (void *)(uintptr_t)envelope->flow_label;
+		enqueue(&port->resends, buf);
+		queue_work(cep_address_wq, &port->handle_work);
+	} else {
+		post(port, buf, peer->handle);
+	}
+out:
+	spin_unlock_irqrestore(&port->lock, flags);
+}
+
+/* For removal and shutdown, which send in bulk. Returns false if the adapter has stalled. */
+bool cep_send_throttle(struct cep_port *port)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(THROTTLE_MS);
+
+	while (atomic_read(&port->sends) >= THROTTLE_SENDS) {
+		if (time_after(jiffies, deadline))
+			return false;
+		fsleep(USEC_PER_MSEC);
+	}
+	return true;
+}
