@@ -3,7 +3,7 @@
 #include <linux/etherdevice.h>
 #include <net/inet_ecn.h>
 
-#include "port.h"
+#include "gid.h"
 
 #define DEFAULT_PACKET_LIFE	16	/* as rdma_cm assumes on RoCE */
 #define RATE_MAX		63
@@ -34,14 +34,13 @@ bool cep_port_has_lid(const struct cep_port *port, u32 lid)
 	return !port->roce && lid >> lmc == READ_ONCE(port->lid) >> lmc;
 }
 
-static bool roce_gid_matches(const union ib_gid *gid, const struct ib_gid_attr *attr, void *context)
+static bool roce_gid_matches(const struct ib_gid_attr *attr, const void *context)
 {
 	struct net_device *netdev = rcu_dereference(attr->ndev);
 	const struct cep_gid_query *query = context;
 
 	return netdev && (!query->net || net_eq(dev_net(netdev), query->net)) &&
-	       (!query->ifindex || netdev->ifindex == query->ifindex) &&
-	       (attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP) == (query->link == CEP_LINK_ROCE_V2);
+	       (!query->ifindex || netdev->ifindex == query->ifindex);
 }
 
 /* Returns a reference, or NULL. Without a GID to look for, it is the port's first. */
@@ -49,8 +48,7 @@ const struct ib_gid_attr *cep_port_find_gid(const struct cep_port *port,
 					    const struct cep_gid_query *query)
 {
 	bool roce_link = query->link == CEP_LINK_ROCE_V1 || query->link == CEP_LINK_ROCE_V2;
-	struct cep_gid_query exact = *query;
-	const struct ib_gid_attr *attr;
+	const struct ib_gid_attr *attr = NULL;
 	union ib_gid gid;
 
 	if (query->link && roce_link != port->roce)
@@ -64,14 +62,12 @@ const struct ib_gid_attr *cep_port_find_gid(const struct cep_port *port,
 		attr = rdma_find_gid_by_port(port->device, &gid, IB_GID_TYPE_IB, port->num, NULL);
 		return IS_ERR(attr) ? NULL : attr;
 	}
-	exact.link = query->link ?: CEP_LINK_ROCE_V2;
-	attr = rdma_find_gid_by_filter(port->device, &gid, port->num, roce_gid_matches, &exact);
-	if (IS_ERR(attr) && !query->link) {
-		exact.link = CEP_LINK_ROCE_V1;
-		attr = rdma_find_gid_by_filter(port->device, &gid, port->num, roce_gid_matches,
-					       &exact);
-	}
-	return IS_ERR(attr) ? NULL : attr;
+	if (query->link != CEP_LINK_ROCE_V1)
+		attr = cep_gid_search(port, &gid, IB_GID_TYPE_ROCE_UDP_ENCAP, roce_gid_matches,
+				      query);
+	if (!attr && query->link != CEP_LINK_ROCE_V2)
+		attr = cep_gid_search(port, &gid, IB_GID_TYPE_ROCE, roce_gid_matches, query);
+	return attr;
 }
 
 /* On success *attr holds a reference. */

@@ -2,7 +2,7 @@
 /* Received MADs: what they say, who sent them, and how to answer the sender. */
 #include <net/inet_ecn.h>
 
-#include "port.h"
+#include "gid.h"
 #include "trace.h"
 
 void cep_packet_drop(const struct cep_packet *packet, enum cep_drop why)
@@ -96,13 +96,11 @@ void cep_packet_replay(struct cep_port *port, struct ib_mad_recv_wc *recv)
 	handle(&packet);
 }
 
-static bool is_receiving_gid(const union ib_gid *gid, const struct ib_gid_attr *attr, void *context)
+static bool is_receiving_gid(const struct ib_gid_attr *attr, const void *context)
 {
 	const struct cep_packet *packet = context;
 	u16 vlan = CEP_NO_VLAN;
 
-	if (attr->gid_type != packet->gid_type)
-		return false;
 	return !packet->port->roce ||
 	       (!rdma_read_gid_l2_fields(attr, &vlan, NULL) && vlan == packet->vlan);
 }
@@ -132,10 +130,10 @@ struct cep_peer *cep_packet_peer(const struct cep_packet *packet)
 		}
 		key.traffic_class &= ~INET_ECN_MASK;
 	}
-	key.sgid_attr = rdma_find_gid_by_filter(port->device, &packet->local_gid, port->num,
-						is_receiving_gid, (void *)packet);
-	if (IS_ERR(key.sgid_attr))
-		return ERR_CAST(key.sgid_attr);
+	key.sgid_attr = cep_gid_search(port, &packet->local_gid, packet->gid_type, is_receiving_gid,
+				       packet);
+	if (!key.sgid_attr)
+		return ERR_PTR(-ENOENT);
 	peer = cep_peer_get(port, &key);
 	rdma_put_gid_attr(key.sgid_attr);
 	return peer;
