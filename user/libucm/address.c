@@ -213,8 +213,8 @@ int cep_addr_parse(struct cep_addr *addr, const char *host, const char *service)
 /**
  * cep_addr_from_sockaddr() - convert a socket address
  * @addr: receives the address; unchanged on failure
- * @sockaddr: of family AF_INET or AF_INET6. The wildcard of either means any
- *	address of both.
+ * @sockaddr: of family AF_INET or AF_INET6. As with sockets, 0.0.0.0 means any
+ *	IPv4 address, and :: any address at all.
  *
  * Return: 0, or -EAFNOSUPPORT for another family.
  */
@@ -225,8 +225,7 @@ int cep_addr_from_sockaddr(struct cep_addr *addr, const struct sockaddr *sockadd
 	struct cep_addr converted = { .family = CEP_FAMILY_IP };
 
 	if (sockaddr->sa_family == AF_INET) {
-		if (ipv4->sin_addr.s_addr != htonl(INADDR_ANY))
-			map_ipv4(converted.gid, ipv4->sin_addr);
+		map_ipv4(converted.gid, ipv4->sin_addr);
 		converted.ip_port = ntohs(ipv4->sin_port);
 	} else if (sockaddr->sa_family == AF_INET6) {
 		memcpy(converted.gid, &ipv6->sin6_addr, sizeof(converted.gid));

@@ -177,7 +177,7 @@ int cep_confirm(struct cep_channel *channel, uint32_t cep, const void *data, siz
  * Each request arrives as %CEP_EVENT_REQUEST on a new CEP, which the program must
  * destroy in the end. cep_cancel() stops the listener.
  *
- * Return: 0; -EADDRINUSE if a request could match another listener too; -EACCES
+ * Return: 0; -EADDRINUSE if it overlaps an equal or another user's listener; -EACCES
  * for a privileged port; -EADDRNOTAVAIL or -ENODEV if the local address or device
  * does not exist; -EBADFD if the CEP is in use.
  */
