@@ -6,7 +6,7 @@
 
 /* Where ping listens unless told otherwise. */
 #define PING_IP_PORT	18520
-#define PING_SERVICE_ID	0x0263657070696e67ULL
+#define PING_SERVICE_ID	0x0063657070696e67ULL
 
 #define ADDRESS_HELP \
 	"ADDRESS is a host name, an IPv4 or IPv6 address, gid:GID or lid:LID."
