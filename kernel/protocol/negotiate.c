@@ -50,9 +50,11 @@ static void limit_depths(struct cep_conn *conn, const struct cep_adapter *adapte
 				       reads ? adapter->max_initiator_depth : 0);
 }
 
-/* What a REQ and a REP both say of their sender; @terms holds the defaults. */
-static void offer_qp(struct cep_terms *terms, const struct cep_conn_param *param)
+/* What a REQ and a REP both say of their sender; the terms hold the defaults. */
+static void offer_qp(struct cep_conn *conn, const struct cep_conn_param *param)
 {
+	struct cep_terms *terms = &conn->terms;
+
 	terms->local_qpn = param->qpn;
 	terms->local_qkey = param->qkey;
 	terms->local_eecn = param->eecn ?: terms->local_eecn;
@@ -69,7 +71,7 @@ static void offer_qp(struct cep_terms *terms, const struct cep_conn_param *param
 					       CEP_QP_RETRIES_MAX);
 	terms->srq = param->flags & CEP_CONN_SRQ;
 	terms->flow_control = !(param->flags & CEP_CONN_NO_FLOW_CONTROL) &&
-			      terms->transport != CEP_TRANSPORT_UC;
+			      (terms->transport != CEP_TRANSPORT_UC || conn->ib_cm);
 }
 
 /* And what each learns of the other from them. */
@@ -137,7 +139,7 @@ int cep_offer_request(struct cep_conn *conn, const struct cep_step *step)
 		.fixed_mtu = param->mtu || conn->ib_cm,
 		.fixed_ack_timeout = param->ack_timeout_us,
 	};
-	offer_qp(terms, param);
+	offer_qp(conn, param);
 	limit_depths(conn, step->adapter);
 	offer_times(conn, step);
 	conn->path.ack_timeout = cep_us_to_code(param->ack_timeout_us);
@@ -222,7 +224,7 @@ int cep_offer_reply(struct cep_conn *conn, const struct cep_step *step)
 			     param->initiator_depth > terms->initiator_depth))
 		return -ERANGE;
 
-	offer_qp(terms, param);
+	offer_qp(conn, param);
 	terms->failover = terms->failover ?: param->failover;
 	if (terms->failover)
 		conn->has_alternate = false;
