@@ -26,7 +26,12 @@ void cep_port_event(struct ib_event_handler *handler, struct ib_event *event)
 	case IB_EVENT_GID_CHANGE:
 		if (event->element.port_num != port->num)
 			return;
-		cep_port_query(port);
+		/*
+		 * Nothing that is kept of a RoCE port changes. Its query may take the
+		 * RTNL, which ranks above the locks that events are dispatched under.
+		 */
+		if (!port->roce)
+			cep_port_query(port);
 		invalidate(port);
 		break;
 	default:
