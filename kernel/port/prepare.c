@@ -126,10 +126,13 @@ static bool ask_for_next_hop(struct cep_peer *peer)
 	return !err;
 }
 
-static void make_handle(struct cep_peer *peer)
+/* Returns false if none could be made. */
+static bool make_handle(struct cep_peer *peer)
 {
 	struct cep_port *port = peer->port;
 	struct cep_handle *handle;
+	u8 dmac[ETH_ALEN];
+	bool made;
 
 	spin_lock_irq(&port->lock);
 	if (!peer->resolution_status) {
@@ -138,32 +141,43 @@ static void make_handle(struct cep_peer *peer)
 		peer->routed = peer->resolution.network != RDMA_NETWORK_IB;
 		peer->resolved = true;
 	}
+	memcpy(dmac, peer->dmac, ETH_ALEN);
 	spin_unlock_irq(&port->lock);
 
 	handle = peer->resolution_status < 0 ? NULL : cep_handle_create(peer, 0);
+	made = handle;
 
 	spin_lock_irq(&port->lock);
-	swap(peer->handle, handle);
+	/* The next hop may have been forgotten or replaced meanwhile. */
+	if (peer->resolved && !memcmp(dmac, peer->dmac, ETH_ALEN))
+		swap(peer->handle, handle);
 	spin_unlock_irq(&port->lock);
 	cep_handle_put(port, handle);
+	return made;
 }
 
-/* One step of emptying the queues. Returns false when they are empty and the job is over. */
-static bool release_one(struct cep_peer *peer)
+/* One step of emptying the queues. Returns false when the job is over. */
+static bool release_one(struct cep_peer *peer, bool handle_made)
 {
 	struct cep_port *port = peer->port;
 	struct ib_mad_recv_wc *recv = NULL;
-	bool reachable, more = true;
+	bool reachable, overtaken, more;
 
 	spin_lock_irq(&port->lock);
 	reachable = peer->resolution_status >= 0;
-	if (!cep_send_parked(peer)) {
+	/* A change has taken the new handle. Some messages are sent only once, so start over. */
+	overtaken = handle_made && !peer->handle && peer->parked_sends.length;
+	more = !overtaken;
+	if (more && !cep_send_parked(peer)) {
 		recv = unpark(peer);
 		more = recv;
 	}
 	if (!more) {
-		peer->replaying = false;
+		peer->replaying = peer->nr_parked;
 		peer->preparing = false;
+		/* Before the count drops, since port_close() reads it without the lock. */
+		if (overtaken)
+			cep_peer_prepare(peer);
 		port->nr_preparing--;
 	}
 	spin_unlock_irq(&port->lock);
@@ -182,13 +196,14 @@ void cep_peer_work(struct work_struct *work)
 	struct cep_peer *peer = container_of(work, struct cep_peer, work);
 	unsigned int noio = memalloc_noio_save();
 	struct cep_port *port = peer->port;
+	bool handle_made;
 
 	if (peer->resolution_status == NOT_ASKED && !READ_ONCE(peer->resolved) &&
 	    ask_for_next_hop(peer))
 		goto out;
 
-	make_handle(peer);
-	while (release_one(peer))
+	handle_made = make_handle(peer);
+	while (release_one(peer, handle_made))
 		cond_resched();
 
 	/* Orders the count's change before the test for a waiter in port_close(). */
