@@ -105,12 +105,37 @@ static void describe_source(struct cep_peer *peer, const struct ib_gid_attr *att
 		peer->ifindex = netdev->ifindex;
 }
 
+static void unlist(struct cep_peer *peer)
+{
+	hash_del(&peer->node);
+	peer->port->nr_peers--;
+	drop_handle(peer);
+	if (peer->key.sgid_attr)
+		rdma_put_gid_attr(peer->key.sgid_attr);
+	WRITE_ONCE(peer->key.sgid_attr, NULL);
+	cep_peer_put(peer);
+}
+
+/* Chains are newest first, and long in a full table. */
+static bool evict_unused(struct hlist_head *chain)
+{
+	struct cep_peer *peer, *oldest = NULL;
+
+	hlist_for_each_entry(peer, chain, node)
+		if (refcount_read(&peer->refs) == 1)
+			oldest = peer;
+	if (oldest)
+		unlist(oldest);
+	return oldest;
+}
+
 static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer_key *key)
 {
+	struct hlist_head *chain = bucket(port, key->dgid, key->dlid);
 	struct cep_peer *peer;
 	int lane;
 
-	if (port->nr_peers >= PEERS_MAX)
+	if (port->nr_peers >= PEERS_MAX && !evict_unused(chain))
 		return ERR_PTR(-ENOBUFS);
 	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
 	if (!peer)
@@ -132,7 +157,7 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 		INIT_LIST_HEAD(&peer->lanes[lane]);
 
 	refcount_inc(&port->refs);
-	hlist_add_head(&peer->node, bucket(port, key->dgid, key->dlid));
+	hlist_add_head(&peer->node, chain);
 	port->nr_peers++;
 	queue_delayed_work(cep_address_wq, &port->sweep_work, SWEEP_INTERVAL);
 	return peer;
@@ -193,17 +218,6 @@ void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_a
 		memcpy(attr->grh.dgid.raw, key->dgid, sizeof(key->dgid));
 		attr->grh.sgid_attr = key->sgid_attr;
 	}
-}
-
-static void unlist(struct cep_peer *peer)
-{
-	hash_del(&peer->node);
-	peer->port->nr_peers--;
-	drop_handle(peer);
-	if (peer->key.sgid_attr)
-		rdma_put_gid_attr(peer->key.sgid_attr);
-	WRITE_ONCE(peer->key.sgid_attr, NULL);
-	cep_peer_put(peer);
 }
 
 static void sweep(struct cep_port *port, bool everything)
