@@ -10,6 +10,7 @@
 #include "trace.h"
 
 #define PORT_SENDS_MAX		16384
+#define PORT_SENDS_RESERVED	4096	/* of them, for destinations that have a handle */
 #define PEER_SENDS_MAX		2048	/* while it has no handle */
 #define THROTTLE_SENDS		256
 #define THROTTLE_MS		2000
@@ -161,13 +162,19 @@ void cep_handle_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
+static bool has_room(const struct cep_peer *peer)
+{
+	int limit = PORT_SENDS_MAX - (peer->handle ? 0 : PORT_SENDS_RESERVED);
+
+	return atomic_read(&peer->port->sends) < limit &&
+	       peer->parked_sends.length < PEER_SENDS_MAX;
+}
+
 static struct ib_mad_send_buf *build(struct cep_port *port, const struct cep_msg *msg,
 				     const struct cep_envelope *envelope)
 {
 	struct ib_mad_send_buf *buf;
 
-	if (atomic_read(&port->sends) >= PORT_SENDS_MAX)
-		return NULL;
 	buf = ib_create_send_mad(port->agent, envelope->remote_qpn, envelope->pkey_index, 0,
 				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN,
 				 IB_MGMT_BASE_VERSION);
@@ -186,7 +193,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	unsigned long flags;
 
 	spin_lock_irqsave(&port->lock, flags);
-	if (!port->closed && peer->parked_sends.length < PEER_SENDS_MAX)
+	if (!port->closed && has_room(peer))
 		buf = build(port, msg, envelope);
 	if (!buf) {
 		cep_count(port, dropped[CEP_DROP_NO_ROOM]);
