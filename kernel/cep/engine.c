@@ -154,7 +154,7 @@ int cep_run(struct cep *cep, struct cep_job *job)
 {
 	struct cep_step *step = &job->step;
 	struct cep_conn *conn = &cep->conn;
-	u64 timer = step->input == CEP_IN_TIMER ? 0 : conn->wait.timer;
+	u64 timer = conn->wait.timer;
 	int err;
 
 	lockdep_assert_held(&cep->lock);
@@ -175,7 +175,8 @@ int cep_run(struct cep *cep, struct cep_job *job)
 		follow_with(cep, step, CEP_IN_DESTROY);
 	if (enter_window(cep))
 		follow_with(cep, step, CEP_IN_TURN);
-	if (conn->wait.timer != timer)
+	/* A timer that fires may be early, or may have been set again while it awaited the lock. */
+	if (conn->wait.timer != timer || step->input == CEP_IN_TIMER)
 		set_timer(cep, step->now);
 	cep_index_update(cep);
 	return err;
