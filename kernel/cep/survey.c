@@ -178,7 +178,8 @@ static void describe_port(const struct cep_port *port, struct cep_port_info *inf
 		.active = state == IB_PORT_ACTIVE,
 		.lmc = READ_ONCE(port->lmc),
 	};
-	strscpy(info->name, dev_name(&port->device->dev), sizeof(info->name));
+	/* Not dev_name(), whose memory a rename frees. */
+	strscpy(info->name, port->device->name, sizeof(info->name));
 	if (!IS_ERR(attr)) {
 		info->mtu = cep_mtu_bytes(cep_port_mtu(port, attr));
 		rdma_put_gid_attr(attr);
