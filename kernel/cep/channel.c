@@ -197,7 +197,8 @@ void cep_channel_put(struct ib_cep_channel *channel)
  * @channel: one whose CEPs have all been destroyed
  *
  * What those still owe their peers goes on in the background, and pins neither
- * the consumer's module nor its namespace. Not to be called from the handler.
+ * the consumer's module nor its namespace. With a handler, this waits for every
+ * channel's queued callbacks, so it must not be called from any of them.
  */
 void ib_cep_channel_close(struct ib_cep_channel *channel)
 {
