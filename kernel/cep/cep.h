@@ -326,5 +326,6 @@ void cep_lookup_init(void);
 void cep_lookup_exit(void);
 int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key);
 void cep_lookup_leave(struct cep *cep);
+u32 cep_lookup_device(const struct cep_lookup *lookup);
 
 #endif

@@ -321,6 +321,12 @@ void cep_lookup_leave(struct cep *cep)
 	cep->lookup = NULL;
 }
 
+/* Zero while the routing table may still choose any. */
+u32 cep_lookup_device(const struct cep_lookup *lookup)
+{
+	return lookup->key.device;
+}
+
 void cep_lookup_init(void)
 {
 	ib_sa_register_client(&sa_client);

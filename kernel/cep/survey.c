@@ -7,6 +7,8 @@ static bool is_on(const struct cep *cep, u32 device_id)
 {
 	if (cep->conn.state == CEP_STATE_LISTEN)
 		return cep->listener->local.device == device_id;
+	if (cep->conn.state == CEP_STATE_RESOLVING)
+		return cep_lookup_device(cep->lookup) == device_id;
 	return cep->peer && cep->peer->port->device_id == device_id;
 }
 
