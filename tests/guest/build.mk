@@ -2,3 +2,5 @@
 
 cep-driver_SOURCES := $(wildcard tests/guest/programs/driver/*.c)
 cep-driver_LINK := -ljson-c
+
+$(call test_program,cep-abi32,tests/guest/programs/cep-abi.c,,-m32)

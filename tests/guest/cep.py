@@ -54,6 +54,8 @@ def _constants():
 
 
 C = _constants()
+# For a connect or a query that no resend may cross the answer to.
+ONCE = dict(zero=C.ZERO_CM_RETRIES, timeout_us=PATIENCE * SECOND)
 
 
 def microseconds(code):
@@ -210,6 +212,7 @@ class Cep:
     def __init__(self, driver, handle, event=None):
         self.driver, self.handle, self.event = driver, handle, event
         self.qp = self.bound = None
+        self._seen = set()
 
     def __getattr__(self, verb):
         return partial(self.call, verb)
@@ -242,11 +245,22 @@ class Cep:
     def expect_nothing(self, seconds=0):
         assert self.driver.wait([self], seconds) == []
 
-    def request(self, kind="REQUEST", **members):
-        """Wait for a listener's next request, and return its new CEP."""
-        event = self.expect(kind, listener=self.handle, **members)
-        assert event.flags & C.EVENT_NEW_CEP
-        return Cep(self.driver, event.cep, event)
+    def request(self, kind="REQUEST", again=False, **members):
+        """Wait for a listener's next request, and return its new CEP.
+
+        A resend that crosses a reject arrives as a new request. Without again, it is discarded.
+        """
+        while True:
+            event = self.expect(kind, listener=self.handle)
+            assert event.flags & C.EVENT_NEW_CEP
+            request = Cep(self.driver, event.cep, event)
+            if again or (event.remote_guid, event.remote_id) not in self._seen:
+                break
+            request.discard(check=False)
+            request.destroy()
+        self._seen.add((event.remote_guid, event.remote_id))
+        event.check(**members)
+        return request
 
     def make_qp(self, **arguments):
         """Make a real QP on the device of the last event; uc=True for UC."""

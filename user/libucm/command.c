@@ -114,7 +114,8 @@ int cep_set_discriminator(struct cep_channel *channel, uint32_t cep, size_t offs
  * @cep: a CEP that is resolving, listening, querying or in the handshake
  *
  * A peer that is waiting gets a reject. The final event %CEP_EVENT_CLOSED
- * follows, with -ECANCELED. Safe to call from a signal handler.
+ * follows, with -ECANCELED; or after an accept, with 0 at the end of timewait.
+ * Safe to call from a signal handler.
  *
  * Return: 0; -EBADFD if there is nothing to give up, or if the connection is
  * established, in which case disconnect instead.

@@ -367,7 +367,9 @@ int main(int argc, char **argv)
 	while (!feof(stdin)) {
 		if (getline(&line, &room, stdin) > 0)
 			run(line);
-		else if (ferror(stdin) && errno != EINTR)
+		else if (ferror(stdin) && errno == EINTR)
+			clearerr(stdin);
+		else if (ferror(stdin))
 			err(2, "stdin");
 	}
 	free(line);

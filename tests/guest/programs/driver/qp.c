@@ -12,6 +12,7 @@
 #define RECEIVES	8
 #define SLOT_SIZE	8192
 #define POLL_US		1000
+#define EVERY_ATTRIBUTE	(2 * IBV_QP_DEST_QPN - 1)
 
 struct device {
 	uint32_t id;
@@ -165,7 +166,7 @@ static int query(uint32_t cep __attribute__((unused)))
 {
 	struct ibv_qp_init_attr init_attr;
 	struct ibv_qp_attr attr = {};
-	int ret = ibv_query_qp(chosen()->qp, &attr, ~0, &init_attr);
+	int ret = ibv_query_qp(chosen()->qp, &attr, EVERY_ATTRIBUTE, &init_attr);
 
 	json_object_object_add(reply, "attr", to_json(&attr, verbs_qp_fields));
 	return -ret;

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The ways to wait: blocking calls, many CEPs at once, poll and callbacks."""
+
+import signal
+import time
+from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EISCONN, ENOENT, ETIME
+
+import pytest
+
+from cep import (C, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange, made_up_qpn,
+                 refused, reject_mad)
+from rig.guest import eventually
+
+pytestmark = pytest.mark.full
+IBV_EVENT_COMM_EST = 4
+
+
+def wait_for_state(driver, state, count=1):
+    eventually(lambda: [entry.state for entry in driver.entries()].count(state) == count, state)
+
+
+def test_blocking_calls(cluster):
+    server, client = drivers(cluster)
+    listener, switch = server.listen(), cluster.switch
+    active = client.reach(server, options=dict(flags=C.OPT_REPORT_DELAY))
+
+    # Neither an MRA nor a signal ends the wait.
+    active.begin("connect", qpn=active.make_qp().qpn)
+    passive = listener.request()
+    switch.wait_for("MRA")
+    client.process.signal(signal.SIGUSR1)
+    passive.make_qp().ready()
+    passive.begin("accept", qpn=passive.qp.qpn)
+    client.finish().event.check(type="REPLY")
+    active.qp.ready()
+    active.confirm(wait=True, data=b"yes")
+    server.finish().event.check(type="ESTABLISHED", data=b"yes")
+    exchange(active, passive)
+
+    # A signal handler can end it by cancelling.
+    client.reach(server).begin("connect", qpn=made_up_qpn())
+    passive = listener.request()
+    client.process.signal(signal.SIGUSR2)
+    client.finish(check=False).check(result=-ECANCELED)
+    passive.expect("REJECTED", -ECONNREFUSED)
+
+    active = dial(client.reach(server), real=False)
+    listener.request().begin("accept", qpn=made_up_qpn())
+    active.expect("REPLY")
+    active.reject()
+    server.finish(check=False).check(result=-ECONNREFUSED)
+
+    rule = switch.drop("RTU", count=None)
+    active = dial(client.reach(server), real=False)
+    listener.request().begin("accept", qpn=made_up_qpn())
+    confirm(active)
+    active.disconnect()
+    server.finish(check=False).check(result=-ECONNRESET, event=dict(type="DISCONNECT_REQUEST"))
+    assert rule.hits
+
+
+def test_waiting_on_many(cluster):
+    server, client = drivers(cluster)
+    listener = server.listen()
+    actives = [client.reach(server) for _ in range(20)]
+    started = time.monotonic()
+    with refused(ETIME):
+        client.call("wait", timeout_us=SECOND // 2)
+    assert time.monotonic() - started > 0.45
+    assert client.call("poll").result == 0
+
+    for number, active in enumerate(actives):
+        active.set_context(context=number)
+        dial(active, real=False)
+    for _ in actives:
+        answer(listener.request(), real=False)
+    wait_for_state(client, "REP_RCVD", len(actives))
+    assert client.call("poll").result == 1
+
+    chosen = client.wait(actives[5:10], max_events=64)
+    assert sorted(event.context for event in chosen) == [5, 6, 7, 8, 9]
+    assert client.wait(actives[5:10], timeout=0) == []
+    actives[0].destroy()
+    with refused(ENOENT):
+        client.wait(actives)
+    rest = client.call("read", max_events=64).events
+    assert sorted(event.context for event in rest) == [*range(1, 5), *range(10, 20)]
+
+    with refused(EAGAIN):
+        Driver(client.guest, command="cep-driver --nonblock").call("read")
+
+
+def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
+    server, client = drivers(cluster)
+    first, second, third = (client.reach(server, options=dict(callback=True)) for _ in range(3))
+    for cep in (first, second, third):
+        dial(cep, real=False)
+        eventually(lambda: cep.describe().state == "IDLE", "the reject")
+
+    reply = client.call("dispatch", destroy=second.handle)
+    assert [event.cep for event in reply.events] == [first.handle, third.handle]
+    with refused(ETIME):
+        client.call("dispatch", timeout_us=0)
+
+
+def test_first_data_stands_in_for_a_lost_rtu(cluster):
+    server, client = drivers(cluster)
+    listener = server.listen()
+    rule = cluster.switch.drop("RTU", count=None)
+    active = dial(client.reach(server))
+    passive = answer(listener.request())
+    confirm(active, data=b"lost")
+    active.qp.deliver(passive.qp, b"first")
+    passive.expect_nothing()
+
+    passive.qp_event(type=IBV_EVENT_COMM_EST)
+    passive.expect("ESTABLISHED", data=b"")
+    exchange(active, passive)
+    with refused(EISCONN):
+        passive.establish()
+    passive.qp_event(type=IBV_EVENT_COMM_EST)
+    assert rule.hits
+
+
+def test_reject_after_establishment(cluster):
+    server, client = drivers(cluster)
+    listener = server.listen()
+
+    def rejected(**options):
+        connect(listener, active := client.reach(server, options=options))
+        cluster.switch.inject(reject_mad(active, C.REJ_CONSUMER), server.guest.eth0,
+                              client.guest.eth0)
+        return active
+
+    active = rejected()
+    active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_CONSUMER, final=False)
+    active.expect("CLOSED", final=True)
+
+    active = rejected(flags=C.OPT_REJECT_AS_DISCONNECT)
+    active.expect("DISCONNECT_REQUEST", message="REJ", state="PEER_GONE")
+    active.disconnect(wait=True)
+    active.expect("CLOSED", final=True)
+    assert not cluster.switch.messages("DREQ") + cluster.switch.messages("DREP")

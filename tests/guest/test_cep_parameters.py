@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Module parameters and counters."""
+
+from errno import EBUSY, ECONNREFUSED, ETIME, ETIMEDOUT
+
+import pytest
+
+from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
+from rig.guest import eventually
+
+pytestmark = pytest.mark.full
+PARAMETERS = "/sys/module/ib_cep/parameters"
+
+
+def tune(driver, **values):
+    driver.guest.run(" && ".join(f"echo {value} >{PARAMETERS}/{name}"
+                                 for name, value in values.items()))
+
+
+def test_retries_timeouts_and_their_bounds(cluster):
+    client, = drivers(cluster, 1)
+    silent = client.resolve(f"{cluster.phantom().ipv4}:7000")
+    tune(client, cm_retries=2, connect_timeout_us=2 * SECOND, sidr_timeout_us=SECOND)
+
+    # The defaults would take 20 s and 8 s.
+    dial(silent, real=False).expect("FAILED", -ETIMEDOUT, timeout=15, tries=3)
+    silent.sidr_query()
+    silent.expect("FAILED", -ETIMEDOUT, timeout=6, unanswered="SIDR_REQ")
+    assert len(cluster.switch.messages("REQ")) == 3
+
+    for name, value in dict(cm_retries=16, backlog=0, sidr_timeout_us=0).items():
+        done = client.guest.run(f"echo {value} >{PARAMETERS}/{name}", check=False)
+        assert "Invalid argument" in done.stderr
+    assert client.guest.read(f"{PARAMETERS}/cm_retries") == "2\n"
+
+
+def test_backlog_turnaround_and_expiry(cluster):
+    server, client = drivers(cluster)
+    tune(server, backlog=3, turnaround_min_us=microseconds(24))
+    listener = server.listen()
+    assert [entry.backlog for entry in server.entries()] == [3]
+
+    def asked_for():
+        active = dial(client.reach(server, options=dict(flags=C.OPT_REPORT_DELAY)), real=False,
+                      remote_response_us=microseconds(14), timeout_us=20 * SECOND)
+        passive = listener.request()
+        return active, passive, active.expect("DELAYED").delay_us
+
+    assert asked_for()[2] == microseconds(24)
+
+    # One slow answer, and the kernel expects the next to be slow too.
+    tune(server, turnaround_min_us=1000, turnaround_max_us=100 * SECOND)
+    _, passive, _ = asked_for()
+    passive.expect_nothing(2)
+    passive.accept(qpn=100)
+    measured = asked_for()[2]
+    assert measured >= 4 * SECOND
+    tune(server, turnaround_max_us=1000, request_expiry_us=2 * SECOND)
+    active, passive, bounded = asked_for()
+    assert bounded < measured
+
+    passive.expect("CLOSED", -ETIME, final=True)
+    active.expect("REJECTED", -ECONNREFUSED, final=True)
+
+
+def test_reuse_qp_frees_the_qp_in_timewait(cluster):
+    server, client = drivers(cluster)
+    listener = server.listen()
+    for reuse in (False, True):
+        tune(client, reuse_qp=int(reuse))
+        passive = connect(listener, first := client.reach(server), ack_timeout_us=60 * SECOND)
+        second = client.reach(server)
+        with refused(EBUSY):
+            second.connect(qpn=first.qp.qpn)
+        disconnect(first, passive, timewait=False)
+        assert second.connect(qpn=first.qp.qpn, check=False).result == (0 if reuse else -EBUSY)
+        assert first.describe().state == "TIMEWAIT"
+    listener.request(qp=dict(remote_qpn=first.qp.qpn))
+
+
+def test_counters_match_the_wire_and_can_be_cleared(cluster):
+    server, client = drivers(cluster)
+    listener, switch = server.listen(), cluster.switch
+    switch.drop("REQ")
+    disconnect(active := client.reach(server), connect(listener, active, real=False))
+    dial(client.reach(server, 7001), real=False).expect("REJECTED", -ECONNREFUSED)
+    client.reach(server).sidr_query(wait=True, check=False)
+
+    def agree():
+        for me, peer in ((server, client), (client, server)):
+            counters = me.counters()
+            for kind in ("REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP", "SIDR_REQ", "SIDR_REP"):
+                index = getattr(C, f"MSG_{kind}")
+                arrived = switch.messages(kind, peer.guest, lambda packet: not packet.dropped)
+                if (counters.sent[index], counters.received[index]) != (
+                        len(switch.messages(kind, me.guest)), len(arrived)):
+                    return False
+        return True
+
+    eventually(agree, "the counters to match the capture", 20)
+    before = client.counters(flags=C.STATS_CLEAR)
+    assert before.resent[C.MSG_REQ] == before.sent[C.MSG_REQ] - 2 >= 1
+    assert before.rejects_received[C.REJ_NO_LISTENER] and sum(before.connects) == 1
+    assert not any(client.counters().sent + client.counters().received)
+    assert client.counters(flags=C.STATS_TOTAL) == before
