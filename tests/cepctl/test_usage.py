@@ -79,7 +79,7 @@ def test_manual_and_completion_know_every_option(command):
 
 
 def test_completion_of_words():
-    assert re.findall(r"^  ([a-z]+)  ", cepctl("--help").stdout, re.MULTILINE) == COMMANDS
+    assert sorted(re.findall(r"\n  ([a-z]+)  ", cepctl("--help").stdout)) == COMMANDS
     assert set(COMMANDS) < set(completions("cepctl "))
     assert completions("cepctl -j switch o") == ["ours"]
     assert completions("cepctl list --state est") == ["established"]

@@ -69,30 +69,36 @@ static error_t parse_option(int key, char *arg __attribute__((unused)), struct a
 	}
 }
 
+static char *add_commands(int key, const char *doc, void *input __attribute__((unused)))
+{
+	char *longer;
+	size_t size;
+	FILE *file;
+
+	if (key != ARGP_KEY_HELP_PRE_DOC)
+		return (char *)doc;
+	file = must(open_memstream(&longer, &size));
+	fprintf(file, "%s\n\nCommands:", doc);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(file, "\n  %-8s %s", commands[i].name, commands[i].summary);
+	fclose(file);
+	return longer;
+}
+
+static const struct argp main_argp = {
+	.parser = parse_option,
+	.args_doc = "COMMAND [ARGUMENT...]",
+	.doc = "Watch, test and choose the InfiniBand Communication Manager.\v'cepctl COMMAND --help' describes a command. The exit status is 0 for success, 1 for failure and 2 for wrong usage.",
+	.children = (const struct argp_child[]) { { .argp = &table_argp }, {} },
+	.help_filter = add_commands,
+};
+
 int main(int argc, char **argv)
 {
-	struct argp_option options[ARRAY_SIZE(commands) + 3] = {
-		{ .doc = "Commands:", .group = 1 },
-		[ARRAY_SIZE(commands) + 1] = { .doc = "Options:", .group = -1 },
-	};
-	const struct argp argp = {
-		.options = options,
-		.parser = parse_option,
-		.args_doc = "COMMAND [ARGUMENT...]",
-		.doc = "Watch, test and choose the InfiniBand Communication Manager.\n"
-	       "\v'cepctl COMMAND --help' describes a command. The exit status is 0 for success, 1 for failure and 2 for wrong usage.",
-		.children = (const struct argp_child[]) { { .argp = &table_argp, .group = -1 }, {} },
-	};
 	int status = EXIT_USAGE;
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		options[i + 1] = (struct argp_option) {
-			.name = commands[i].name,
-			.flags = OPTION_DOC | OPTION_NO_USAGE,
-			.doc = commands[i].summary,
-		};
 	argp_err_exit_status = EXIT_USAGE;
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &status);
+	argp_parse(&main_argp, argc, argv, ARGP_IN_ORDER, NULL, &status);
 	if ((fflush(stdout) || ferror(stdout)) && !interrupted)
 		errx(EXIT_FAILURE, "cannot write the output");
 	return status;
