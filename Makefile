@@ -25,6 +25,7 @@ help:
 	@echo 'make soak            the long randomised runs'
 	@echo 'make scenario S=NAME one file or scenario [KERNEL=6.1|6.12|debug]'
 	@echo 'make kunit           the KUnit suites'
+	@echo 'make bench           the benchmarks, beside stock ib_cm [BENCH=...]'
 	@echo 'make lint            style and static checks [FILES=...]'
 	@echo 'make shell           a shell in a guest [KERNEL=...] [CM=ours|native|stock]'
 	@echo 'make clean           remove what was built in this checkout'
