@@ -190,7 +190,10 @@ static int disconnect_many(unsigned int count, unsigned int window)
 	for (i = 0; i < count; i++) {
 		conn = &conns[live - count + i];
 		conn->answered = false;
-		if (!conn->connected || contender->disconnect(conn))
+		/* A failed connect has been counted already. */
+		if (!conn->connected)
+			cmbench_disconnected(conn, true);
+		else if (contender->disconnect(conn))
 			cmbench_disconnected(conn, false);
 		await_turn(conn, i + 1, window);
 	}
