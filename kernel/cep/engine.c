@@ -16,6 +16,8 @@ static void transmit(struct cep *cep, const struct cep_job *job)
 	struct cep_envelope envelope = {
 		.remote_qpn = cep->remote_cm_qpn,
 		.flow_label = effects->resend && !alternate ? cep->conn.path.flow_label : 0,
+		/* A query is answered on the partition that it came by, whatever it names. */
+		.pkey = effects->send == CEP_MSG_SIDR_REP ? cep->packet_pkey : cep->conn.pkey,
 		.pkey_index = alternate ? cep->alternate_pkey_index : cep->pkey_index,
 		.resend = effects->resend,
 	};

@@ -147,6 +147,7 @@ struct cep_packet {
 struct cep_envelope {
 	u32 remote_qpn;
 	u32 flow_label;			/* non-zero: send with a handle of its own */
+	u16 pkey;			/* non-zero: pkey_index is only where it last was */
 	u16 pkey_index;
 	bool resend;
 };

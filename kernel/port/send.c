@@ -170,16 +170,30 @@ static bool has_room(const struct cep_peer *peer)
 	       peer->parked_sends.length < PEER_SENDS_MAX;
 }
 
+/* The subnet manager may have moved the P_Key, and given its slot to another partition. */
+static int find_pkey_index(const struct cep_port *port, const struct cep_envelope *envelope)
+{
+	u16 index = envelope->pkey_index, pkey;
+
+	if (port->roce || !envelope->pkey ||
+	    (!ib_get_cached_pkey(port->device, port->num, index, &pkey) && pkey == envelope->pkey))
+		return index;
+	return ib_find_cached_pkey(port->device, port->num, envelope->pkey, &index) ?: index;
+}
+
 static struct ib_mad_send_buf *build(struct cep_port *port, const struct cep_msg *msg,
 				     const struct cep_envelope *envelope)
 {
+	int pkey_index = find_pkey_index(port, envelope);
 	struct ib_mad_send_buf *buf;
 
-	buf = ib_create_send_mad(port->agent, envelope->remote_qpn, envelope->pkey_index, 0,
+	if (pkey_index < 0)
+		return ERR_PTR(-EADDRNOTAVAIL);
+	buf = ib_create_send_mad(port->agent, envelope->remote_qpn, pkey_index, 0,
 				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN,
 				 IB_MGMT_BASE_VERSION);
 	if (IS_ERR(buf))
-		return NULL;
+		return buf;
 	atomic_inc(&port->sends);
 	cep_encode(buf->mad, msg);
 	return buf;
@@ -189,14 +203,15 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	      const struct cep_envelope *envelope)
 {
 	struct cep_port *port = peer->port;
-	struct ib_mad_send_buf *buf = NULL;
+	struct ib_mad_send_buf *buf = ERR_PTR(-ENOBUFS);
 	unsigned long flags;
 
 	spin_lock_irqsave(&port->lock, flags);
 	if (!port->closed && has_room(peer))
 		buf = build(port, msg, envelope);
-	if (!buf) {
-		cep_count(port, dropped[CEP_DROP_NO_ROOM]);
+	if (IS_ERR(buf)) {
+		cep_count(port, dropped[PTR_ERR(buf) == -EADDRNOTAVAIL ? CEP_DROP_NO_ROUTE :
+									 CEP_DROP_NO_ROOM]);
 		goto out;
 	}
 	trace_cep_send(peer, msg, envelope->resend);
