@@ -34,13 +34,16 @@ static int suitability(const struct cep_port *port, const struct ib_gid_attr *at
 {
 	const struct cep_addr *remote = &param->remote;
 	bool has_gid = cep_gid_is_set(remote->gid);
+	u16 index;
 
 	if (port->roce)
 		return has_gid && !param->local.lid ? 3 : 0;
 	if (remote->family == CEP_FAMILY_IP || cep_gid_is_ipv4(remote->gid) ||
 	    (param->local.lid && !cep_port_has_lid(port, param->local.lid)))
 		return 0;
-	if (!READ_ONCE(port->active))
+	/* Chosen only if nothing else will do, so that the look-up can say what is wrong. */
+	if (!READ_ONCE(port->active) ||
+	    (param->pkey && ib_find_cached_pkey(port->device, port->num, param->pkey, &index)))
 		return 1;
 	return !has_gid || !memcmp(attr->gid.raw, remote->gid, 8) ? 4 : 2;
 }
