@@ -57,7 +57,7 @@ static int call_plain(struct ib_cep *id, enum cep_input input)
 	return call_with(to_cep(id), &job, cep_run);
 }
 
-/* For messages that are sent once, straight from the caller's memory. */
+/* For messages that are sent straight from the caller's memory. */
 static int call_answer(struct ib_cep *id, enum cep_input input, enum cep_message kind,
 		       const struct cep_answer_param *param, const void *data, size_t len)
 {
@@ -70,7 +70,11 @@ static int call_answer(struct ib_cep *id, enum cep_input input, enum cep_message
 		.len = len,
 	};
 
-	return len > cep_data_max(kind) ? -EMSGSIZE : call_with(to_cep(id), &job, cep_run);
+	if (len > cep_data_max(kind))
+		return -EMSGSIZE;
+	/* Of these, only an APR is sent again: the consumer does not see a repeated LAP. */
+	return cep_keep(to_cep(id), &job, kind, data, kind == CEP_MSG_APR ? len : 0) ?:
+	       call_with(to_cep(id), &job, cep_run);
 }
 
 /* A QP number's last DREQ must leave before a REQ or REP names the number again. */

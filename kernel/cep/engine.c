@@ -32,7 +32,8 @@ static void transmit(struct cep *cep, const struct cep_job *job)
 		msg.ece = job->answer->ece;
 		msg.data = job->data;
 		msg.data_len = job->len;
-	} else if (cep->outgoing && cep->outgoing->message == msg.kind) {
+	} else if (cep->outgoing && cep->outgoing->message == msg.kind &&
+		   (msg.kind != CEP_MSG_APR || msg.reason == CEP_APR_LOADED)) {
 		msg.data = cep->outgoing->bytes;
 		msg.data_len = cep->outgoing->len;
 	}

@@ -123,6 +123,8 @@ bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind)
 		return is_in(conn, CONNECTED);
 	case CEP_MSG_DREP:
 		return is_in(conn, STATE(TIMEWAIT));
+	case CEP_MSG_APR:
+		return is_in(conn, STATE(ESTABLISHED)) && conn->has_alternate;
 	default:
 		return kind == cep_question(conn->state);
 	}
