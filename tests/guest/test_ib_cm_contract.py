@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The contract module gives the same transcript on the kernel's ib_cm and on ours."""
+
+import difflib
+import re
+
+import pytest
+
+from rig import host
+from simhca import Subnet
+
+
+def run_contract(guest, gid, **parameters):
+    """Return each case's transcript by name."""
+    guest.insmod("ib_cm_contract", timeout=240, gid=gid, **parameters)
+    transcript = guest.read("/sys/kernel/debug/ib_cm_contract")
+    cases = dict(re.findall(r"^case (\w+)\n(.*?^(?:not )?ok\n)", transcript, re.M | re.S))
+    assert len(cases) == transcript.count("\ncase ") + 1 > 40
+    failed = [f"{name}:\n{text}" for name, text in cases.items() if "FAILED" in text]
+    assert not failed, f"on {guest}:\n" + "\n".join(failed)
+    return cases
+
+
+def documented_improvements():
+    page = (host.CHECKOUT / "Documentation/ib_cm.md").read_text()
+    return set(re.findall(r"\| `(\w+)` \|$", page.partition("## Differences")[2], re.M))
+
+
+def difference(stock, ours):
+    words = difflib.unified_diff(stock.split(), ours.split(), "stock", "ours", n=1, lineterm="")
+    return " ".join(words)
+
+
+def soft_roce(guest):
+    return f"::ffff:{guest.ipv4}"
+
+
+def simulated_infiniband(guest):
+    device, = Subnet(guest).add_devices(lmc=1)
+    return device.ports[0].gid
+
+
+def compare(cluster, port):
+    """Return the number of cases."""
+    guest = cluster.guest("stock")
+    stock = run_contract(guest, port(guest))
+    guest.use_cm("ours")
+    ours = run_contract(guest, port(guest), improved=1)
+
+    assert stock.keys() == ours.keys()
+    differing = {name for name in stock if stock[name] != ours[name]}
+    improvements = documented_improvements() & stock.keys()
+    assert not differing - improvements, "\n".join(
+        f"{name}: {difference(stock[name], ours[name])}" for name in differing - improvements)
+    assert differing == improvements
+    return len(ours)
+
+
+@pytest.mark.full
+@pytest.mark.kernels("6.1", "6.12", "debug")
+def test_contract_on_roce(cluster, record_property):
+    record_property("cases", (compare(cluster, soft_roce), 0))
+
+
+@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+def test_contract_on_infiniband(cluster, record_property):
+    record_property("cases", (compare(cluster, simulated_infiniband), 0))
