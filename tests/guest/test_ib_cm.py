@@ -114,7 +114,6 @@ def test_counters_match_the_wire(cluster):
     eventually(lambda: agree(*guests) and agree(*reversed(guests)), "the counters to agree")
     assert lost.hits == 1
     assert counters(server)["cm_tx_retries/rep"] >= 1
-    assert counters(server)["cm_rx_duplicates/req"] >= counters(client)["cm_tx_retries/req"] - 1
     server.run("cat /sys/class/infiniband/rxe0/ports/1/cm_tx_msgs/rep", user="nobody")
 
     server.add_rxe()

@@ -13,7 +13,7 @@ static void expect_only_if_improved(struct end *end, enum ib_cm_event_type type)
 
 static void request_timeout_tells_peer(void)
 {
-	t.req.remote_cm_response_timeout = 16;
+	t.req.remote_cm_response_timeout = 17;
 	t.req.max_cm_retries = 2;
 	reach_req_rcvd();
 	expect(t.active, IB_CM_REQ_ERROR);
