@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """An installed CM: what modprobe loads, the ways back to stock, and cepctl switch."""
 
+import json
+
 import pytest
 
 from installed import as_if_rebooted, cm_of, install, rping
+from storage import Nvme
 
 pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
 
@@ -84,6 +87,33 @@ def upgrade(guest):
     guest.run(f"LC_ALL=C sed -i s/{old}/{old[::-1]}/ {module}")
     assert "another version is installed" in guest.run("cepctl doctor").stdout
     return old[::-1]
+
+
+@pytest.mark.full
+def test_switch_and_upgrade_wait_for_nvme(cluster):
+    target, guest = cluster.guests(2, "stock")
+    install(cluster, guest)
+    nvme = Nvme(cluster, target, guest)
+    nvme.start_target()
+
+    def waits_for_nvme(cm):
+        nvme.connect()
+        reasons = refusal(guest, f"cepctl switch {cm}")
+        assert "nvme0 is attached" in reasons and "nvme_rdma has connections" in reasons
+        guest.run(f"dd if={nvme.file} of=/dev/null iflag=direct count=1")
+        nvme.disconnect()
+        guest.wait_until(f"cepctl switch {cm} --dry-run")
+        assert json.loads(guest.run(f"cepctl switch {cm} --json").stdout)["result"] == "switched"
+        assert cm_of(guest) == cm and "nvme_rdma" in guest.loaded_modules()
+
+    waits_for_nvme("ours")
+    new_version = upgrade(guest)
+    waits_for_nvme("ours")
+    assert guest.read("/sys/module/ib_cep/srcversion").strip() == new_version
+    waits_for_nvme("stock")
+    nvme.connect()
+    nvme.disconnect()
+    assert "module nvmet_rdma is in use" in refusal(target, "cepctl switch ours")
 
 
 @pytest.mark.full
