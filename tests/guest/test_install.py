@@ -6,7 +6,7 @@ import json
 import pytest
 
 from installed import as_if_rebooted, cm_of, install, rping
-from storage import Nvme
+from storage import Nvme, prepare_target
 
 pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
 
@@ -94,6 +94,7 @@ def test_switch_and_upgrade_wait_for_nvme(cluster):
     target, guest = cluster.guests(2, "stock")
     install(cluster, guest)
     nvme = Nvme(cluster, target, guest)
+    prepare_target(target)
     nvme.start_target()
 
     def waits_for_nvme(cm):
