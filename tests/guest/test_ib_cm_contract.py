@@ -57,11 +57,20 @@ def compare(cluster, port):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.1", "6.12", "debug")
+@pytest.mark.kernels("6.1", "6.12")
 def test_contract_on_roce(cluster, record_property):
     record_property("cases", (compare(cluster, soft_roce), 0))
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+@pytest.mark.kernels("6.12", full=["6.1"])
 def test_contract_on_infiniband(cluster, record_property):
     record_property("cases", (compare(cluster, simulated_infiniband), 0))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("port", [soft_roce, simulated_infiniband])
+@pytest.mark.kernels("debug")
+def test_contract_under_checkers(cluster, port, record_property):
+    """Ours alone: the kernel's ib_cm_notify() trips lockdep, which then checks nothing more."""
+    guest = cluster.guest("ours")
+    record_property("cases", (len(run_contract(guest, port(guest), improved=1)), 0))
