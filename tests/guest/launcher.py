@@ -24,7 +24,9 @@ class Job:
         start = self.start_hydra if launcher == "pmi1" else self.start_mpirun
         if survive and launcher == "pmi1":
             command = f"/checkout/tests/job/survive.sh /shared {command}"
-        self.process, self.daemons = start(f"-n {ranks} env{variables} {command}", survive)
+        # Hydra runs under stdbuf, whose preloaded library the ranks must not inherit.
+        self.process, self.daemons = start(f"-n {ranks} env -u LD_PRELOAD{variables} {command}",
+                                           survive)
 
     def start_hydra(self, job, survive):
         first = self.guests[0]
@@ -66,10 +68,11 @@ def live_qps(guests):
             if qp["type"] == "RC"]
 
 
-def mesh(guests, launcher, ranks, arguments, timeout=90, **settings):
+def mesh(guests, launcher, ranks, arguments, timeout=90, program="cep-mesh", **settings):
     """Runs cep-mesh to a clean end. Returns its report, and the QPs that it then had."""
     guests[0].run("touch /tmp/hold")
-    job = Job(guests, launcher, ranks, f"cep-mesh --json --hold /tmp/hold {arguments}", **settings)
+    job = Job(guests, launcher, ranks, f"{program} --json --hold /tmp/hold {arguments}",
+              **settings)
     report = job.report(timeout)
     assert report["failures"] == []
     qps = live_qps(guests)

@@ -23,4 +23,13 @@ $(call test_program,job-victim-sim,tests/job/programs/job-victim.c $(JOB_LAUNCHE
 $(call test_program,cep-mesh-sim,$(wildcard user/cep-mesh/*.c) $(JOB_LAUNCHED),\
 	$(JOB_LAUNCHED_LINK),$(JOB_SIM_FLAGS) -DCEP_VERSION=\"$(VERSION)\")
 
+# The whole of cep-mesh and the library under each sanitizer, for guests.
+JOB_MESH_SOURCES := $(wildcard user/cep-mesh/*.c) $(JOB_SOURCES)
+JOB_MESH_LINK := $(JOB_LINK) -ljson-c
+JOB_MESH_FLAGS := $(JOB_FLAGS) -DCEP_VERSION=\"$(VERSION)\"
+
+$(call test_program,cep-mesh-asan,$(JOB_MESH_SOURCES),$(JOB_MESH_LINK),$(JOB_MESH_FLAGS) $(JOB_ASAN))
+$(call test_program,cep-mesh-tsan,$(JOB_MESH_SOURCES),$(JOB_MESH_LINK),\
+	$(JOB_MESH_FLAGS) -fsanitize=thread)
+
 include tests/bench/job.mk

@@ -151,14 +151,14 @@ DEFINE_TEST(start_ends_when_a_rank_never_arrives)
 
 DEFINE_TEST(eager_start_names_a_dead_rank_whoever_should_call)
 {
-	struct world *world = world_create(3, 1, "eager=on connect_timeout=500ms");
+	struct world *world = world_create(2, 1, "eager=on connect_timeout=100ms");
 
-	add_nodes(3, false);
+	add_nodes(2, false);
 	world_open(world);
 	sim_fault(1, SIM_SILENT);
-	assert_int_equal(world_together(world, step_start), 3);
-	assert_contains(world->rank[0].error, "rank 1: ");
-	assert_contains(world->rank[2].error, "rank 1: ");
+	assert_int_equal(world_together(world, step_start), 2);
+	assert_contains(world->rank[0].error, "rank 1: no answer");
+	assert_contains(world->rank[1].error, "rank 0: no answer");
 }
 
 DEFINE_TEST(finalize_names_a_dead_rank_and_returns)

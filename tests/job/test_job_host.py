@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rig import host
+
 LAUNCHERS = {
     "pmi1": "mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1",
     "pmix": "mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo",
@@ -20,27 +22,25 @@ def run(command, **variables):
                           capture_output=True, text=True, timeout=300)
 
 
-def simulate(program, record_property, **variables):
-    result = run(str(program), **variables)
-    passed = result.stdout.count("[       OK ]")
-    record_property("cases", (passed, result.stdout.count("[ RUN      ]") - passed))
-    assert result.returncode == 0 and passed, result.stdout[-2000:] + result.stderr
+def simulate(commands, record_property, **variables):
+    """They mostly wait for timers, so they run side by side."""
+    results = host.parallel(lambda command: run(str(command), **variables), commands)
+    output = "".join(result.stdout for result in results)
+    passed = output.count("[       OK ]")
+    record_property("cases", (passed, output.count("[ RUN      ]") - passed))
+    for result in results:
+        assert result.returncode == 0 and passed, result.stdout[-2000:] + result.stderr
 
 
-@pytest.mark.parametrize("program", ["job-sim-asan", "job-sim-tsan"])
-def test_job_simulated(programs, record_property, program):
-    simulate(programs / program, record_property)
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.soak)
+                                       for seed in range(2, 12))])
+def test_job_simulated_under_sanitizers(programs, record_property, seed):
+    simulate([programs / "job-sim-asan", programs / "job-sim-tsan"], record_property,
+             SIM_SEED=str(seed))
 
 
 def test_job_address_vector_at_a_million_ranks(programs, record_property):
-    simulate(f"{programs}/job-sim a_million_ranks*", record_property)
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize("seed", range(2, 22))
-def test_job_simulated_with_other_seeds(programs, record_property, seed):
-    simulate(programs / ("job-sim-asan", "job-sim-tsan")[seed % 2], record_property,
-             SIM_SEED=str(seed))
+    simulate([f"{programs}/job-sim a_million_ranks*"], record_property)
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)

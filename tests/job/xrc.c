@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* XRC sharing. Soft-RoCE has no XRC, so this runs on the simulated verbs layer only. */
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "harness.h"
 
@@ -123,8 +124,12 @@ DEFINE_TEST(a_lost_join_reply_is_repeated)
 
 	exchange(rank, &rank[4]);
 	sim_set(&sim.drop_mask, 2);
+	sim_set(&sim.sidr_timeouts, 2);
 	exchange(rank, &rank[5]);
-	assert_int_equal(sim_get(&sim.dropped), 1);
+	if (strcmp(method, "cm") != 0)
+		assert_int_equal(sim_get(&sim.dropped), 1);
+	else
+		assert_int_equal(sim_get(&sim.sidr_queries), 3);
 	assert_int_equal(receive_qps(), 1);
 }
 
@@ -148,12 +153,26 @@ DEFINE_TEST(without_xrc_at_either_end_it_is_rc_with_an_srq)
 	assert_fails(rank_open(world->rank), -ENOENT, "xrc_dir: cannot create /nonexistent/");
 }
 
+DEFINE_TEST(a_domain_file_that_others_can_open_is_refused)
+{
+	struct rank *rank = world_create(2, 2, "xrc=on xrc_dir=/tmp")->rank;
+	char path[128];
+
+	add_nodes(1, true);
+	assert_ok(rank_open(&rank[0]));
+	snprintf(path, sizeof(path), "/tmp/cep-job-%u-%016llx-sim0", getuid(),
+		 (unsigned long long)info_of(rank).key);
+	assert_ok(chmod(path, 0666));
+	assert_fails(rank_open(&rank[1]), -EPERM, "open to another user");
+}
+
 SUITE(xrc,
+	TEST(a_domain_file_that_others_can_open_is_refused),
 	EACH_METHOD(ranks_of_a_node_share_one_connection),
 	EACH_METHOD(eager_all_to_all_survives_loss),
 	EACH_METHOD(the_first_ranks_leaving_does_not_cut_off_the_rest),
 	WITH_METHOD(a_waiter_is_promoted_when_the_first_connect_fails, "cm"),
 	EACH_METHOD(a_join_starts_afresh_when_the_receive_qp_is_gone),
 	EACH_METHOD(a_broken_shared_qp_costs_idle_ranks_nothing),
-	WITH_METHOD(a_lost_join_reply_is_repeated, "ud"),
+	EACH_METHOD(a_lost_join_reply_is_repeated),
 	TEST(without_xrc_at_either_end_it_is_rc_with_an_srq))

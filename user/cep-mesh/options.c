@@ -10,6 +10,7 @@
 #include "mesh.h"
 
 #define SIZE_MAX_BYTES (1 << 20)
+#define LARGE_MESSAGE (16 << 10)
 
 static const char usage[] =
 	"Usage: mpirun -n RANKS cep-mesh [OPTION]...\n"
@@ -94,6 +95,9 @@ static void take_option(struct options *options, int option, FILE *settings)
 	case 's':
 		options->size = parse_count("size", 0, SIZE_MAX_BYTES);
 		fprintf(settings, " message_size=%u", options->size ?: 1);
+		/* Each buffer is that large, and pinned. */
+		if (options->size > LARGE_MESSAGE)
+			fputs(" srq_depth=16 send_buffers=16", settings);
 		break;
 	case 'D':
 		options->degree = parse_count("degree", 1, 1024);

@@ -14,8 +14,9 @@ JOB_PMIX_LINK := $(shell pkg-config --libs-only-L --libs-only-l pmix)
 endif
 
 JOB_FLAGS := $(JOB_INCLUDE) $(JOB_PMIX_FLAGS) -pthread
+JOB_LINK := $(LIBUCM) -libverbs -libumad -lnuma -lxxhash $(JOB_PMIX_LINK)
 
 $(call library,libucm-job.so.1,$(JOB_SOURCES),user/job/libucm-job.map,\
-	$(LIBUCM) -libverbs -libumad -lnuma -lxxhash $(JOB_PMIX_LINK) $$(RPATH),$(JOB_FLAGS))
+	$(JOB_LINK) $$(RPATH),$(JOB_FLAGS))
 
 include user/examples/job/build.mk

@@ -243,12 +243,12 @@ static void start_closing(struct conn *conn)
 /* Called as sends complete, and when a goodbye comes. */
 void conn_finish_closing(struct conn *conn)
 {
-	if (!conn->goodbye_received && !(conn->xrc && conn->closing))
+	if (!conn->goodbye_received && !conn->closing)
 		return;
-	if (conn->peer->queued)
-		start_closing(conn);
-	else
+	if (!conn->peer->queued && (conn->goodbye_received || conn->xrc))
 		conn_close(conn, -ECANCELED);
+	else
+		start_closing(conn);	/* progress renews the deadline */
 }
 
 void conn_close_gracefully(struct conn *conn)

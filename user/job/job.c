@@ -163,9 +163,9 @@ int cep_job_bind_av(struct cep_job *job, struct cep_job_av *av)
 	return job_leave(job, 0);
 }
 
-static int barrier(struct cep_job *job)
+static int barrier(struct cep_job *job, bool collect)
 {
-	int err = bootstrap_barrier(&job->bootstrap, job->settings.barrier_timeout);
+	int err = bootstrap_barrier(&job->bootstrap, job->settings.barrier_timeout, collect);
 
 	if (!err)
 		return 0;
@@ -215,7 +215,7 @@ int cep_job_start(struct cep_job *job)
 		return err;
 
 	err = bootstrap_put(&job->bootstrap, RECORD_KEY, record,
-			    record_write(&job->record, record)) ?: barrier(job);
+			    record_write(&job->record, record)) ?: barrier(job, settings->gather);
 	if (!err && settings->gather)
 		err = groups_gather(job);
 	if (!err && (settings->eager ||
@@ -293,14 +293,15 @@ int cep_job_finalize(struct cep_job *job)
 	}
 	err = job_leave(job, drain(job));
 	snprintf(first_error, sizeof(first_error), "%s", cep_job_last_error());
-	barrier_err = barrier(job);
+	barrier_err = barrier(job, false);
 	job_free(job);
 	return err ? fail(err, "%s", first_error) : barrier_err;
 }
 
 int cep_job_barrier(struct cep_job *job)
 {
-	return job_enter(job) ?: job_leave(job, 0) ?: barrier(job);
+	/* A launcher may fetch a rank's values only once, and so miss what came later. */
+	return job_enter(job) ?: job_leave(job, 0) ?: barrier(job, true);
 }
 
 /* The prefix keeps the caller's keys apart from the library's. */

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "job.h"
@@ -64,6 +65,7 @@ int xrc_open_domain(struct adapter *adapter)
 	struct ibv_xrcd_init_attr attr = {
 		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, .oflags = O_CREAT,
 	};
+	struct stat status;
 	char *path;
 	int err;
 
@@ -76,8 +78,13 @@ int xrc_open_domain(struct adapter *adapter)
 	attr.fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (attr.fd < 0)
 		return fail_errno("xrc_dir: cannot create %s", path);
-	adapter->xrcd = ibv_open_xrcd(adapter->context, &attr);
-	err = adapter->xrcd ? 0 : fail_errno("xrc: cannot open a domain on %s", device);
+	/* Whoever else can open the file can reach our queues. */
+	if (fstat(attr.fd, &status) || status.st_uid != geteuid() || status.st_mode & 077) {
+		err = fail(-EPERM, "xrc_dir: %s is open to another user", path);
+	} else {
+		adapter->xrcd = ibv_open_xrcd(adapter->context, &attr);
+		err = adapter->xrcd ? 0 : fail_errno("xrc: cannot open a domain on %s", device);
+	}
 	close(attr.fd);
 	return err;
 }

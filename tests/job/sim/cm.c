@@ -184,6 +184,16 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 	sim.sidr_queries += sidr;
 	if (sim_faults[cep->channel->process])
 		return 0;
+	if (sidr && sim.sidr_timeouts) {
+		struct cep_event event = *view;
+
+		sim.sidr_timeouts--;
+		event.type = CEP_EVENT_FAILED;
+		event.status = -ETIMEDOUT;
+		event.unanswered = CEP_MSG_SIDR_REQ;
+		queue_event(&event, sizeof(event));
+		return 0;
+	}
 	if (!listener || listener->state != CEP_STATE_LISTEN || listener->sidr != sidr) {
 		tell(cep, sidr ? CEP_EVENT_SIDR_REPLY : CEP_EVENT_REJECTED,
 		     sidr ? CEP_MSG_SIDR_REP : CEP_MSG_REJ,

@@ -38,6 +38,7 @@ struct sim_state {
 	long drop_mask;		/* bit n drops the nth datagram from now */
 	long no_cm;
 	long sa_silent;
+	long sidr_timeouts;	/* so many queries go unanswered */
 	long fail_qp_creation;	/* the nth from now */
 	long stalled_qpn;	/* sends of this QP wait */
 

@@ -58,12 +58,13 @@ int bootstrap_put(struct bootstrap *bootstrap, const char *key, const void *valu
 	return err ? fail(err, "cannot publish %s: %s", key, strerror(-err)) : 0;
 }
 
-int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms)
+int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms, bool collect)
 {
 	char dead[ERROR_MAX / 2] = "";
 	int err;
 
 	pthread_mutex_lock(&bootstrap->lock);
+	bootstrap->collect = collect;
 	err = bootstrap->barrier_error ?: bootstrap->ops.barrier(bootstrap->ops.context, timeout_ms);
 	bootstrap->barrier_error = err;
 	if (err && bootstrap->list_dead)

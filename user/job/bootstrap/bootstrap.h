@@ -15,6 +15,7 @@ struct bootstrap {
 	/* Optional: lists the ranks that the launcher knows to be dead. */
 	void (*list_dead)(void *context, char *list, size_t room);
 	void (*close)(void *context);
+	bool collect;		/* the barrier under way should bring all values along */
 	int barrier_error;
 };
 
@@ -22,7 +23,7 @@ int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_bootstrap *
 		   const struct settings *settings);
 void bootstrap_close(struct bootstrap *bootstrap);
 int bootstrap_put(struct bootstrap *bootstrap, const char *key, const void *value, size_t len);
-int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms);
+int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms, bool collect);
 ssize_t bootstrap_get(struct bootstrap *bootstrap, uint32_t rank, const char *key, void *value,
 		      size_t room);
 

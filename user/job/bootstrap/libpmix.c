@@ -15,7 +15,6 @@
  */
 static struct {
 	pmix_proc_t self;
-	bool gather;
 	int timeout_s;
 
 	pthread_mutex_t lock;	/* guards what follows against libpmix's thread */
@@ -125,13 +124,7 @@ static int libpmix_barrier(void *context, int timeout_ms)
 	static pmix_info_t collect = { .key = PMIX_COLLECT_DATA, .value.type = PMIX_BOOL };
 	pmix_status_t status;
 
-	(void)context;
-	collect.value.data.flag = client.gather;
-	/*
-	 * A launcher fetches a remote rank's values once and keeps them, so what is
-	 * published after start-up has to travel with the barrier.
-	 */
-	client.gather = true;
+	collect.value.data.flag = ((struct bootstrap *)context)->collect;
 	expect_answer();
 	status = PMIx_Fence_nb(NULL, 0, &collect, 1, answer, NULL);
 	return status == PMIX_SUCCESS ? await_answer(timeout_ms) : to_errno(status);
@@ -210,13 +203,12 @@ int libpmix_open(struct bootstrap *bootstrap, const struct settings *settings)
 
 	if (status)
 		return fail(-ENXIO, "no PMIx launcher answers: %s", PMIx_Error_string(status));
-	client.gather = settings->gather;
 	client.timeout_s = howmany(settings->connect_timeout, 1000);
 	bootstrap->ops = (struct cep_job_bootstrap){
 		.rank = client.self.rank,
 		.ranks = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE),
 		.local_rank = get_number(client.self.rank, PMIX_LOCAL_RANK),
-		.name = client.self.nspace,
+		.name = client.self.nspace, .context = bootstrap,
 		.put = libpmix_put, .barrier = libpmix_barrier, .get = libpmix_get,
 	};
 	bootstrap->launcher = "pmix";
