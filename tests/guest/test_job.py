@@ -29,7 +29,8 @@ def check_pattern(guests, launcher, method, pattern, ranks, timeout=90, **settin
 
 
 @pytest.mark.parametrize("launcher, method, pattern", [
-    ("pmi1", "cm", "alltoall"), ("pmix", "ud", "ring"), ("pmi1", "oob", "random")])
+    ("pmi1", "cm", "alltoall"), ("pmi1", "oob", "random"),
+    pytest.param("pmix", "ud", "ring", marks=pytest.mark.full)])
 def test_job_small_mesh(cluster, launcher, method, pattern):
     check_pattern(nodes(cluster, "cm"), launcher, method, pattern, 6)
 
@@ -139,6 +140,6 @@ def test_job_killed_rank_is_named(cluster, launcher, method, stage):
 
     print(output)
     for rank in range(3):
-        assert re.search(rf"rank {rank}: (start|event|finalize): .*rank 3\b", output)
+        assert re.search(rf"rank {rank}: (start|send|event|finalize): .*rank 3\b", output)
         # Hydra gives up on the job when it cannot tell a dead rank that a barrier is over.
         assert f"rank {rank}: done" in output or (launcher, stage) == ("pmi1", "finalize")

@@ -58,10 +58,11 @@ def test_job_start_names_a_killed_rank(programs, launcher, tmp_path):
                "pmix": "--enable-recovery"}[launcher]
 
     result = run(f"{LAUNCHERS[launcher]} -n 3 {survive} {programs}/job-victim-sim start",
-                 CEP_JOB_BARRIER_TIMEOUT="3s")
+                 CEP_JOB_BARRIER_TIMEOUT="4s", CEP_JOB_CONNECT_TIMEOUT="1s")
 
     for rank in range(2):
-        assert re.search(f"rank {rank}: start: .* rank 2\n", result.stdout), result
+        # mpirun's barrier may pass over a rank that is dead already; then the send finds out.
+        assert re.search(rf"rank {rank}: (start|send): .*rank 2\b", result.stdout), result
         assert f"rank {rank}: done" in result.stdout
 
 

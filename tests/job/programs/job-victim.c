@@ -75,9 +75,9 @@ static void play(const char *stage, uint32_t victim)
 		exchange_values();
 		return;
 	}
-	if (info.rank != victim)
-		say("send", cep_job_send(job, victim, "x", 1, NULL, 0));
-	else if (!strcmp(stage, "connect"))
+	if (info.rank != victim && say("send", cep_job_send(job, victim, "x", 1, NULL, 0)))
+		return;
+	if (info.rank == victim && !strcmp(stage, "connect"))
 		pause();
 	if (strcmp(stage, "connect") != 0)
 		say("barrier", cep_job_flush(job, -1) ?: cep_job_barrier(job));

@@ -15,7 +15,7 @@
  */
 static struct {
 	pmix_proc_t self;
-	int timeout_s;
+	int timeout_ms;
 
 	pthread_mutex_t lock;	/* guards what follows against libpmix's thread */
 	pthread_cond_t answered;
@@ -23,6 +23,16 @@ static struct {
 	pmix_status_t status;
 	char dead[ERROR_MAX / 2];
 } client = { .lock = PTHREAD_MUTEX_INITIALIZER, .answered = PTHREAD_COND_INITIALIZER };
+
+/* One get. If its caller stops waiting, the callback frees it. */
+struct fetch {
+	pmix_proc_t proc;
+	pmix_key_t key;
+	void *value;
+	size_t room;
+	ssize_t len;
+	bool waiting;
+};
 
 static int to_errno(pmix_status_t status)
 {
@@ -59,30 +69,64 @@ static int libpmix_put(void *context, const char *key, const void *value, size_t
 	return to_errno(PMIx_Put(PMIX_GLOBAL, name, &bytes) ?: PMIx_Commit());
 }
 
+/* Not every launcher honours PMIX_TIMEOUT, so deadlines are kept here. Call with the lock. */
+static bool wait_while(const bool *waiting, int timeout_ms)
+{
+	uint64_t deadline = deadline_after(timeout_ms);
+	struct timespec until = { (time_t)(deadline / 1000), (long)(deadline % 1000 * 1000000) };
+
+	while (*waiting &&
+	       !pthread_cond_clockwait(&client.answered, &client.lock, CLOCK_MONOTONIC, &until))
+		;
+	return !*waiting;
+}
+
+static void take_value(pmix_status_t status, pmix_value_t *found, void *context)
+{
+	struct fetch *fetch = context;
+	ssize_t len = to_errno(status);
+	bool abandoned;
+
+	if (!len && (!found || found->type != PMIX_BYTE_OBJECT))
+		len = -EBADMSG;
+	else if (!len)
+		len = found->data.bo.size > fetch->room ? -EMSGSIZE : (ssize_t)found->data.bo.size;
+	pthread_mutex_lock(&client.lock);
+	abandoned = !fetch->waiting;
+	if (!abandoned && len > 0)
+		memcpy(fetch->value, found->data.bo.bytes, len);
+	fetch->len = len;
+	fetch->waiting = false;
+	pthread_cond_signal(&client.answered);
+	pthread_mutex_unlock(&client.lock);
+	if (abandoned)
+		free(fetch);
+}
+
 static ssize_t libpmix_get(void *context, uint32_t rank, const char *key, void *value,
 			   size_t room)
 {
-	pmix_info_t timeout = {
-		.key = PMIX_TIMEOUT,
-		.value = { .type = PMIX_INT, .data.integer = client.timeout_s },
-	};
-	pmix_proc_t proc = process(rank);
-	pmix_value_t *found;
-	pmix_key_t name;
+	struct fetch *fetch = malloc(sizeof(*fetch));
+	bool abandoned = false;
 	ssize_t len;
 
 	(void)context;
-	snprintf(name, sizeof(name), "cep.%s", key);
-	len = to_errno(PMIx_Get(&proc, name, &timeout, 1, &found));
-	if (len)
-		return len;
-	if (found->type != PMIX_BYTE_OBJECT)
-		len = -EBADMSG;
-	else
-		len = found->data.bo.size > room ? -EMSGSIZE : (ssize_t)found->data.bo.size;
-	if (len > 0)
-		memcpy(value, found->data.bo.bytes, len);
-	PMIX_VALUE_RELEASE(found);
+	if (!fetch)
+		return -ENOMEM;
+	*fetch = (struct fetch){
+		.proc = process(rank), .value = value, .room = room, .waiting = true,
+	};
+	snprintf(fetch->key, sizeof(fetch->key), "cep.%s", key);
+	len = to_errno(PMIx_Get_nb(&fetch->proc, fetch->key, NULL, 0, take_value, fetch));
+	if (!len) {
+		pthread_mutex_lock(&client.lock);
+		abandoned = !wait_while(&fetch->waiting, client.timeout_ms);
+		len = abandoned ? -ETIMEDOUT : fetch->len;
+		fetch->waiting = false;
+		pthread_mutex_unlock(&client.lock);
+	}
+	if (!abandoned)
+		free(fetch);
 	return len;
 }
 
@@ -103,18 +147,12 @@ static void expect_answer(void)
 	pthread_mutex_unlock(&client.lock);
 }
 
-/* Not every launcher honours PMIX_TIMEOUT, so the deadline is kept here. */
 static int await_answer(int timeout_ms)
 {
-	uint64_t deadline = deadline_after(timeout_ms);
-	struct timespec until = { (time_t)(deadline / 1000), (long)(deadline % 1000 * 1000000) };
-	int err = 0;
+	int err;
 
 	pthread_mutex_lock(&client.lock);
-	while (client.waiting && !err)
-		err = pthread_cond_clockwait(&client.answered, &client.lock, CLOCK_MONOTONIC,
-					     &until);
-	err = client.waiting ? -ETIMEDOUT : to_errno(client.status);
+	err = wait_while(&client.waiting, timeout_ms) ? to_errno(client.status) : -ETIMEDOUT;
 	pthread_mutex_unlock(&client.lock);
 	return err;
 }
@@ -203,7 +241,7 @@ int libpmix_open(struct bootstrap *bootstrap, const struct settings *settings)
 
 	if (status)
 		return fail(-ENXIO, "no PMIx launcher answers: %s", PMIx_Error_string(status));
-	client.timeout_s = howmany(settings->connect_timeout, 1000);
+	client.timeout_ms = settings->connect_timeout;
 	bootstrap->ops = (struct cep_job_bootstrap){
 		.rank = client.self.rank,
 		.ranks = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE),
