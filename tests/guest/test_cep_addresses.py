@@ -7,8 +7,7 @@ import pytest
 
 from cep import C, connect, drivers, exchange
 
-pytestmark = pytest.mark.full
-everywhere = pytest.mark.kernels("6.1", "6.12", "debug")
+everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 TRAFFIC_CLASS = 0x68
 GIDS = "/sys/class/infiniband/rxe0/ports/1/gids/?"
 

@@ -5,13 +5,10 @@ import signal
 import time
 from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EISCONN, ENOENT, ETIME
 
-import pytest
-
 from cep import (C, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange, made_up_qpn,
                  refused, reject_mad)
 from rig.guest import eventually
 
-pytestmark = pytest.mark.full
 IBV_EVENT_COMM_EST = 4
 
 

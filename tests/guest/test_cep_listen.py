@@ -3,12 +3,9 @@
 
 from errno import EADDRINUSE, ECANCELED, ECONNREFUSED
 
-import pytest
-
 from cep import C, Driver, answer, confirm, connect, dial, drivers, exchange, refused
 from rig.guest import eventually
 
-pytestmark = pytest.mark.full
 SERVICE = 0x3000000000000042
 
 

@@ -3,11 +3,8 @@
 
 from errno import ECONNREFUSED, ERANGE
 
-import pytest
-
 from cep import C, ONCE, answer, confirm, connect, dial, drivers, exchange, microseconds, refused
 
-pytestmark = pytest.mark.full
 IBV_MTU_256, IBV_MTU_512, IBV_MTU_1024 = 1, 2, 3
 IBV_ACCESS_REMOTE_READ = 4
 RXE_MAX_READS = 128

@@ -3,12 +3,9 @@
 
 from errno import EINVAL, ETIMEDOUT
 
-import pytest
-
 from cep import (C, SECOND, answer, confirm, connect, dial, disconnect, drivers, exchange,
                  made_up_qpn, refused)
 
-pytestmark = pytest.mark.full
 PEER = dict(flags=C.CONN_PEER_TO_PEER)
 
 

@@ -3,12 +3,8 @@
 
 from errno import ECANCELED, ECONNREFUSED, ETIMEDOUT
 
-import pytest
-
 from cep import C, ONCE, SECOND, dial, drivers
 from rig.guest import eventually
-
-pytestmark = pytest.mark.full
 
 
 def test_kernel_answers_until_deregistered(cluster):
