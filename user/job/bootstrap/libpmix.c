@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 #include <time.h>
+#include <unistd.h>
 #include <pmix.h>
 
 #include "bootstrap.h"
@@ -207,13 +208,17 @@ static void libpmix_list_dead(void *context, char *list, size_t room)
 	static pmix_query_t query = { .keys = (char **)keys, .qualifiers = &job, .nqual = 1 };
 
 	(void)context;
-	expect_answer();
-	if (PMIx_Query_info_nb(&query, 1, take_process_table, NULL) ||
-	    await_answer(PARTING_TIMEOUT_MS))
-		return;
-	pthread_mutex_lock(&client.lock);
-	snprintf(list, room, "%s", client.dead);
-	pthread_mutex_unlock(&client.lock);
+	/* A fence fails when a rank's socket closes, a moment before its death is on record. */
+	for (int pause_ms = 20; !*list && pause_ms < PARTING_TIMEOUT_MS; pause_ms *= 2) {
+		usleep(pause_ms * 1000);
+		expect_answer();
+		if (PMIx_Query_info_nb(&query, 1, take_process_table, NULL) ||
+		    await_answer(PARTING_TIMEOUT_MS))
+			return;
+		pthread_mutex_lock(&client.lock);
+		snprintf(list, room, "%s", client.dead);
+		pthread_mutex_unlock(&client.lock);
+	}
 }
 
 static void libpmix_close(void *context)
