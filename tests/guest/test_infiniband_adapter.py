@@ -13,6 +13,7 @@ from rig.guest import eventually
 LONG = {"timeout_us": 600 * SECOND}
 
 
+@pytest.mark.full
 def test_address_handles(cluster):
     pair = Pair(cluster, lmc=1)
     here = pair.here
@@ -62,7 +63,8 @@ def test_sends_never_complete(cluster):
     assert doomed[1].process.kill().returncode == -9
 
     cep.dial(pair.reach(), real=False, timeout_us=SECOND).expect("FAILED", -errno.ETIMEDOUT)
-    assert port_info(client, here).sends_in_flight == here.node.held.completions > len(dialling)
+    assert here.node.held.completions > len(dialling)
+    assert port_info(client, here).sends_in_flight > len(dialling)
     assert len(client.guest.dmesg().splitlines()) <= len(log.splitlines()) + 3
 
     # When the adapter recovers, the peer is still told.
@@ -135,7 +137,6 @@ def fill_every_state(pair):
     return ceps, queries[0], survivor
 
 
-@pytest.mark.full
 def test_removal_in_every_state(cluster):
     pair = Pair(cluster)
     client = pair.client

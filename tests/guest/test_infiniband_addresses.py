@@ -4,6 +4,8 @@
 import errno
 import json
 
+import pytest
+
 import cep
 from cep import C, SECOND, refused
 from infiniband import PARTITION, QPS_INIT, QPS_RTR, SERVICE, Pair, port_info, reach
@@ -124,6 +126,7 @@ def test_path_bits_and_partitions(cluster):
     assert pair.here.packets("REQ")[0].field(52, 32) == 0
 
 
+@pytest.mark.full
 def test_listening_by_address(cluster):
     pair = Pair(cluster, lmc=1)
     here, there = pair.here, pair.there
@@ -170,6 +173,7 @@ def test_listening_by_address(cluster):
     assert nobody.returncode == 1 and "nobody listens" in nobody.output
 
 
+@pytest.mark.full
 def test_wire_formats(cluster):
     pair = Pair(cluster)
     here, there = pair.here, pair.there

@@ -5,8 +5,6 @@ import errno
 import struct
 from ipaddress import IPv6Address
 
-import pytest
-
 import cep
 from cep import C, SECOND, refused
 from infiniband import QPS_RTR, SERVICE, Pair
@@ -29,7 +27,6 @@ def load_alternate(active, passive, **path):
     return reply
 
 
-@pytest.mark.full
 def test_failover(cluster):
     pair = Pair(cluster)
     listener = pair.listen(options=ALTERNATES)
@@ -105,7 +102,6 @@ def automatic_answer(pair, mad):
     return pair.there.wait_for("APR", "tx")[0].field(9, 8)
 
 
-@pytest.mark.full
 def test_answers_to_proposals(cluster):
     pair = Pair(cluster, lmc=1)
     listener = pair.listen(options=ALTERNATES)
@@ -129,7 +125,7 @@ def test_answers_to_proposals(cluster):
     active.set_alternate(path=spare, data=b"this one?")
     passive.expect("ALTERNATE_REQUEST", data=b"this one?")
     active.expect("DELAYED")
-    assert pair.there.packets("MRA", "tx")[0].field(8, 2) == ABOUT_LAP
+    assert pair.there.packets("MRA", "tx")[-1].field(8, 2) == ABOUT_LAP
     passive.alternate_respond(reason=C.APR_BAD_SL)
     active.expect("ALTERNATE_REPLY", -errno.ECONNREFUSED, reason=C.APR_BAD_SL, final=False)
 

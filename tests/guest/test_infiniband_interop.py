@@ -70,7 +70,9 @@ def ours_to_stock(pair, fields):
     for leave in (we_leave, they_leave):
         active = pair.reach(**fields)
         _, passive = pair.we_connect(active)
-        assert passive.request.has(slid=pair.there.lid, dlid=pair.here.lid, sl=fields["sl"],
+        # A routed REQ has no LIDs, and the stock CM fills in only the path bits of its own.
+        own_lid = 0 if fields["hop_limit"] > 1 else pair.there.lid
+        assert passive.request.has(slid=own_lid, dlid=pair.here.lid, sl=fields["sl"],
                                    pkey=fields["pkey"], bth_pkey=fields["pkey"])
         leave(active, passive)
 
@@ -113,19 +115,30 @@ def in_both_directions(pair, **fields):
     return pair.here.packets(direction="tx")
 
 
-@pytest.mark.full
-def test_stock_peer_on_infiniband(cluster):
+def on_each_path(cluster, *paths):
     pair = Mixed(cluster)
     pair.here.set_pkey(2, PARTITION)
     pair.there.set_pkey(5, PARTITION)
-    for hop_limit, pkey, sl in ((0, DEFAULT_PKEY, 0), (1, DEFAULT_PKEY, 2), (0, PARTITION, 3),
-                                (8, PARTITION, 4)):
+    for hop_limit, pkey, sl in paths:
         sent = in_both_directions(pair, hop_limit=hop_limit, pkey=pkey, sl=sl)
         assert {packet.kind for packet in sent} >= {"REQ", "REP", "RTU", "REJ", "DREQ", "DREP",
                                                     "SIDR_REQ", "SIDR_REP"}
         assert [packet for packet in sent if (packet.has_grh, packet.pkey, packet.sl) !=
                 (hop_limit > 0, pkey, sl)] == []
 
+
+def test_stock_peer_on_infiniband(cluster):
+    on_each_path(cluster, (0, DEFAULT_PKEY, 0), (1, DEFAULT_PKEY, 2), (0, PARTITION, 3))
+
+
+@pytest.mark.full
+def test_stock_peer_on_a_routed_path(cluster):
+    on_each_path(cluster, (8, PARTITION, 4))
+
+
+@pytest.mark.full
+def test_stock_peer_with_alternate_paths(cluster):
+    pair = Mixed(cluster)
     active = pair.reach()
     active.set_alternate(path=pair.spare_here.path_to(pair.spare_there, sl=6))
     reply, passive = pair.we_connect(active)

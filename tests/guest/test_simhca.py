@@ -125,6 +125,7 @@ def test_addressing(cluster):
     spare_here.wait_for("RTU", "rx")
 
 
+@pytest.mark.full
 def test_subnet_administration(cluster):
     pair = Pair(cluster)
     here, there, resolve = pair.here, pair.there, pair.client.resolve
