@@ -7,7 +7,6 @@ import pytest
 
 from cep import C, ONCE, SECOND, answer, confirm, dial, drivers, exchange, microseconds
 
-pytestmark = pytest.mark.full
 REPORT = dict(flags=C.OPT_REPORT_DELAY)
 
 

@@ -7,8 +7,6 @@ import pytest
 
 from rig import host
 
-pytestmark = pytest.mark.full
-
 
 def test_example_programs(cluster):
     one, two = cluster.guests(2, "native")

@@ -8,8 +8,7 @@ import pytest
 
 from cep import C, Driver, answer, confirm, connect, dial, disconnect, drivers, microseconds
 
-pytestmark = pytest.mark.full
-everywhere = pytest.mark.kernels("6.1", "6.12", "debug")
+everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 # What rdma_server and rdma_client send each other, and rdma_cm's Q_Key for datagrams.
 MESSAGE_SIZE = 16
 RDMA_UDP_QKEY = 0x01234567

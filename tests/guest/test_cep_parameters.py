@@ -3,8 +3,6 @@
 
 from errno import EBUSY, ECONNREFUSED, ETIME, ETIMEDOUT
 
-import pytest
-
 from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
 from rig.guest import eventually
 
@@ -77,7 +75,6 @@ def test_reuse_qp_frees_the_qp_in_timewait(cluster):
     listener.request(qp=dict(remote_qpn=first.qp.qpn))
 
 
-@pytest.mark.full
 def test_counters_match_the_wire_and_can_be_cleared(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch

@@ -8,7 +8,6 @@ import pytest
 from cep import (C, SECOND, answer, connect, dial, disconnect, drivers, exchange, refused,
                  reject_mad)
 
-pytestmark = pytest.mark.full
 IP_PORT = dict(family=C.FAMILY_IP, ip_port=7000)
 PATIENT = dict(timeout_us=300 * SECOND, ack_timeout_us=SECOND // 2)
 
@@ -106,7 +105,7 @@ def test_cancel_in_every_state(cluster):
     cep.listen(local="*:7000")
 
 
-@pytest.mark.kernels("6.1", "6.12", "debug")
+@pytest.mark.kernels("6.12", full=["6.1", "debug"])
 def test_device_removal_in_every_state(cluster):
     near, far = drivers(cluster)
     anywhere = near.listen("*:7001")
