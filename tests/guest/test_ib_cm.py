@@ -120,6 +120,7 @@ def test_counters_match_the_wire(cluster):
     assert set(counters(server, "rxe1").values()) == {0}
 
 
+@pytest.mark.kernels("6.1", "6.12")
 def test_distribution_modules_load_unforced(cluster):
     guest = cluster.guest("ours")
     guest.run(f"modprobe -a {' '.join(CONSUMERS)}", timeout=200)

@@ -136,7 +136,6 @@ def test_stock_peer_on_a_routed_path(cluster):
     on_each_path(cluster, (8, PARTITION, 4))
 
 
-@pytest.mark.full
 def test_stock_peer_with_alternate_paths(cluster):
     pair = Mixed(cluster)
     active = pair.reach()

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Who may do what, tried as ordinary users; and what a third host's messages can do."""
+
+import errno
+import struct
+
+import pytest
+
+from cep import (C, PORT, Driver, connect, dial, drivers, exchange, made_up_qpn, refused,
+                 reject_mad)
+from rig import wire
+from rig.guest import eventually
+
+ALICE, BOB = 1001, 1002
+PARAMETERS = "/sys/module/ib_cep/parameters"
+STREAM_SERVICES = 0x01060000
+
+pytestmark = pytest.mark.kernels("6.12", full=["6.1", "debug"])
+
+
+def users(cluster):
+    """Root and two ordinary users in one guest."""
+    guest = cluster.guest("native")
+    return guest, *(Driver(guest, user) for user in (0, ALICE, BOB))
+
+
+def test_privileged_and_reserved_services(cluster):
+    guest, root, alice, _ = users(cluster)
+    guest.write(f"{PARAMETERS}/reserved_services", "0x4242")
+    listener = alice.create()
+
+    for local in ("*:80", "*:4420", dict(service_id=STREAM_SERVICES + 80), dict(service_id=0x4242),
+                  dict(service_id=0x10 << 56 | 5), dict(service_id=root.port().node_guid)):
+        with refused(errno.EACCES):
+            listener.listen(local=local)
+        root.listen(local).destroy()
+    with refused(errno.EACCES):
+        listener.resolve(remote=f"{guest.ipv4}:{PORT}", local=f"{guest.ipv4}:665")
+    with refused(errno.EADDRNOTAVAIL):
+        listener.resolve(remote=f"{guest.ipv4}:{PORT}", local="192.0.2.77:5000")
+    crossing = alice.reach(alice, 80)
+    with refused(errno.EACCES):
+        dial(crossing, flags=C.CONN_PEER_TO_PEER)
+    listener.listen(local="*:1024")
+
+
+def test_a_user_names_only_their_own_qps(cluster):
+    _, _, alice, bob = users(cluster)
+    listener, active = alice.listen(), bob.reach(alice)
+    alices = alice.reach(bob).make_qp()
+
+    for qpn in (alices.qpn, made_up_qpn()):
+        with refused(errno.EPERM):
+            active.connect(qpn=qpn)
+    exchange(connect(listener, active), active)
+
+
+def test_a_listener_cannot_be_shadowed_or_seen(cluster):
+    guest, root, alice, bob = users(cluster)
+    alice.listen()
+
+    with refused(errno.EADDRINUSE):
+        bob.listen(f"{guest.ipv4}:{PORT}")
+    thief = bob.create()
+    thief.set_discriminator(data=b"x")
+    with refused(errno.EADDRINUSE):
+        thief.listen(local=f"*:{PORT}")
+    alice.listen(f"{guest.ipv4}:{PORT}")
+
+    assert bob.entries() == []
+    assert [entry.uid for entry in root.entries()] == [ALICE, ALICE]
+    with refused(errno.EACCES):
+        bob.counters(flags=C.STATS_CLEAR)
+
+
+def test_the_limit_evicts_orphans_before_it_refuses(cluster):
+    guest, root, alice, bob = users(cluster)
+    guest.write(f"{PARAMETERS}/max_user_ceps", "2")
+    guest.write(f"{PARAMETERS}/timewait_max_us", str(10**9))
+    active = alice.reach(root)
+    connect(root.listen(), active, ack_timeout_us=500 * 10**6)
+    active.destroy()
+    assert [entry.flags & C.ENTRY_ORPHAN for entry in alice.entries()] == [C.ENTRY_ORPHAN]
+
+    alice.create()
+    alice.create()
+    eventually(lambda: not alice.entries(), "the orphan to go")
+    with refused(errno.EDQUOT):
+        alice.create()
+    bob.create()
+
+
+def test_a_third_host_cannot_end_a_connection(cluster):
+    server, client = drivers(cluster)
+    active = client.reach(server)
+    passive = connect(server.listen(), active)
+    now = passive.describe()
+    dreq = wire.cm_mad("DREQ", struct.pack(">III", now.remote_id, now.local_id,
+                                           passive.qp.qpn << 8))
+    stranger = cluster.phantom()
+
+    for mad in (dreq, reject_mad(passive, C.REJ_CONSUMER)):
+        cluster.switch.inject(mad, stranger, server.guest.eth0)
+    eventually(lambda: server.counters().dropped[C.DROP_WRONG_SENDER] == 2, "both to be dropped")
+    passive.expect_nothing()
+    exchange(passive, active)
+
+    cluster.switch.inject(dreq, client.guest.eth0, server.guest.eth0)
+    passive.expect("DISCONNECT_REQUEST")
