@@ -91,6 +91,21 @@ class Guest:
 
     def power_on(self) -> None:
         """Boot, and load the CM that the guest had before."""
+        earlier = len(self.console.text())
+        try:
+            self._boot()
+        except RigError:
+            # QEMU 7.2 can run a breakpoint that another CPU has just patched away. Nothing of
+            # ours is loaded yet, so a second boot hides no fault of ours.
+            if "int3:" not in self.console.text()[earlier:]:
+                raise
+            host.progress(f"{self.name} hit a stale breakpoint in QEMU; booting it again")
+            self.power_off()
+            self.console.advance()
+            self._boot()
+        self._load_cm()
+
+    def _boot(self) -> None:
         nics = {nic.mac: switch.plug(self.name)
                 for nic, switch in zip((self.eth0, self.eth1), self._switches)}
         self._machine = Machine(self.name, self.kernel, self.hardware, nics, self._shared,
@@ -105,7 +120,6 @@ class Guest:
             raise RigError(f"{error}\nThe console ends:\n{self.console.text()[-4000:]}") from None
         self.history.pop()
         self.boot_modules = self.loaded_modules()
-        self._load_cm()
 
     def power_off(self) -> None:
         """Cut the power: the peers are told nothing."""
