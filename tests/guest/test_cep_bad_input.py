@@ -16,6 +16,8 @@ UNKNOWN = 1 << 30
 def test_malformed_commands_from_64_and_32_bit_programs(cluster):
     guest = cluster.guest("native")
     assert guest.run(f"cep-abi {guest.ipv4}").stdout.startswith("64 bits")
+    # Each expects to find only its own CEPs in the list, and not the other's orphans.
+    Driver(guest).wait_until_empty()
     assert guest.run(f"cep-abi32 {guest.ipv4}").stdout.startswith("32 bits")
 
 
