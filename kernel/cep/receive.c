@@ -95,7 +95,9 @@ static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 	if (conn->state == CEP_STATE_IDLE || (by_id && conn->local_id != msg->receiver_id))
 		return false;
 	if (!cep_is_from(cep, packet)) {
-		cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);
+		/* It was counted before it was parked. */
+		if (!packet->replayed)
+			cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);
 		return false;
 	}
 	if (!cep_concerns(conn, msg)) {
