@@ -16,7 +16,7 @@ def pattern(length):
     return bytes(1 + i % 255 for i in range(length))
 
 
-@everywhere
+@pytest.mark.kernels("6.1", "6.12", "debug")
 def test_connection_carries_private_data_and_real_data(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -51,7 +51,7 @@ def test_connection_carries_private_data_and_real_data(cluster):
     exchange(unreliable, passive)
 
 
-@everywhere
+@pytest.mark.kernels("6.1", "6.12", full=["debug"])
 def test_each_lost_message_is_made_good(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
@@ -178,7 +178,7 @@ def test_stale_connection_gives_way(cluster):
     listener.request(qp=dict(remote_qpn=qpn))
 
 
-@everywhere
+@pytest.mark.kernels("6.1", "6.12", full=["debug"])
 def test_killed_process_leaks_nothing_and_its_peers_are_told(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

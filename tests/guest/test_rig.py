@@ -16,7 +16,6 @@ def rping(server, client, address):
     listener.wait(check=False)
 
 
-@pytest.mark.kernels("6.1", "6.12", "debug")
 def test_stock_rping(cluster):
     server, client = cluster.guests(2, "stock")
     rping(server, client, server.ipv4)
