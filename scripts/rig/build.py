@@ -53,10 +53,10 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
 
 
 @cache
-def modules(kernel: Kernel, tests: bool) -> dict[str, Path]:
+def modules(kernel: Kernel, tests: bool, *arguments: str) -> dict[str, Path]:
     host.progress(f"Building the modules for {kernel.release}")
     built, warnings = kbuild(kernel, kernel.name, f"CEP_TESTS={'1' if tests else ''}",
-                             "KCFLAGS=-g" if kernel.name == "debug" else "KCFLAGS=-g0")
+                             "KCFLAGS=-g" if kernel.name == "debug" else "KCFLAGS=-g0", *arguments)
     if warnings:
         host.progress(warnings)
     return built

@@ -7,7 +7,8 @@
  *					sending SLOW requests to the sleeping listener
  *	disconnect COUNT WINDOW		end and destroy the newest COUNT
  *
- * With a peer, WINDOW is ignored: one follows another, but none waits for a stalled one.
+ * With a peer, one that stalls gives up its place in the window after 50 ms. The result
+ * also counts the passive ends that have been established, or have failed, since loading.
  */
 #include <linux/etherdevice.h>
 #include <linux/inet.h>
@@ -59,6 +60,7 @@ static struct {
 	unsigned int awaited, count;
 	u64 elapsed;
 } run;
+static atomic_t passive_ready, passive_failed;
 
 u32 cmbench_next_qpn(void)
 {
@@ -108,6 +110,7 @@ EXPORT_SYMBOL_GPL(cmbench_answered);
 
 void cmbench_passive_ready(bool established)
 {
+	atomic_inc(established ? &passive_ready : &passive_failed);
 	if (!peer)
 		settle(established);
 }
@@ -128,8 +131,9 @@ static void await_settled(unsigned int count)
 
 static void await_turn(struct cmbench_conn *last, unsigned int begun, unsigned int window)
 {
-	if (peer)
-		wait_event_idle_timeout(progress, READ_ONCE(last->answered), PATIENCE);
+	if (begun >= window && peer)
+		wait_event_idle_timeout(progress, READ_ONCE((last + 1 - window)->answered),
+					PATIENCE);
 	else if (begun >= window)
 		await_settled(begun - window + 1);
 	cond_resched();
@@ -247,9 +251,10 @@ static u64 percentile(unsigned int percent)
 static int get_result(char *text, const struct kernel_param *param)
 {
 	return sysfs_emit(text,
-			  "{\"ns\":%llu,\"failed\":%d,\"p50\":%llu,\"p99\":%llu,\"max\":%llu}\n",
+			  "{\"ns\":%llu,\"failed\":%d,\"p50\":%llu,\"p99\":%llu,\"max\":%llu,\"passive_ready\":%d,\"passive_failed\":%d}\n",
 			  run.elapsed, (int)run.count - atomic_read(&run.succeeded),
-			  percentile(50), percentile(99), percentile(100));
+			  percentile(50), percentile(99), percentile(100),
+			  atomic_read(&passive_ready), atomic_read(&passive_failed));
 }
 module_param_call(command, set_command, get_result, NULL, 0600);
 MODULE_PARM_DESC(command, "runs a measurement, and then holds its result");

@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The measurements. Each yields (case, figures) for the contender that its guests have loaded."""
+"""Kernel callers in a counted guest. Each row yields (case, figures) for the loaded contender."""
 
 import json
 import re
 
-from rig import RigError
+from rig import RigError, build
 
+# Each contender's CM, and the module that calls it.
+CONTENDERS = {
+    "floor": ("none", "cmbench_floor"),
+    "ours": ("ours", "cmbench_ib_cm"),
+    "native": ("native", "cmbench_native"),
+    "stock": ("stock", "cmbench_ib_cm"),
+}
 COMMAND = "/sys/module/cmbench/parameters/command"
 TIMEOUT = 3600
 WINDOW = 64
@@ -13,10 +20,24 @@ BURST = 10000
 # Connections in a sample; it is taken this often, and the median counts.
 SAMPLE = 500
 REPEATS = 3
-LOSS_SAMPLE = 1000
 SLOW_REQUESTS = (0, 16, 256)
 # Outlasts timewait, so that one measurement does not pay for the last. It takes no real time.
 SETTLE = "sleep 3"
+
+
+def build_modules(kernel):
+    """Return all modules by name, the benchmark's among them."""
+    return build.modules(kernel, True, "CEP_BENCH=1")
+
+
+def load(guest, contender, peer=None, **parameters):
+    """Without a peer, the guest connects to itself."""
+    cm, module = CONTENDERS[contender]
+    if peer:
+        parameters |= {"peer": peer.ipv4, "peer_mac": peer.eth0.mac}
+    guest.use_cm(cm)
+    guest.insmod("cmbench", local=guest.ipv4, **parameters)
+    guest.insmod(module)
 
 
 def drive(guest, *commands):
@@ -76,34 +97,3 @@ def ends(guest, options):
     emptied, = drive(guest, f"disconnect {live} {WINDOW}")
     if emptied["failed"]:
         raise RigError(f"{emptied['failed']} of {live} disconnects failed")
-
-
-def run_cmtime(guest, connections, port):
-    server = guest.start(f"exec cmtime -p {port}")
-    guest.wait_until(f"rdma resource show cm_id | grep 'LISTEN.*:{port}'")
-    output = guest.run(f"cmtime -s {guest.ipv4} -p {port} -c {connections}", TIMEOUT).output
-    server.kill()
-    steps = {step: float(ms) for step, ms in re.findall(r"^(\w[\w ]*?) *: +([\d.]+)", output, re.M)}
-    return {"connect_ms": steps["connect"], "disconnect_ms": steps["disconnect"],
-            "all_steps_ms": sum(steps.values()), "failed": len(re.findall("error|failure", output))}
-
-
-def cmtime(guest, options):
-    run_cmtime(guest, 10, 7000)  # fills the guest's file cache
-    for port, connections in enumerate(options.cmtime, 7001):
-        yield f"{connections} connections", run_cmtime(guest, connections, port)
-
-
-def loss(client, switch, options):
-    drive(client, "connect 20 1 0", "disconnect 20 1")  # finds the neighbours
-    for percent in options.loss:
-        rule = switch.lose(percent / 100)
-        connect, teardown = drive(client, f"connect {LOSS_SAMPLE} 1 0",
-                                  f"disconnect {LOSS_SAMPLE} 1")
-        switch.heal()
-        if percent and not rule.hits:
-            raise RigError("the switch dropped nothing")
-        yield f"{percent:g}% loss", {
-            "median_ms": connect["p50"] / 1e6, "p99_ms": connect["p99"] / 1e6,
-            "failed": connect["failed"], "failed_disconnects": teardown["failed"],
-            "dropped": rule.hits}
