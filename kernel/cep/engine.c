@@ -122,11 +122,11 @@ static int run_once(struct cep *cep, struct cep_job *job)
 		job->keep = NULL;
 	}
 	leave_window(cep, step);
-	if (step->out.new_id)
-		cep_index_assign_id(cep);
 	take_note(cep, step);
 	if (step->out.send)
 		transmit(cep, job);
+	if (step->out.new_id)
+		cep_index_assign_id(cep);
 	if (cep->outgoing && !cep_may_resend(&cep->conn, cep->outgoing->message)) {
 		kfree(cep->outgoing);
 		cep->outgoing = NULL;

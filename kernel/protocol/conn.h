@@ -138,7 +138,7 @@ struct cep_effects {
 	bool answered;
 	bool unambiguous;	/* answered after a single send */
 	bool lost;		/* the first send's timeout has passed */
-	bool new_id;		/* choose a fresh local_id before sending again */
+	bool new_id;		/* after sending, choose a fresh local_id */
 	bool again;		/* carry these effects out, then give the same input once more */
 };
 

@@ -153,6 +153,12 @@ int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
 	if (conn->state != CEP_STATE_REQ_RCVD)
 		cep_wait_answered(conn, step);
 	if (conn->state == CEP_STATE_REQ_SENT) {
+		/*
+		 * A resend that crossed this REJ is a new request to the peer, and
+		 * would make the QP's next attempt look stale. Take it back.
+		 */
+		if (conn->wait.tries > 1 && reason != CEP_REJ_NO_LISTENER)
+			cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
 		/* The other end of a peer-to-peer connect has not started yet. */
 		if (conn->terms.peer_to_peer && reason == CEP_REJ_NO_LISTENER)
 			return CEP_STAY;

@@ -72,6 +72,25 @@ def test_each_lost_message_is_made_good(cluster):
     assert rule.hits == 1 and server.wait(timeout=0) == []
 
 
+@pytest.mark.kernels("6.12", full=["debug"])
+def test_resend_that_crosses_a_reject_is_taken_back(cluster):
+    server, client = drivers(cluster)
+    listener, switch = server.listen(), cluster.switch
+    active = dial(client.reach(server))
+    rejected = listener.request()
+    switch.wait_for("REQ", count=2)
+
+    # The REJ is held up until a resend has become a new request.
+    held = switch.drop("REJ", server.guest)
+    rejected.reject()
+    ghost = listener.request(again=True)
+    assert held.hits == 1
+    switch.inject(switch.messages("REJ")[0].mad, server.guest.eth0, client.guest.eth0)
+    active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_CONSUMER, final=True)
+    ghost.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_TIMEOUT, final=True)
+    exchange(active, connect(listener, active))
+
+
 @everywhere
 def test_repeated_messages_cause_no_second_event(cluster):
     server, client = drivers(cluster)

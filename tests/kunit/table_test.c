@@ -253,6 +253,13 @@ static void exceptional_rejects(struct kunit *test)
 	reject_from(b, CEP_STATE_REQ_SENT, CEP_REJ_STALE);
 	EXPECT(b->conn.state, CEP_STATE_TIMEWAIT);
 	bench_reset(b);
+	bench_reach(b, CEP_STATE_REQ_SENT);
+	bench_fire_timer(b);
+	b->msg.reason = CEP_REJ_CONSUMER;
+	bench_do(b, CEP_IN_REJ);
+	EXPECT(b->out.send, CEP_MSG_REJ);
+	EXPECT(b->out.reason, CEP_REJ_TIMEOUT);
+	bench_reset(b);
 	reject_from(b, CEP_STATE_REP_SENT, CEP_REJ_STALE);
 	EXPECT(b->conn.state, CEP_STATE_TIMEWAIT);
 	bench_reset(b);

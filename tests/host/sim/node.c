@@ -187,14 +187,14 @@ static void carry_out(struct end *end, const struct cep_step *step)
 	if (out->took_us && !step->msg)
 		node->turnaround_us = cep_turnaround_average(node->turnaround_us, out->took_us,
 							     &node->policy);
-	if (out->new_id)
-		assign_id(end);
 	if (out->send) {
 		cep_compose(&msg, &end->conn, &node->adapter, out);
 		if (step->input == CEP_IN_SIDR_RESPOND)
 			msg.qpn = step->arg.answer->qpn;
 		transmit(link, &msg);
 	}
+	if (out->new_id)
+		assign_id(end);
 	obey_wait(end);
 }
 
