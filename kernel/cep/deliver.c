@@ -21,7 +21,7 @@ void cep_wake(struct cep *cep)
 		list_add_tail(&cep->ready, &channel->ready);
 	spin_unlock(&channel->lock);
 	if (wq_has_sleeper(&channel->readers))
-		wake_up_interruptible_poll(&channel->readers, EPOLLIN | EPOLLRDNORM);
+		wake_up_poll(&channel->readers, EPOLLIN | EPOLLRDNORM);
 }
 
 void cep_unready(struct cep *cep)
@@ -77,88 +77,3 @@ void cep_wait_for_callbacks(struct cep *cep)
 		wait_var_event(&cep->caller, !READ_ONCE(cep->caller));
 	wait_var_event(&cep->greetings, atomic_read(&cep->greetings) <= own);
 }
-
-/* Returns the CEP that the event is about. */
-static struct cep *fetch(struct cep *cep, struct cep_event *event)
-{
-	struct cep_listener *listener = NULL;
-	struct cep *subject = NULL;
-	unsigned long flags;
-
-	spin_lock_irqsave(&cep->lock, flags);
-	cep_unready(cep);
-	if (cep_event_take(cep, event)) {
-		subject = cep;
-		if (cep->nr_notices)
-			cep_wake(cep);
-	} else if (cep->conn.state == CEP_STATE_LISTEN) {
-		listener = cep->listener;
-		refcount_inc(&listener->refs);
-	}
-	spin_unlock_irqrestore(&cep->lock, flags);
-
-	if (listener) {
-		subject = cep_backlog_take(listener, event);
-		cep_listener_put(listener);
-	}
-	return subject;
-}
-
-static struct cep *first_ready(struct ib_cep_channel *channel)
-{
-	unsigned long flags;
-	struct cep *cep;
-
-	spin_lock_irqsave(&channel->lock, flags);
-	cep = list_first_entry_or_null(&channel->ready, struct cep, ready);
-	spin_unlock_irqrestore(&channel->lock, flags);
-	return cep;
-}
-
-/**
- * ib_cep_get_event() - fetch an event, without waiting
- * @channel: one without a handler
- * @only: take only this CEP's events, or this listener's requests; NULL for any
- * @event: receives it
- *
- * The caller keeps this call and ib_cep_destroy() on the same channel apart.
- *
- * Return: the CEP that the event is about, or NULL if there is none.
- */
-struct ib_cep *ib_cep_get_event(struct ib_cep_channel *channel, struct ib_cep *only,
-				struct cep_event *event)
-{
-	struct cep *cep, *subject = NULL;
-
-	if (only)
-		subject = fetch(to_cep(only), event);
-	else
-		while (!subject && (cep = first_ready(channel)))
-			subject = fetch(cep, event);
-	return subject ? &subject->public : NULL;
-}
-EXPORT_SYMBOL(ib_cep_get_event);
-
-/**
- * ib_cep_channel_ready() - whether there may be an event to fetch
- * @channel: one without a handler
- *
- * Return: true if so. A request can still be withdrawn before it is fetched.
- */
-bool ib_cep_channel_ready(struct ib_cep_channel *channel)
-{
-	return first_ready(channel);
-}
-EXPORT_SYMBOL(ib_cep_channel_ready);
-
-/**
- * ib_cep_channel_waitqueue() - where to wait for events
- * @channel: one without a handler
- *
- * Return: a queue whose interruptible sleepers are woken for each event.
- */
-wait_queue_head_t *ib_cep_channel_waitqueue(struct ib_cep_channel *channel)
-{
-	return &channel->readers;
-}
-EXPORT_SYMBOL(ib_cep_channel_waitqueue);

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The ways to wait: blocking calls, many CEPs at once, poll and callbacks."""
 
+import os
 import signal
 import time
 from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EISCONN, ENOENT, ETIME
+
+import pytest
 
 from cep import (C, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange, made_up_qpn,
                  refused, reject_mad)
@@ -47,6 +50,12 @@ def test_blocking_calls(cluster):
     active.reject()
     server.finish(check=False).check(result=-ECONNREFUSED)
 
+    active = dial(client.reach(server), real=False)
+    listener.request().begin("accept", qpn=made_up_qpn())
+    active.expect("REPLY")
+    server.process.signal(signal.SIGUSR2)
+    server.finish(check=False).check(result=-ECANCELED, event=dict(type="CLOSED", final=True))
+
     rule = switch.drop("RTU", count=None)
     active = dial(client.reach(server), real=False)
     listener.request().begin("accept", qpn=made_up_qpn())
@@ -54,6 +63,48 @@ def test_blocking_calls(cluster):
     active.disconnect()
     server.finish(check=False).check(result=-ECONNRESET, event=dict(type="DISCONNECT_REQUEST"))
     assert rule.hits
+
+
+@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+def test_blocking_calls_in_the_kernel(cluster):
+    server, client = drivers(cluster)
+    server.guest.insmod("cep_waiter")
+    parameters = "/sys/module/cep_waiter/parameters"
+
+    def call(words):
+        return server.guest.start(f"exec /bin/echo {words} >{parameters}/call")
+
+    def error_of(process):
+        return process.wait(check=False).stderr.rpartition(": ")[2].strip()
+
+    def take_request(first, count):
+        call(f"wait {first} {count} {60 * SECOND}").wait()
+        return int(server.guest.read(f"{parameters}/port"))
+
+    # A request to a listener that is not waited for stays queued.
+    early = dial(client.reach(server, 7000), real=False)
+    wait_for_state(server, "REQ_RCVD")
+    began = time.monotonic()
+    assert error_of(call(f"wait 1 2 {SECOND}")) == os.strerror(ETIME)
+    assert time.monotonic() - began >= 1
+
+    active = dial(client.reach(server, 7002), real=False)
+    assert take_request(1, 2) == 7002
+    accepting = call(f"accept {made_up_qpn()}")
+    active.expect("REPLY", data=b"kernel")
+    active.reject()
+    assert error_of(accepting) == os.strerror(ECONNREFUSED)
+
+    assert take_request(0, 0) == 7000
+    accepting = call(f"accept {made_up_qpn()}")
+    confirm(early)
+    accepting.wait()
+    assert [entry.state for entry in server.entries()].count("ESTABLISHED") == 1
+
+    waiting = call(f"wait 0 3 {2**64 - 1}")
+    early.expect("DISCONNECT_REQUEST")
+    waiting.kill()
+    assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 
 
 def test_waiting_on_many(cluster):

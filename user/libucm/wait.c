@@ -97,10 +97,10 @@ static enum cep_event_type goal_of(enum cep_op op)
 
 static bool ends_step(enum cep_event_type goal, const struct cep_event *event)
 {
-	if (event->type == goal)
+	if (event->type == goal || event->flags & CEP_EVENT_FINAL)
 		return true;
 	if (goal == CEP_EVENT_DISCONNECTED || goal == CEP_EVENT_CLOSED)
-		return event->flags & CEP_EVENT_FINAL;
+		return false;
 
 	/* Other good news is either progress, or left over from an earlier step. */
 	return event->status || event->type == CEP_EVENT_DISCONNECT_REQUEST ||
@@ -141,8 +141,9 @@ static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
  * cep_cancel() from a signal handler or another thread.
  *
  * Return: the command's error, or else the event's status; but -ECONNRESET if the
- * event is a %CEP_EVENT_DISCONNECT_REQUEST that overtook the outcome, and -EINVAL
- * for a command that leads to no event.
+ * event is a %CEP_EVENT_DISCONNECT_REQUEST that overtook the outcome, -ECANCELED
+ * once a cancelled accept has left timewait, and -EINVAL for a command that leads
+ * to no event.
  */
 int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, const void *param,
 		  size_t param_size, const void *data, size_t len, struct cep_event *event)
@@ -175,6 +176,8 @@ int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, con
 	if (ret < 0)
 		return fail_without_event(event, cep, ret);
 
+	if (goal == CEP_EVENT_ESTABLISHED && event->type == CEP_EVENT_CLOSED)
+		return event->status ?: -ECANCELED;
 	return event->type == CEP_EVENT_DISCONNECT_REQUEST ? -ECONNRESET : event->status;
 }
 

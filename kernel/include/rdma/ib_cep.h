@@ -52,7 +52,7 @@ enum ib_cep_channel_flags {
  * @flags: &enum ib_cep_channel_flags
  * @handler: takes each event, in process context with no lock held, in order
  *	and one at a time for each CEP. It may sleep and may destroy any CEP, its
- *	own included. NULL if the consumer fetches events with ib_cep_get_event().
+ *	own included. NULL if the consumer takes events with ib_cep_wait().
  * @name_owner: optional: name one CEP's owner better than @name does. Called in
  *	atomic context, never after ib_cep_destroy() and never for a request
  *	whose first event has not been handled.
@@ -119,6 +119,26 @@ struct ib_cep *ib_cep_get_event(struct ib_cep_channel *channel, struct ib_cep *o
 				struct cep_event *event);
 bool ib_cep_channel_ready(struct ib_cep_channel *channel);
 wait_queue_head_t *ib_cep_channel_waitqueue(struct ib_cep_channel *channel);
+struct ib_cep *ib_cep_wait(struct ib_cep_channel *channel, struct ib_cep *const *ceps,
+			   size_t count, struct cep_event *event, u64 timeout_us);
+int ib_cep_await(struct ib_cep *cep, enum cep_event_type goal, struct cep_event *event);
+
+/**
+ * ib_cep_accept_wait() - ib_cep_accept(), and wait until the connection is up or lost
+ * @cep: a request's CEP, on a channel without a handler
+ * @param: this side's half
+ * @data: private data
+ * @len: its length
+ * @event: receives the outcome, unless ib_cep_accept() itself fails
+ *
+ * Return: as for ib_cep_accept(), then as for ib_cep_await().
+ */
+static inline int ib_cep_accept_wait(struct ib_cep *cep, const struct cep_conn_param *param,
+				     const void *data, size_t len, struct cep_event *event)
+{
+	return ib_cep_accept(cep, param, data, len) ?:
+	       ib_cep_await(cep, CEP_EVENT_ESTABLISHED, event);
+}
 
 /**
  * ib_cep_device_id() - the number that addresses and paths name a device by
