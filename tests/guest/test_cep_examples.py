@@ -36,16 +36,14 @@ def test_example_programs(cluster):
 
 
 def build_outside_the_tree(cluster):
-    """Build with nothing of ours but the two headers and Module.symvers."""
-    directory = cluster.shared / "hello"
+    """Build with nothing of ours but what `make install-modules` leaves."""
+    kernel, root, directory = cluster.kernel, cluster.shared / "root", cluster.shared / "hello"
+    host.run("scripts/install/modules.sh", "install", kernel.release, kernel.headers,
+             cwd=host.BUILD / "modules" / kernel.name, DESTDIR=str(root))
     shutil.copytree(host.CHECKOUT / "user/examples/kernel", directory)
-    (directory / "include/rdma").mkdir(parents=True)
-    for header in ("kernel/include/rdma/ib_cep.h", "uapi/rdma/ib_user_cep.h"):
-        shutil.copy(host.CHECKOUT / header, directory / "include/rdma")
-    symbols = host.BUILD / "modules" / cluster.kernel.name / "Module.symvers"
-    host.run("make", "-s", "-C", cluster.kernel.headers, f"M={directory}", "W=1", "KCFLAGS=-Werror",
-             f"CC={cluster.kernel.compiler}", f"CEP_INCLUDE={directory}/include",
-             f"KBUILD_EXTRA_SYMBOLS={symbols}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+    host.run("make", "-s", "-C", kernel.headers, f"M={directory}", "W=1", "KCFLAGS=-Werror",
+             f"CC={kernel.compiler}", f"IB_CEP={root}/lib/modules/{kernel.release}/ib-cep",
+             "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
     return "/shared/hello/cep_hello.ko"
 
 

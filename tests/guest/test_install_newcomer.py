@@ -113,8 +113,7 @@ class Newcomer:
 
         self.run("""
             cd /lib/modules/$(uname -r)
-            make -C build M=/tmp/mine/kernel CEP_INCLUDE=$PWD/ib-cep/include \\
-                KBUILD_EXTRA_SYMBOLS=$PWD/ib-cep/Module.symvers
+            make -C build M=/tmp/mine/kernel
             test "$(modinfo -F depends /tmp/mine/kernel/*.ko | grep -c ib_cep)" = 1
         """)
 
