@@ -94,6 +94,8 @@ static void __exit cep_module_exit(void)
 	workqueues_exit();
 	cep_index_exit();
 	cep_objects_exit();
+	/* Nothing else waits for rdma_resolve_ip()'s callbacks to return from this module's code. */
+	synchronize_rcu_tasks();
 }
 
 module_init(cep_module_init);

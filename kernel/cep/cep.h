@@ -214,6 +214,8 @@ static inline gfp_t cep_call_gfp(const struct cep *cep)
 void cep_channel_put(struct ib_cep_channel *channel);
 int cep_channel_charge(struct ib_cep_channel *channel);
 void cep_channel_uncharge(struct ib_cep_channel *channel);
+bool cep_channel_charge_lookup(struct ib_cep_channel *channel);
+void cep_channel_uncharge_lookup(struct ib_cep_channel *channel);
 bool cep_channels_share_owner(const struct ib_cep_channel *a, const struct ib_cep_channel *b);
 kuid_t cep_channel_uid(const struct ib_cep_channel *channel);
 bool cep_orphan_adopt(struct cep *cep);

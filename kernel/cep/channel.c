@@ -7,12 +7,14 @@
 
 #define CHANNEL_FLAGS	(IB_CEP_CHANNEL_RECLAIM | IB_CEP_CHANNEL_USER | IB_CEP_CHANNEL_IB_CM)
 #define KERNEL_ORPHANS_MAX	262144
+#define LOOKUPS_MAX		16384	/* for each user, and for the kernel */
 
 struct cep_account {
 	struct hlist_node node;
 	kuid_t uid;
 	unsigned int channels;
 	atomic_t ceps;
+	atomic_t lookups;
 	spinlock_t lock;		/* guards the list */
 	struct list_head orphans;	/* oldest first */
 };
@@ -21,7 +23,7 @@ struct cep_account {
 static DEFINE_SPINLOCK(accounts_lock);
 static DEFINE_HASHTABLE(accounts, 6);
 
-static atomic_t kernel_orphans;
+static atomic_t kernel_orphans, kernel_lookups;
 
 static struct cep_account *account_get(kuid_t uid)
 {
@@ -94,6 +96,26 @@ void cep_channel_uncharge(struct ib_cep_channel *channel)
 {
 	if (channel->account)
 		atomic_dec(&channel->account->ceps);
+	cep_channel_put(channel);
+}
+
+static atomic_t *lookups_of(struct ib_cep_channel *channel)
+{
+	return channel->account ? &channel->account->lookups : &kernel_lookups;
+}
+
+/* A look-up may outlast the CEP that began it. */
+bool cep_channel_charge_lookup(struct ib_cep_channel *channel)
+{
+	if (!atomic_add_unless(lookups_of(channel), 1, LOOKUPS_MAX))
+		return false;
+	refcount_inc(&channel->refs);
+	return true;
+}
+
+void cep_channel_uncharge_lookup(struct ib_cep_channel *channel)
+{
+	atomic_dec(lookups_of(channel));
 	cep_channel_put(channel);
 }
 

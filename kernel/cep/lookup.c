@@ -14,10 +14,10 @@
 
 #define LOOKUP_MS		1000
 #define SA_ABSENT_MS		100	/* before asking again on a port with no known SA */
-#define LOOKUPS_MAX		65536
 
 struct cep_lookup {
 	struct cep_lookup_key key;
+	struct ib_cep_channel *payer;
 	struct hlist_node node;
 	struct list_head waiters;
 	struct delayed_work work;
@@ -179,6 +179,7 @@ static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 	const struct cep_lookup_key *key = &lookup->key;
 	struct cep_path path = lookup->path;
 	struct cep_binding binding = {};
+	struct mem_cgroup *previous;
 	int err;
 
 	if (key->fixed_sl)
@@ -189,7 +190,9 @@ static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 	if (attr && attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP)
 		path.flow_label = get_random_u32() % CEP_FLOW_LABEL_MAX + 1;
 
+	previous = set_active_memcg(cep->channel->memcg);
 	err = cep_bind_path(&binding, key->net, &path, attr, true);
+	set_active_memcg(previous);
 	if (!err)
 		cep_adopt_path(cep, &binding);
 	return err;
@@ -247,6 +250,7 @@ static void finish(struct cep_lookup *lookup)
 		cond_resched();
 	}
 	put_net(lookup->key.net);
+	cep_channel_uncharge_lookup(lookup->payer);
 	kfree(lookup);
 
 	spin_lock_irq(&lookups_lock);
@@ -278,12 +282,14 @@ static struct cep_lookup *lookup_create(const struct cep *cep, const struct cep_
 {
 	struct cep_lookup *lookup;
 
-	if (nr_lookups >= LOOKUPS_MAX)
+	if (!cep_channel_charge_lookup(cep->channel))
 		return ERR_PTR(-ENOBUFS);
 	lookup = cep_alloc_atomic(cep->channel, sizeof(*lookup));
-	if (!lookup)
+	if (!lookup) {
+		cep_channel_uncharge_lookup(cep->channel);
 		return ERR_PTR(-ENOMEM);
-	*lookup = (struct cep_lookup){ .key = *key };
+	}
+	*lookup = (struct cep_lookup){ .key = *key, .payer = cep->channel };
 	get_net(key->net);
 	INIT_LIST_HEAD(&lookup->waiters);
 	INIT_DELAYED_WORK(&lookup->work, lookup_work);

@@ -96,8 +96,8 @@ static int set_primary(struct cep *cep, const struct cep_path_param *param,
  *
  * No event follows.
  *
- * Return: 0, -EBADFD, -ENODEV, -EADDRNOTAVAIL, -EAFNOSUPPORT, -ENOBUFS, -EINVAL,
- * -EOPNOTSUPP or -ENOMEM.
+ * Return: 0, -EBADFD, -ENODEV, -EADDRNOTAVAIL, -EAFNOSUPPORT, -EINVAL, -EOPNOTSUPP
+ * or -ENOMEM.
  */
 int ib_cep_set_path(struct ib_cep *id, const struct cep_path_param *param,
 		    const struct ib_gid_attr *sgid_attr)

@@ -104,7 +104,7 @@ static int find_pkey(struct cep_binding *binding, const struct cep_port *port, u
 }
 
 static int find_peer(struct cep_binding *binding, struct cep_port *port,
-		     const struct ib_gid_attr *attr)
+		     const struct ib_gid_attr *attr, bool invited)
 {
 	const struct cep_route *route = &binding->route;
 	struct cep_peer_key key = { .sl = route->sl };
@@ -119,7 +119,7 @@ static int find_peer(struct cep_binding *binding, struct cep_port *port,
 		memcpy(key.dgid, route->dgid, sizeof(key.dgid));
 		key.traffic_class = route->traffic_class & ~(port->roce ? INET_ECN_MASK : 0);
 	}
-	peer = cep_peer_get(port, &key);
+	peer = cep_peer_get(port, &key, invited);
 	if (IS_ERR(peer))
 		return PTR_ERR(peer);
 	binding->peer = peer;
@@ -175,7 +175,7 @@ static int bind_to_port(struct cep_binding *binding, struct cep_port *port,
 	err = trusted ? 0 : check_ends(port, route);
 	if (!err && !trusted && binding->mtu > port_mtu)
 		err = -EINVAL;
-	err = err ?: find_pkey(binding, port, path->pkey) ?: find_peer(binding, port, attr);
+	err = err ?: find_pkey(binding, port, path->pkey) ?: find_peer(binding, port, attr, true);
 	if (!err && trusted && port->roce && !is_zero_ether_addr(path->out_dmac))
 		cep_peer_seed(binding->peer, path->out_dmac, path->hop_limit);
 	return err;
@@ -249,7 +249,7 @@ static int complete_infiniband_route(struct cep_route *route, const struct cep_p
 		route->dlid = packet->sender_lid;
 		route->sl = wc->sl;
 	}
-	if (!route->slid || route->slid == CEP_LID_PERMISSIVE)
+	if (!cep_port_has_lid(port, route->slid))
 		route->slid = READ_ONCE(port->lid) | wc->dlid_path_bits;
 	route->hop_limit = packet->global ? route->hop_limit ?: CEP_GLOBAL_HOP_LIMIT : 0;
 
@@ -309,7 +309,7 @@ int cep_bind_alternate(struct cep_binding *binding, const struct cep_packet *pac
 			route->dlid = packet->sender_lid;
 		if (route->slid == CEP_LID_PERMISSIVE)
 			route->slid = READ_ONCE(port->lid);
-		err = find_pkey(binding, port, pkey) ?: find_peer(binding, port, attr);
+		err = find_pkey(binding, port, pkey) ?: find_peer(binding, port, attr, false);
 		rdma_put_gid_attr(attr);
 		return err;
 	}

@@ -118,7 +118,7 @@ struct cep_peer *cep_packet_peer(const struct cep_packet *packet)
 	struct cep_peer *peer;
 
 	if (!packet->global)
-		return cep_peer_get(port, &key);
+		return cep_peer_get(port, &key, false);
 
 	memcpy(key.dgid, packet->sender_gid.raw, sizeof(key.dgid));
 	key.traffic_class = packet->traffic_class;
@@ -134,7 +134,7 @@ struct cep_peer *cep_packet_peer(const struct cep_packet *packet)
 				       packet);
 	if (!key.sgid_attr)
 		return ERR_PTR(-ENOENT);
-	peer = cep_peer_get(port, &key);
+	peer = cep_peer_get(port, &key, false);
 	rdma_put_gid_attr(key.sgid_attr);
 	return peer;
 }

@@ -109,6 +109,7 @@ static void unlist(struct cep_peer *peer)
 {
 	hash_del(&peer->node);
 	peer->port->nr_peers--;
+	peer->port->nr_uninvited -= !peer->invited;
 	drop_handle(peer);
 	if (peer->key.sgid_attr)
 		rdma_put_gid_attr(peer->key.sgid_attr);
@@ -117,7 +118,7 @@ static void unlist(struct cep_peer *peer)
 }
 
 /* Chains are newest first, and long in a full table. */
-static bool evict_unused(struct hlist_head *chain)
+static void evict_unused(struct hlist_head *chain)
 {
 	struct cep_peer *peer, *oldest = NULL;
 
@@ -126,18 +127,21 @@ static bool evict_unused(struct hlist_head *chain)
 			oldest = peer;
 	if (oldest)
 		unlist(oldest);
-	return oldest;
 }
 
-static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer_key *key)
+/* Callers are bounded by their own CEPs and memory, so that none can fill the table for others. */
+static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer_key *key,
+				    bool invited)
 {
 	struct hlist_head *chain = bucket(port, key->dgid, key->dlid);
 	struct cep_peer *peer;
 	int lane;
 
-	if (port->nr_peers >= PEERS_MAX && !evict_unused(chain))
+	if (port->nr_peers >= PEERS_MAX)
+		evict_unused(chain);
+	if (!invited && port->nr_uninvited >= PEERS_MAX)
 		return ERR_PTR(-ENOBUFS);
-	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN | (invited ? __GFP_ACCOUNT : 0));
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 
@@ -147,6 +151,8 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 	peer->vlan = CEP_NO_VLAN;
 	peer->hop_limit = CEP_GLOBAL_HOP_LIMIT;
 	peer->resolved = !port->roce;
+	peer->routed = port->roce;
+	peer->invited = invited;
 	if (key->sgid_attr)
 		describe_source(peer, key->sgid_attr);
 	refcount_set(&peer->refs, 1);
@@ -159,12 +165,13 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 	refcount_inc(&port->refs);
 	hlist_add_head(&peer->node, chain);
 	port->nr_peers++;
+	port->nr_uninvited += !invited;
 	queue_delayed_work(cep_address_wq, &port->sweep_work, SWEEP_INTERVAL);
 	return peer;
 }
 
 /* Call inside an RCU read section that has seen the port open. */
-struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key)
+struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key, bool invited)
 {
 	int routes = route_generation(port, key->sgid_attr);
 	struct cep_peer *peer;
@@ -175,7 +182,7 @@ struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *
 		if (!memcmp(&peer->key, key, sizeof(*key)))
 			break;
 	if (!peer)
-		peer = peer_create(port, key);
+		peer = peer_create(port, key, invited);
 	if (!IS_ERR(peer)) {
 		refcount_inc(&peer->refs);
 		if (peer->route_generation != routes)

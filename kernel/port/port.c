@@ -19,7 +19,7 @@ void cep_port_put(struct cep_port *port)
 	if (!refcount_dec_and_test(&port->refs))
 		return;
 	free_percpu(port->counters);
-	kfree(port);
+	kfree_rcu(port, rcu);
 }
 
 bool cep_port_usable(const struct cep_port *port, const struct net *net, u32 device, u8 num)

@@ -65,12 +65,14 @@ struct cep_port {
 	struct delayed_work sweep_work;
 	struct ib_event_handler event_handler;
 	refcount_t refs;
+	struct rcu_head rcu;
 
 	/* Guards the rest, and all that changes in the port's destinations. */
 	spinlock_t lock;
 	struct list_head ready_peers;	/* with a request queued and room in their window */
 	struct cep_send_queue resends;	/* waiting for a handle with their own flow label */
 	unsigned int nr_peers;
+	unsigned int nr_uninvited;
 	unsigned int nr_preparing;
 	unsigned int nr_parked;
 	struct cep_counters cleared;	/* the totals at the last clear */
@@ -105,7 +107,9 @@ struct cep_peer {
 	u8 link;
 	u8 hop_limit;
 	bool resolved;			/* the next hop is known; always so off RoCE */
-	bool routed;
+	bool routed;			/* or not known to be direct */
+	bool seeded;			/* the next hop is on a caller's word */
+	bool invited;			/* made for a call, not for a packet */
 	bool preparing;			/* work, or the resolution it started, is under way */
 	bool replaying;
 	int generation;
@@ -194,7 +198,7 @@ void cep_changes_exit(void);
 void cep_port_event(struct ib_event_handler *handler, struct ib_event *event);
 
 /* peer.c */
-struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key);
+struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key, bool invited);
 void cep_peer_put(struct cep_peer *peer);
 void cep_peer_check(struct cep_peer *peer);
 void cep_peer_forget(struct cep_peer *peer);

@@ -44,7 +44,9 @@ void cep_peer_seed(struct cep_peer *peer, const u8 *dmac, u8 hop_limit)
 		cep_peer_forget(peer);
 		memcpy(peer->dmac, dmac, ETH_ALEN);
 		peer->hop_limit = hop_limit ?: peer->hop_limit;
-		peer->resolved = true;
+		/* Not twice running: only a resolution tells whether a router is in between. */
+		peer->resolved = !peer->seeded;
+		peer->seeded = true;
 		note_generations(peer);
 	}
 	spin_unlock_irqrestore(&peer->port->lock, flags);
@@ -140,6 +142,7 @@ static bool make_handle(struct cep_peer *peer)
 		peer->hop_limit = peer->resolution.hoplimit;
 		peer->routed = peer->resolution.network != RDMA_NETWORK_IB;
 		peer->resolved = true;
+		peer->seeded = false;
 	}
 	memcpy(dmac, peer->dmac, ETH_ALEN);
 	spin_unlock_irq(&port->lock);

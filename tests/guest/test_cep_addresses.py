@@ -5,7 +5,8 @@ from errno import EHOSTUNREACH, ENETUNREACH, ENODEV
 
 import pytest
 
-from cep import C, connect, drivers, exchange
+from cep import C, ONCE, connect, drivers, exchange
+from rig.guest import eventually
 
 everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 TRAFFIC_CLASS = 0x68
@@ -76,6 +77,22 @@ def test_loopback_service_ids_and_chosen_source(cluster):
     passive, packets = packets_of_connection(cluster, listener,
                                              client.reach(server, local="192.0.2.102"))
     assert {packet.source for packet in packets} == {server.guest.ipv4, "192.0.2.102"}
+
+
+def test_gateway_with_a_new_mac_address(cluster):
+    server, client = drivers(cluster)
+    gateway = "ip neighbour replace 192.0.2.200 dev eth0 lladdr"
+    client.guest.run(f"{gateway} {server.guest.eth0.mac} && "
+                     f"ip route add {server.guest.ipv4} via 192.0.2.200")
+    client.guest.defer(f"ip route delete {server.guest.ipv4}; "
+                       "ip neighbour delete 192.0.2.200 dev eth0")
+    # With resends, repeated silence would bring the change to light as well.
+    connect(server.listen(), active := client.reach(server), real=False, **ONCE)
+
+    client.guest.run(f"{gateway} 02:00:00:00:00:99")
+    active.disconnect()
+    eventually(lambda: active.describe().path.out_dmac == bytes.fromhex("020000000099"),
+               "the new next hop")
 
 
 def test_unreachable_addresses(cluster):

@@ -196,12 +196,16 @@ def test_wire_formats(cluster):
     passive.describe().check(qp={"remote_eecn": 0x111, "remote_qkey": 0xaa})
 
     # The same QP with another context is a new connection; with the same context, a stale one.
-    def repeat_request(comm_id, eecn):
-        body = comm_id.to_bytes(4) + request.body[4:36] + eecn.to_bytes(3) + request.body[39:]
+    def repeat_request(comm_id, eecn, named_lid=there.lid):
+        body = (comm_id.to_bytes(4) + request.body[4:36] + eecn.to_bytes(3) + request.body[39:54] +
+                named_lid.to_bytes(2) + request.body[56:])
         here.inject(wire.cm_mad("REQ", body), there)
 
     repeat_request(1, 0x333)
     listener.request(qp={"remote_eecn": 0x333}).discard()
+    # The LID that a request was sent to counts, not the one that it names.
+    repeat_request(3, 0x444, named_lid=there.lid + 0x100)
+    listener.request(path={"slid": there.lid}).discard()
     repeat_request(2, 0x111)
     assert there.wait_for("REJ", "tx")[0].field(10, 16) == C.REJ_STALE
     active.expect("DISCONNECT_REQUEST")
