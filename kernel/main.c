@@ -65,6 +65,7 @@ static int __init cep_module_init(void)
 	err = workqueues_init();
 	if (err)
 		goto out_workqueues;
+	cep_couriers_init();
 	cep_lookup_init();
 	err = cep_ports_init();
 	if (err)

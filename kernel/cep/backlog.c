@@ -74,7 +74,7 @@ void cep_backlog_release(struct cep *child)
 void cep_backlog_close(struct cep_listener *listener)
 {
 	spin_lock(&listener->lock);
-	listener->closed = true;
+	WRITE_ONCE(listener->closed, true);
 	announce(listener);
 	spin_unlock(&listener->lock);
 }
@@ -101,12 +101,13 @@ static struct cep *dequeue(struct cep_listener *listener, bool *open)
 static void end_greeting(struct cep_listener *listener)
 {
 	atomic_dec(&listener->cep->greetings);
-	/* Orders the count's change before the test for a waiter. */
+	/* Orders the count's change before the test for a waiter, who has closed the listener. */
 	smp_mb__after_atomic();
-	wake_up_var(&listener->cep->greetings);
+	if (READ_ONCE(listener->closed))
+		wake_up_var(&listener->cep->greetings);
 }
 
-static void turn_away(struct cep *child)
+static noinline void turn_away(struct cep *child)
 {
 	bool sidr = child->conn.state == CEP_STATE_SIDR_REQ_RCVD;
 	struct cep_answer_param answer = {
@@ -164,10 +165,10 @@ struct cep *cep_backlog_take(struct cep_listener *listener, struct cep_event *ev
 	return child;
 }
 
-static bool greet_one(struct cep_greeter *greeter)
+/* @event is scratch space. */
+static bool greet_one(struct cep_greeter *greeter, struct cep_event *event)
 {
 	struct cep_listener *listener = greeter->listener;
-	struct cep_event event;
 	struct cep *child;
 	bool open, taken;
 
@@ -176,12 +177,12 @@ static bool greet_one(struct cep_greeter *greeter)
 		return false;
 
 	spin_lock_irq(&child->lock);
-	taken = hand_over(child, listener, open, &event);
+	taken = hand_over(child, listener, open, event);
 	if (taken) {
 		child->delivering = true;
 		child->ungreeted = true;
 		greeter->greeting = true;
-		cep_call_back(child, &event);
+		cep_call_back(child, event);
 		greeter->greeting = false;
 		child->ungreeted = false;
 	}
@@ -189,7 +190,7 @@ static bool greet_one(struct cep_greeter *greeter)
 		end_greeting(listener);
 	/* Here rather than in new work, which device removal would not wait for. */
 	if (taken)
-		cep_deliver(child, &event);
+		cep_deliver(child, event);
 	spin_unlock_irq(&child->lock);
 	cep_put(child);
 	return true;
@@ -199,13 +200,14 @@ static void greeter_work(struct work_struct *work)
 {
 	struct cep_greeter *greeter = container_of(work, struct cep_greeter, work);
 	struct cep_listener *listener = greeter->listener;
+	struct cep_event event;
 	int count = 0;
 
 	spin_lock_irq(&listener->lock);
 	listener->greeter_due = false;
 	spin_unlock_irq(&listener->lock);
 
-	while (count++ < GREETINGS_PER_RUN && greet_one(greeter))
+	while (count++ < GREETINGS_PER_RUN && greet_one(greeter, &event))
 		cond_resched();
 
 	spin_lock_irq(&listener->lock);

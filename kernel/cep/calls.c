@@ -20,10 +20,10 @@ int cep_check_start(const struct cep *cep, enum cep_input input)
 static int keep_after(struct cep *cep, struct cep_job *job, enum cep_message kind, size_t room,
 		      const void *data, size_t len)
 {
-	if (len > cep_data_max(kind) - room)
-		return -EMSGSIZE;
 	if (!len && !room)
 		return 0;
+	if (len > cep_data_max(kind) - room)
+		return -EMSGSIZE;
 	job->keep = cep_bytes_alloc(cep, room, data, len);
 	if (!job->keep)
 		return -ENOMEM;
@@ -46,7 +46,8 @@ static int call_with(struct cep *cep, struct cep_job *job,
 	spin_lock_irqsave(&cep->lock, flags);
 	err = run(cep, job);
 	spin_unlock_irqrestore(&cep->lock, flags);
-	kfree(job->keep);
+	if (unlikely(job->keep))
+		kfree(job->keep);
 	return err;
 }
 
@@ -83,6 +84,8 @@ static void hurry_disconnect(struct cep *cep, u32 qpn)
 	struct cep_peer *peer;
 	struct cep *old;
 
+	if (!cep_any_pending())
+		return;
 	rcu_read_lock();
 	peer = READ_ONCE(cep->peer);
 	old = peer ? cep_find_queued_disconnect(peer->port->device_id, qpn) : NULL;
@@ -157,7 +160,7 @@ int ib_cep_connect(struct ib_cep *id, const struct cep_conn_param *param,
 	struct cep_job job = { .step.input = CEP_IN_CONNECT, .step.arg.conn = param };
 	struct cep *cep = to_cep(id);
 
-	if (!param->psn)
+	if (!param->psn && !(param->zero & CEP_ZERO_PSN))
 		job.step.random = get_random_u32();
 	hurry_disconnect(cep, param->qpn);
 	return call_request(cep, &job, CEP_MSG_REQ, data, len);

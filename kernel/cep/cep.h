@@ -7,13 +7,13 @@
  *
  *   cep->lock		everything in the CEP; never two CEPs' at once
  *   listener->lock	its queue of unseen requests, and its greeters
- *   channel->lock	its list of CEPs that have events
+ *   channel->lock	its list of CEPs that have events; with a handler, a courier's lock
  *
  * These nest inside cep->lock and hold no other: port->lock, the indexes' bucket
  * locks, account->lock, and the locks of the listener and look-up tables.
  *
  * References to a CEP: its owner's, until destroy; the ID index's, in every state
- * but IDLE; and one each for a pending timer and for pending callbacks. An orphan
+ * but IDLE; and one each for a pending timer, expiry and callback. An orphan
  * is a CEP that has lost the first and still has the second.
  */
 #ifndef CEP_CEP_H
@@ -103,11 +103,12 @@ struct cep {
 	u32 hash[CEP_INDEXES];
 	atomic_t greetings;		/* its requests' first callbacks that are running */
 
-	struct delayed_work timer;
+	struct timer_list timer;
+	struct work_struct expiry;
 	struct list_head ticket;	/* in a window's lane, a listener's queue or a look-up */
 	union {
-		struct work_struct delivery;	/* with a handler */
-		struct list_head ready;		/* without; then among its account's orphans */
+		struct list_head ready;	/* on a courier's or channel's list; then among orphans */
+		struct work_struct delivery;
 	};
 	struct task_struct *caller;	/* runs its callback */
 	struct cep_letter *letters;
@@ -121,6 +122,7 @@ struct cep {
 	u16 source_port;		/* the active side's, for an IP service */
 	u8 first_notice;
 	u8 nr_notices;
+	u8 lane;			/* of its ticket */
 	u8 indexed;			/* bits by enum cep_index */
 	bool dialable : 1;		/* its path came from a call, not from a request */
 	bool paced : 1;			/* its ticket is in use by its destination's window */
@@ -129,6 +131,7 @@ struct cep {
 	bool ungreeted : 1;		/* its first callback has not returned */
 	bool delivering : 1;
 	bool destroyed : 1;
+	bool awaited : 1;		/* destroyed by another task during a callback */
 	bool lingering : 1;		/* counted as an orphan */
 	bool heard_on_alternate : 1;
 	bool reloading : 1;		/* its alternate path came after the handshake */
@@ -227,10 +230,16 @@ void cep_objects_exit(void);
 struct cep *cep_alloc(struct ib_cep_channel *channel, bool atomic);
 void *cep_alloc_atomic(const struct ib_cep_channel *channel, size_t size);
 struct cep_bytes *cep_bytes_alloc(const struct cep *cep, size_t room, const void *data, size_t len);
-void cep_put(struct cep *cep);
+void cep_free(struct cep *cep);
 void cep_bind(struct cep *cep, struct cep_binding *binding);
 void cep_bind_as_alternate(struct cep *cep, struct cep_binding *binding);
 bool cep_uses_ip(const struct cep *cep);
+
+static inline void cep_put(struct cep *cep)
+{
+	if (cep && refcount_dec_and_test(&cep->refs))
+		cep_free(cep);
+}
 
 /* index.c */
 typedef bool cep_match(const struct cep *cep, const void *key);
@@ -246,13 +255,23 @@ struct cep *cep_find_dialling(const u8 *remote_gid, u64 service_id, cep_match *m
 			      const void *key);
 struct cep *cep_find_queued_disconnect(u32 device_id, u32 qpn);
 struct cep *cep_find_next(u64 *cursor);
-bool cep_is_from(const struct cep *cep, const struct cep_packet *packet);
+bool cep_any_pending(void);
+
+static inline bool cep_is_from(const struct cep *cep, const struct cep_packet *packet)
+{
+	const struct cep_conn *conn = &cep->conn;
+
+	return cep_packet_is_from(packet, READ_ONCE(cep->peer), &conn->path) ||
+	       (conn->has_alternate &&
+		cep_packet_is_from(packet, READ_ONCE(cep->alternate_peer), &conn->alternate));
+}
 
 /* engine.c */
 int cep_run(struct cep *cep, struct cep_job *job);
 int cep_input(struct cep *cep, enum cep_input input);
 void cep_feed(struct cep *cep, enum cep_input input);
-void cep_timer_work(struct work_struct *work);
+void cep_timer_fired(struct timer_list *timer);
+void cep_expiry_work(struct work_struct *work);
 
 /* event.c */
 bool cep_event_reserve(struct cep *cep, struct cep_job *job, size_t skip);
@@ -263,11 +282,12 @@ void cep_describe_ends(const struct cep *cep, struct cep_addr *local, struct cep
 void cep_describe_path(const struct cep *cep, bool alternate, struct cep_path *path);
 
 /* deliver.c */
+void cep_couriers_init(void);
 void cep_wake(struct cep *cep);
 void cep_unready(struct cep *cep);
 void cep_call_back(struct cep *cep, struct cep_event *event);
 void cep_deliver(struct cep *cep, struct cep_event *event);
-void cep_delivery_work(struct work_struct *work);
+void cep_flush_callbacks(struct workqueue_struct *wq);
 void cep_wait_for_callbacks(struct cep *cep);
 
 /* listener.c */

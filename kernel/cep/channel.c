@@ -226,7 +226,7 @@ void ib_cep_channel_close(struct ib_cep_channel *channel)
 {
 	/* A callback that destroyed its own CEP may still be running the consumer's code. */
 	if (channel->handler)
-		flush_workqueue(channel->wq);
+		cep_flush_callbacks(channel->wq);
 	if (channel->net)
 		put_net(channel->net);
 	cep_channel_put(channel);

@@ -1,9 +1,157 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Bringing events to the consumer: to its handler, or to where it fetches them. */
+/*
+ * Bringing events to the consumer: to its handler, or to where it fetches them.
+ *
+ * A work item costs as much as a step of the handshake, so each CPU has a courier
+ * that makes a whole burst of callbacks in one. It delays nobody: should a callback
+ * sleep, the workqueue starts the relief, which gives the others work of their own.
+ */
 #include <linux/poll.h>
 #include <linux/wait_bit.h>
 
 #include "cep.h"
+
+struct courier {
+	spinlock_t lock;		/* guards the next two */
+	struct list_head round;
+	bool under_way;
+	struct work_struct work;
+	struct work_struct relief;
+	struct workqueue_struct *wq;
+};
+
+/* The second is for channels that must work under memory reclaim. */
+static DEFINE_PER_CPU(struct courier, couriers[2]);
+
+/* Called and returns with the CEP locked, but drops the lock meanwhile. */
+void cep_call_back(struct cep *cep, struct cep_event *event)
+	__must_hold(&cep->lock)
+{
+	cep->caller = current;
+	spin_unlock_irq(&cep->lock);
+	cep->channel->handler(&cep->public, event);
+	spin_lock_irq(&cep->lock);
+	WRITE_ONCE(cep->caller, NULL);
+	if (cep->awaited) {
+		/* Orders the store above before the test for a waiter. */
+		smp_mb();
+		wake_up_var(&cep->caller);
+	}
+}
+
+/* Empties the queue of a CEP that is marked as delivering. @event is scratch space. */
+void cep_deliver(struct cep *cep, struct cep_event *event)
+{
+	while (cep->nr_notices) {
+		cep_event_take(cep, event);
+		cep_call_back(cep, event);
+	}
+	cep->delivering = false;
+}
+
+static void visit(struct cep *cep, struct cep_event *event)
+{
+	spin_lock_irq(&cep->lock);
+	cep_deliver(cep, event);
+	spin_unlock_irq(&cep->lock);
+	cep_put(cep);
+}
+
+static void visit_alone(struct work_struct *work)
+{
+	struct cep_event event;
+
+	visit(container_of(work, struct cep, delivery), &event);
+}
+
+static void queue_alone(struct courier *courier, struct cep *cep)
+{
+	INIT_WORK(&cep->delivery, visit_alone);
+	queue_work(courier->wq, &cep->delivery);
+}
+
+static struct cep *next_on_round(struct courier *courier)
+{
+	struct cep *cep = list_first_entry_or_null(&courier->round, struct cep, ready);
+
+	if (cep)
+		list_del(&cep->ready);
+	return cep;
+}
+
+static void make_round(struct work_struct *work)
+{
+	struct courier *courier = container_of(work, struct courier, work);
+	struct cep_event event;
+	struct cep *cep;
+
+	spin_lock_irq(&courier->lock);
+	courier->under_way = true;
+	if (!list_is_singular(&courier->round))
+		queue_work(courier->wq, &courier->relief);
+	while ((cep = next_on_round(courier))) {
+		spin_unlock_irq(&courier->lock);
+		visit(cep, &event);
+		cond_resched();
+		spin_lock_irq(&courier->lock);
+	}
+	courier->under_way = false;
+	spin_unlock_irq(&courier->lock);
+}
+
+static void relieve(struct work_struct *work)
+{
+	struct courier *courier = container_of(work, struct courier, relief);
+	struct cep *cep;
+
+	do {
+		spin_lock_irq(&courier->lock);
+		cep = courier->under_way ? next_on_round(courier) : NULL;
+		if (cep)
+			queue_alone(courier, cep);
+		spin_unlock_irq(&courier->lock);
+		cond_resched();
+	} while (cep);
+}
+
+static void send_courier(struct cep *cep)
+{
+	struct courier *courier = this_cpu_ptr(&couriers[cep->channel->wq != cep_callback_wq]);
+
+	spin_lock(&courier->lock);
+	if (courier->under_way) {
+		queue_alone(courier, cep);
+	} else {
+		if (list_empty(&courier->round))
+			queue_work(courier->wq, &courier->work);
+		list_add_tail(&cep->ready, &courier->round);
+	}
+	spin_unlock(&courier->lock);
+}
+
+void cep_couriers_init(void)
+{
+	int cpu, reclaim;
+
+	for_each_possible_cpu(cpu) {
+		for (reclaim = 0; reclaim < 2; reclaim++) {
+			struct courier *courier = per_cpu_ptr(&couriers[reclaim], cpu);
+
+			spin_lock_init(&courier->lock);
+			INIT_LIST_HEAD(&courier->round);
+			INIT_WORK(&courier->work, make_round);
+			INIT_WORK(&courier->relief, relieve);
+			courier->wq = reclaim ? cep_reclaim_callback_wq : cep_callback_wq;
+		}
+	}
+}
+
+/* Waits for all callbacks that are due on @wq. The second flush is for what a relief has queued. */
+void cep_flush_callbacks(struct workqueue_struct *wq)
+{
+	flush_workqueue(wq);
+	flush_workqueue(wq);
+}
 
 /* The caller holds the CEP's lock, or that of its open listener. */
 void cep_wake(struct cep *cep)
@@ -12,7 +160,7 @@ void cep_wake(struct cep *cep)
 
 	if (channel->handler) {
 		if (!cep->delivering)
-			queue_work(channel->wq, &cep_get(cep)->delivery);
+			send_courier(cep_get(cep));
 		cep->delivering = true;
 		return;
 	}
@@ -33,47 +181,14 @@ void cep_unready(struct cep *cep)
 	spin_unlock(&cep->channel->lock);
 }
 
-/* Called and returns with the CEP locked, but drops the lock meanwhile. */
-void cep_call_back(struct cep *cep, struct cep_event *event)
-	__must_hold(&cep->lock)
-{
-	cep->caller = current;
-	spin_unlock_irq(&cep->lock);
-	cep->channel->handler(&cep->public, event);
-	spin_lock_irq(&cep->lock);
-	WRITE_ONCE(cep->caller, NULL);
-	if (cep->destroyed) {
-		/* Orders the store above before the test for a waiter. */
-		smp_mb();
-		wake_up_var(&cep->caller);
-	}
-}
-
-/* Empties the queue of a CEP that is marked as delivering. @event is scratch space. */
-void cep_deliver(struct cep *cep, struct cep_event *event)
-{
-	while (cep_event_take(cep, event))
-		cep_call_back(cep, event);
-	cep->delivering = false;
-}
-
-void cep_delivery_work(struct work_struct *work)
-{
-	struct cep *cep = container_of(work, struct cep, delivery);
-	struct cep_event event;
-
-	spin_lock_irq(&cep->lock);
-	cep_deliver(cep, &event);
-	spin_unlock_irq(&cep->lock);
-	cep_put(cep);
-}
-
-/* Not for work that has yet to start: that may be queued behind the caller. */
+/* Not for those that have yet to start: they may be queued behind the caller. */
 void cep_wait_for_callbacks(struct cep *cep)
 {
-	int own = cep_is_greeting_for(cep);
-
 	if (READ_ONCE(cep->caller) != current)
 		wait_var_event(&cep->caller, !READ_ONCE(cep->caller));
-	wait_var_event(&cep->greetings, atomic_read(&cep->greetings) <= own);
+	if (atomic_read(&cep->greetings)) {
+		int own = cep_is_greeting_for(cep);
+
+		wait_var_event(&cep->greetings, atomic_read(&cep->greetings) <= own);
+	}
 }

@@ -21,7 +21,7 @@ static void transmit(struct cep *cep, const struct cep_job *job)
 		.pkey_index = alternate ? cep->alternate_pkey_index : cep->pkey_index,
 		.resend = effects->resend,
 	};
-	struct cep_msg msg;
+	struct cep_msg msg __uninitialized;
 
 	cep_compose(&msg, &cep->conn, &peer->port->adapter, effects);
 	if (job->answer) {
@@ -48,7 +48,7 @@ static void leave_window(struct cep *cep, const struct cep_step *step)
 	bool leave = cep->paced && (step->out.answered || !(wait->queued || wait->in_window));
 
 	if (leave || step->out.answered || step->out.lost)
-		cep_pacing_settle(cep->peer, leave ? &cep->ticket : NULL, step);
+		cep_pacing_settle(cep->peer, leave ? &cep->ticket : NULL, cep->lane, step);
 	if (leave)
 		cep->paced = false;
 }
@@ -59,8 +59,8 @@ static bool enter_window(struct cep *cep)
 	if (!cep->conn.wait.queued || cep->paced)
 		return false;
 	cep->paced = true;
-	return cep_pacing_enter(cep->peer, &cep->ticket, cep->destroyed ? CEP_ORPHAN_LANE :
-				hash_64(cep->conn.service_id, CEP_LANE_BITS));
+	cep->lane = cep->destroyed ? CEP_ORPHAN_LANE : hash_64(cep->conn.service_id, CEP_LANE_BITS);
+	return cep_pacing_enter(cep->peer, &cep->ticket, cep->lane);
 }
 
 static void set_timer(struct cep *cep, u64 now)
@@ -68,13 +68,13 @@ static void set_timer(struct cep *cep, u64 now)
 	u64 when = cep->conn.wait.timer;
 
 	if (!when) {
-		if (cancel_delayed_work(&cep->timer))
+		if (timer_delete(&cep->timer))
 			cep_put(cep);
 		return;
 	}
 	/* Two more, for the rounding and for the part of this jiffy that has passed. */
-	if (!mod_delayed_work(cep_timer_wq, &cep->timer,
-			      nsecs_to_jiffies((max(when, now) - now) * NSEC_PER_USEC) + 2))
+	if (!mod_timer(&cep->timer,
+		       jiffies + nsecs_to_jiffies((max(when, now) - now) * NSEC_PER_USEC) + 2))
 		cep_get(cep);
 }
 
@@ -140,12 +140,17 @@ static int run_once(struct cep *cep, struct cep_job *job)
 	return 0;
 }
 
+/* Keeps the first step's effects for the caller. */
 static void follow_with(struct cep *cep, const struct cep_step *first, enum cep_input input)
 {
-	struct cep_job job = { .step = *first };
+	struct cep_job job = {
+		.step.input = input,
+		.step.now = first->now,
+		.step.policy = first->policy,
+		.step.adapter = first->adapter,
+		.step.estimate = first->estimate,
+	};
 
-	job.step.input = input;
-	memset(&job.step.out, 0, sizeof(job.step.out));
 	run_once(cep, &job);
 }
 
@@ -202,9 +207,18 @@ void cep_feed(struct cep *cep, enum cep_input input)
 	spin_unlock_irqrestore(&cep->lock, flags);
 }
 
-void cep_timer_work(struct work_struct *work)
+/* Thousands may fire together, which is too much for a soft interrupt. */
+void cep_timer_fired(struct timer_list *timer)
 {
-	struct cep *cep = container_of(to_delayed_work(work), struct cep, timer);
+	struct cep *cep = container_of(timer, struct cep, timer);
+
+	if (!queue_work(cep_timer_wq, &cep->expiry))
+		cep_put(cep);
+}
+
+void cep_expiry_work(struct work_struct *work)
+{
+	struct cep *cep = container_of(work, struct cep, expiry);
 
 	cep_feed(cep, CEP_IN_TIMER);
 	cep_put(cep);

@@ -7,7 +7,6 @@
  */
 #include <linux/hash.h>
 #include <linux/jhash.h>
-#include <linux/siphash.h>
 
 #include "cep.h"
 
@@ -18,8 +17,7 @@
 static struct cep **buckets[CEP_INDEXES];
 static unsigned int bucket_bits __read_mostly;
 static u32 seed __read_mostly;
-static hsiphash_key_t id_key __read_mostly;
-static atomic_t id_counter;
+static atomic_t nr_pending;
 
 /* Each guards the chains, in every index, of the buckets that map to it. */
 static spinlock_t locks[BIT(LOCK_BITS)];
@@ -30,7 +28,6 @@ int cep_index_init(void)
 
 	bucket_bits = clamp(ilog2(totalram_pages()), BUCKET_BITS_MIN, BUCKET_BITS_MAX);
 	seed = get_random_u32();
-	get_random_bytes(&id_key, sizeof(id_key));
 	for (i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock_init(&locks[i]);
 	for (i = 0; i < CEP_INDEXES; i++) {
@@ -94,7 +91,8 @@ static void erase(struct cep *cep, enum cep_index index)
 	spin_unlock(lock_of(hash));
 }
 
-static struct cep *find(enum cep_index index, u32 hash, cep_match *match, const void *key)
+static __always_inline struct cep *find(enum cep_index index, u32 hash, cep_match *match,
+					const void *key)
 {
 	unsigned long flags;
 	struct cep *cep;
@@ -116,20 +114,7 @@ static bool anything(const struct cep *cep, const void *key)
 	return true;
 }
 
-/* A keyed permutation of a counter: no ID can be guessed, and none returns for 2^32 attempts. */
-static u32 next_id(void)
-{
-	u32 count = atomic_inc_return(&id_counter);
-	u16 left = count >> 16, right = count;
-	int round;
-
-	for (round = 0; round < 4; round++) {
-		left ^= hsiphash_1u32(round << 16 | right, &id_key);
-		swap(left, right);
-	}
-	return (u32)left << 16 | right;
-}
-
+/* At random, so that nobody off the path can name the connection. */
 void cep_index_assign_id(struct cep *cep)
 {
 	if (cep->indexed & BIT(CEP_BY_ID))
@@ -137,7 +122,7 @@ void cep_index_assign_id(struct cep *cep)
 	else
 		cep_get(cep);
 	do
-		cep->conn.local_id = next_id();
+		cep->conn.local_id = get_random_u32();
 	while (!cep->conn.local_id || !insert(cep, CEP_BY_ID, cep->conn.local_id, anything));
 }
 
@@ -210,13 +195,13 @@ static unsigned long indexes_wanted(const struct cep *cep)
 	return wanted;
 }
 
-/* The caller holds a reference of its own. */
-void cep_index_update(struct cep *cep)
+static noinline void reindex(struct cep *cep, unsigned long wanted)
 {
-	unsigned long wanted = indexes_wanted(cep), changed = wanted ^ cep->indexed;
+	unsigned long changed = wanted ^ cep->indexed;
 	unsigned int index;
 
-	lockdep_assert_held(&cep->lock);
+	if (changed & BIT(CEP_BY_PENDING))
+		atomic_add(wanted & BIT(CEP_BY_PENDING) ? 1 : -1, &nr_pending);
 	for_each_set_bit(index, &changed, CEP_INDEXES)
 		if (wanted & BIT(index))
 			insert(cep, index, hash_of(cep, index), NULL);
@@ -226,13 +211,20 @@ void cep_index_update(struct cep *cep)
 		cep_put(cep);
 }
 
-bool cep_is_from(const struct cep *cep, const struct cep_packet *packet)
+/* The caller holds a reference of its own. */
+void cep_index_update(struct cep *cep)
 {
-	const struct cep_conn *conn = &cep->conn;
+	unsigned long wanted = indexes_wanted(cep);
 
-	return cep_packet_is_from(packet, READ_ONCE(cep->peer), &conn->path) ||
-	       (conn->has_alternate &&
-		cep_packet_is_from(packet, READ_ONCE(cep->alternate_peer), &conn->alternate));
+	lockdep_assert_held(&cep->lock);
+	if (wanted != cep->indexed)
+		reindex(cep, wanted);
+}
+
+/* Seldom, so it saves each connection a few look-ups. */
+bool cep_any_pending(void)
+{
+	return atomic_read(&nr_pending);
 }
 
 struct cep *cep_find_by_id(u32 id)

@@ -69,19 +69,15 @@ struct cep *cep_alloc(struct ib_cep_channel *channel, bool atomic)
 	cep->conn.ib_cm = channel->flags & IB_CEP_CHANNEL_IB_CM;
 	spin_lock_init(&cep->lock);
 	refcount_set(&cep->refs, 1);
-	INIT_DELAYED_WORK(&cep->timer, cep_timer_work);
+	timer_setup(&cep->timer, cep_timer_fired, 0);
+	INIT_WORK(&cep->expiry, cep_expiry_work);
 	INIT_LIST_HEAD(&cep->ticket);
-	if (channel->handler)
-		INIT_WORK(&cep->delivery, cep_delivery_work);
-	else
-		INIT_LIST_HEAD(&cep->ready);
+	INIT_LIST_HEAD(&cep->ready);
 	return cep;
 }
 
-void cep_put(struct cep *cep)
+void cep_free(struct cep *cep)
 {
-	if (!cep || !refcount_dec_and_test(&cep->refs))
-		return;
 	cep_peer_put(cep->peer);
 	cep_peer_put(cep->alternate_peer);
 	kfree(cep->outgoing);
@@ -150,8 +146,12 @@ void ib_cep_destroy(struct ib_cep *id)
 	might_sleep();
 	spin_lock_irqsave(&cep->lock, flags);
 	cep->destroyed = true;
+	cep->awaited = cep->caller && cep->caller != current;
 	cep_events_drop(cep);
-	cep_input(cep, CEP_IN_DESTROY);
+	if (cep_allows(&cep->conn, CEP_IN_DESTROY))
+		cep_input(cep, CEP_IN_DESTROY);
+	else
+		cep_index_update(cep);
 	cep_unready(cep);
 	if (cep->conn.state != CEP_STATE_IDLE && !cep_orphan_adopt(cep))
 		cep_input(cep, CEP_IN_DEVICE_GONE);

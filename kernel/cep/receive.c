@@ -14,10 +14,11 @@ void cep_take_message(struct cep *cep, struct cep_packet *packet, struct cep_job
 	cep_run(cep, job);
 	if (job->step.out.dropped)
 		cep_packet_drop(packet, CEP_DROP_UNEXPECTED);
-	kfree(job->letter);
+	if (unlikely(job->letter))
+		kfree(job->letter);
 }
 
-static void take_proposal(struct cep *cep, struct cep_packet *packet)
+static noinline void take_proposal(struct cep *cep, struct cep_packet *packet)
 {
 	struct cep_binding alternate = {};
 	bool usable = !cep_bind_alternate(&alternate, packet, cep->conn.pkey);

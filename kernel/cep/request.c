@@ -45,8 +45,10 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 		cep_peer_put(own.peer);
 		cep_bind_as_alternate(cep, &alternate);
 		cep->source_port = request->source_port;
-		ib_get_cached_pkey(packet->port->device, packet->port->num,
-				   packet->recv->wc->pkey_index, &cep->packet_pkey);
+		cep->packet_pkey = IB_DEFAULT_PKEY_FULL;
+		if (!packet->port->roce)
+			ib_get_cached_pkey(packet->port->device, packet->port->num,
+					   packet->recv->wc->pkey_index, &cep->packet_pkey);
 		if (msg->kind == CEP_MSG_SIDR_REQ)
 			cep->remote_cm_qpn = packet->recv->wc->src_qp;
 	}
@@ -138,7 +140,7 @@ static bool give_to_dialler(struct cep_request *request, const struct cep_listen
 	struct cep *cep;
 	bool taken;
 
-	if (msg->kind != CEP_MSG_REQ)
+	if (msg->kind != CEP_MSG_REQ || !cep_any_pending())
 		return false;
 	cep = cep_find_dialling(request->binding.route.dgid, msg->service_id, awaits_crossing,
 				request);

@@ -42,8 +42,8 @@ static void feed_all(enum cep_input input, bool (*wanted)(const struct cep *cep,
 void cep_end_all_on(u32 device_id)
 {
 	feed_all(CEP_IN_DEVICE_GONE, is_on, device_id);
-	flush_workqueue(cep_callback_wq);
-	flush_workqueue(cep_reclaim_callback_wq);
+	cep_flush_callbacks(cep_callback_wq);
+	cep_flush_callbacks(cep_reclaim_callback_wq);
 }
 
 static bool is_disconnecting(const struct cep *cep, u32 unused)
@@ -172,7 +172,7 @@ static void describe_port(const struct cep_port *port, struct cep_port_info *inf
 		.lid = READ_ONCE(port->lid),
 		.destinations = READ_ONCE(port->nr_peers),
 		.address_handles = atomic_read(&port->handles),
-		.sends_in_flight = atomic_read(&port->posted),
+		.sends_in_flight = READ_ONCE(port->posted),
 		.port = port->num,
 		.link = port->opa ? CEP_LINK_OPA : !port->roce ? CEP_LINK_INFINIBAND :
 			rdma_protocol_roce_udp_encap(port->device, port->num) ? CEP_LINK_ROCE_V2 :

@@ -256,7 +256,7 @@ static struct cm_id *cm_adopt(struct ib_cep *cep, const struct cm_id *listener,
 void cm_handle_event(struct ib_cep *cep, const struct cep_event *event)
 {
 	struct cm_id *id = cep->context, *listener = NULL;
-	struct cm_report report;
+	struct cm_report report __uninitialized;
 	int err;
 
 	if (event->flags & CEP_EVENT_NEW_CEP) {

@@ -96,6 +96,8 @@ static int find_pkey(struct cep_binding *binding, const struct cep_port *port, u
 
 	binding->pkey = pkey;
 	binding->pkey_index = 0;
+	if (port->roce && pkey == IB_DEFAULT_PKEY_FULL)
+		return 0;
 	if (!pkey)
 		err = ib_get_cached_pkey(port->device, port->num, 0, &binding->pkey);
 	else

@@ -4,21 +4,6 @@
 
 #include "port.h"
 
-void cep_count_message(struct cep_port *port, const struct cep_msg *msg, bool sent)
-{
-	unsigned int reason = msg->reason < CEP_COUNTED_REASONS ? msg->reason : 0;
-
-	if (sent) {
-		cep_count(port, sent[msg->kind]);
-		if (msg->kind == CEP_MSG_REJ)
-			cep_count(port, rejects_sent[reason]);
-	} else {
-		cep_count(port, received[msg->kind]);
-		if (msg->kind == CEP_MSG_REJ)
-			cep_count(port, rejects_received[reason]);
-	}
-}
-
 void cep_count_connect(struct cep_port *port, u64 took_us)
 {
 	unsigned int bucket = min(fls64(took_us), CEP_CONNECT_BUCKETS - 1);

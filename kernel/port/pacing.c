@@ -11,7 +11,7 @@
 
 static bool port_has_room(const struct cep_port *port)
 {
-	return atomic_read(&port->posted) < PORT_REQUEST_BUDGET;
+	return port->posted < PORT_REQUEST_BUDGET;
 }
 
 static bool window_has_room(const struct cep_peer *peer)
@@ -19,17 +19,37 @@ static bool window_has_room(const struct cep_peer *peer)
 	return peer->in_window < cep_window(&peer->estimate, &cep_policy);
 }
 
+/* Any service may have one request out, so that a slow one cannot take the whole window. */
+static unsigned long open_lanes(const struct cep_peer *peer)
+{
+	return window_has_room(peer) ? ~0UL : ~(peer->sending_lanes | BIT(CEP_ORPHAN_LANE));
+}
+
+static void take_slot(struct cep_peer *peer, unsigned int lane)
+{
+	peer->in_window++;
+	peer->slots[lane]++;
+	peer->sending_lanes |= BIT(lane);
+}
+
+static void free_slot(struct cep_peer *peer, unsigned int lane)
+{
+	peer->in_window--;
+	if (!--peer->slots[lane])
+		peer->sending_lanes &= ~BIT(lane);
+}
+
 void cep_pacing_resume(struct cep_port *port)
 {
-	/* Orders the caller's change, to the count or to the list, before the test of the other. */
-	smp_mb();
+	lockdep_assert_held(&port->lock);
 	if (!list_empty(&port->ready_peers) && port_has_room(port))
 		queue_work(cep_timer_wq, &port->pacing_work);
 }
 
 static bool make_ready(struct cep_peer *peer)
 {
-	if (!peer->busy_lanes || !window_has_room(peer) || !list_empty(&peer->ready_node))
+	if (!peer->busy_lanes || !(peer->busy_lanes & open_lanes(peer)) ||
+	    !list_empty(&peer->ready_node))
 		return false;
 	refcount_inc(&peer->refs);
 	list_add_tail(&peer->ready_node, &peer->port->ready_peers);
@@ -43,9 +63,9 @@ bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned 
 	bool granted;
 
 	spin_lock(&port->lock);
-	granted = !peer->busy_lanes && window_has_room(peer) && port_has_room(port);
+	granted = !peer->busy_lanes && open_lanes(peer) & BIT(lane) && port_has_room(port);
 	if (granted) {
-		peer->in_window++;
+		take_slot(peer, lane);
 	} else {
 		list_add_tail(ticket, &peer->lanes[lane]);
 		__set_bit(lane, &peer->busy_lanes);
@@ -57,7 +77,7 @@ bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned 
 }
 
 /* Learns from a step's answer or loss, and gives up @ticket's place or slot if there is one. */
-void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket,
+void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned int lane,
 		       const struct cep_step *step)
 {
 	const struct cep_effects *effects = &step->out;
@@ -70,7 +90,7 @@ void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket,
 		cep_estimate_loss(&peer->estimate, step->policy, effects->asked_at, step->now);
 
 	if (ticket && list_empty(ticket))
-		peer->in_window--;
+		free_slot(peer, lane);
 	else if (ticket)
 		list_del_init(ticket);
 	if (make_ready(peer))
@@ -82,15 +102,17 @@ void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket,
 static struct list_head *next_ticket(struct cep_peer *peer)
 {
 	struct list_head *ticket = NULL;
+	unsigned long lanes;
 	unsigned int lane;
 
-	while (peer->busy_lanes && !ticket) {
-		lane = find_next_bit(&peer->busy_lanes, CEP_LANES, peer->next_lane);
+	while (!ticket && (lanes = peer->busy_lanes & open_lanes(peer))) {
+		lane = find_next_bit(&lanes, CEP_LANES, peer->next_lane);
 		if (lane == CEP_LANES)
-			lane = __ffs(peer->busy_lanes);
+			lane = __ffs(lanes);
 		if (!list_empty(&peer->lanes[lane])) {
 			ticket = peer->lanes[lane].next;
 			list_del_init(ticket);
+			take_slot(peer, lane);
 			peer->next_lane = (lane + 1) % CEP_LANES;
 		}
 		if (list_empty(&peer->lanes[lane]))
@@ -99,18 +121,18 @@ static struct list_head *next_ticket(struct cep_peer *peer)
 	return ticket;
 }
 
-static bool grant_one(struct cep_port *port)
+static bool grant_one(struct cep_port *port, bool flushing)
 {
 	struct list_head *ticket = NULL;
-	struct cep_peer *peer;
+	struct cep_peer *peer = NULL;
 
 	spin_lock_irq(&port->lock);
-	peer = list_first_entry_or_null(&port->ready_peers, struct cep_peer, ready_node);
+	if (flushing || port_has_room(port))
+		peer = list_first_entry_or_null(&port->ready_peers, struct cep_peer, ready_node);
 	if (peer) {
 		list_del_init(&peer->ready_node);
-		ticket = window_has_room(peer) ? next_ticket(peer) : NULL;
+		ticket = next_ticket(peer);
 		if (ticket) {
-			peer->in_window++;
 			cep_ticket_hold(ticket);
 			make_ready(peer);
 		}
@@ -129,15 +151,15 @@ void cep_pacing_work(struct work_struct *work)
 	int turns;
 
 	for (turns = 0; turns < TURNS_PER_RUN; turns++)
-		if (!port_has_room(port) || !grant_one(port))
+		if (!grant_one(port, false))
 			return;
-	cep_pacing_resume(port);
+	queue_work(cep_timer_wq, work);
 }
 
 /* At removal, when the lanes are empty but their destinations may still stand in line. */
 void cep_pacing_flush(struct cep_port *port)
 {
-	while (grant_one(port))
+	while (grant_one(port, true))
 		cond_resched();
 	cancel_work_sync(&port->pacing_work);
 }

@@ -75,7 +75,7 @@ void cep_packet_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *unus
 			struct ib_mad_recv_wc *recv)
 {
 	struct cep_port *port = agent->context;
-	struct cep_packet packet;
+	struct cep_packet packet __uninitialized;
 
 	if (!parse(&packet, port, recv)) {
 		cep_packet_drop(&packet, CEP_DROP_MALFORMED);
@@ -83,7 +83,7 @@ void cep_packet_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *unus
 		return;
 	}
 	trace_cep_receive(&packet);
-	cep_count_message(port, &packet.msg, false);
+	cep_count_message(port, &packet.msg, received);
 	handle(&packet);
 }
 

@@ -13,7 +13,8 @@
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
 static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
 {
-	u32 hash = jhash(gid, 16, lid ^ port->adapter.tid_high);
+	const u32 *words = (const u32 *)gid;
+	u32 hash = jhash_3words(words[0] ^ words[1], words[2], words[3], lid ^ port->adapter.tid_high);
 
 	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
 }
@@ -42,23 +43,6 @@ void cep_peer_forget(struct cep_peer *peer)
 	lockdep_assert_held(&peer->port->lock);
 	peer->resolved = !peer->port->roce;
 	drop_handle(peer);
-}
-
-static bool is_stale(const struct cep_peer *peer)
-{
-	const struct cep_port *port = peer->port;
-
-	return peer->generation != atomic_read(&port->generation) ||
-	       (peer->routed &&
-		peer->neighbour_generation != atomic_read(&port->neighbour_generation));
-}
-
-/* Before each use of the address. */
-void cep_peer_check(struct cep_peer *peer)
-{
-	peer->last_used = jiffies;
-	if (is_stale(peer))
-		cep_peer_forget(peer);
 }
 
 /* Repeated silence may mean a change that nobody announced. */
@@ -194,10 +178,8 @@ struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *
 	return peer;
 }
 
-void cep_peer_put(struct cep_peer *peer)
+void cep_peer_free(struct cep_peer *peer)
 {
-	if (!peer || !refcount_dec_and_test(&peer->refs))
-		return;
 	cep_port_put(peer->port);
 	kfree_rcu(peer, rcu);
 }
@@ -238,7 +220,7 @@ static void sweep(struct cep_port *port, bool everything)
 			continue;
 		spin_lock_irq(&port->lock);
 		hlist_for_each_entry_safe(peer, next, &port->peers[i], node) {
-			if (!everything && !is_stale(peer) &&
+			if (!everything && !cep_peer_is_stale(peer) &&
 			    time_before(jiffies, peer->last_used + IDLE_TIME))
 				continue;
 			if (everything || refcount_read(&peer->refs) == 1)

@@ -22,14 +22,6 @@ void cep_port_put(struct cep_port *port)
 	kfree_rcu(port, rcu);
 }
 
-bool cep_port_usable(const struct cep_port *port, const struct net *net, u32 device, u8 num)
-{
-	/* Pairs with add_device(): a port is in the table before it is set up. */
-	return !READ_ONCE(port->closing) && !smp_load_acquire(&port->status) &&
-	       (!device || device == port->device_id) && (!num || num == port->num) &&
-	       (!net || rdma_dev_access_netns(port->device, net));
-}
-
 void cep_port_query(struct cep_port *port)
 {
 	struct ib_port_attr attr;
@@ -158,11 +150,7 @@ static void port_close(struct cep_port *port)
 	ib_unregister_event_handler(&port->event_handler);
 	wait_var_event(&port->nr_preparing, !READ_ONCE(port->nr_preparing));
 	flush_work(&port->handle_work);
-
-	spin_lock_irq(&port->lock);
-	port->closed = true;
-	spin_unlock_irq(&port->lock);
-
+	cep_send_stop(port);
 	cancel_delayed_work_sync(&port->sweep_work);
 	advertise_cm(port, false);
 	ib_unregister_mad_agent(port->agent);

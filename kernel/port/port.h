@@ -56,8 +56,6 @@ struct cep_port {
 
 	atomic_t generation;		/* a change makes every address stale */
 	atomic_t neighbour_generation;	/* and this one, those behind a router */
-	atomic_t sends;			/* buffers that have not completed */
-	atomic_t posted;		/* those of them that ib_mad has */
 	atomic_t handles;
 	struct llist_head dead_handles;
 	struct work_struct handle_work;
@@ -70,7 +68,11 @@ struct cep_port {
 	/* Guards the rest, and all that changes in the port's destinations. */
 	spinlock_t lock;
 	struct list_head ready_peers;	/* with a request queued and room in their window */
+	unsigned int sends;		/* buffers that have not completed */
+	unsigned int posted;		/* those of them that ib_mad has */
 	struct cep_send_queue resends;	/* waiting for a handle with their own flow label */
+	struct ib_mad_send_buf *spare_buffers;
+	unsigned int nr_spare_buffers;
 	unsigned int nr_peers;
 	unsigned int nr_uninvited;
 	unsigned int nr_preparing;
@@ -102,6 +104,7 @@ struct cep_peer {
 	u16 sgid_index;
 	u16 vlan;
 	int ifindex;
+	const struct net *net;		/* only ever compared */
 
 	u8 dmac[ETH_ALEN];
 	u8 link;
@@ -127,7 +130,9 @@ struct cep_peer {
 	struct cep_estimate estimate;
 	unsigned int in_window;
 	unsigned int next_lane;
-	unsigned long busy_lanes;
+	unsigned long busy_lanes;	/* with tickets in line */
+	unsigned long sending_lanes;	/* with slots */
+	u16 slots[CEP_LANES + 1];
 	struct list_head ready_node;
 	struct list_head lanes[CEP_LANES + 1];
 	struct rcu_head rcu;
@@ -190,7 +195,15 @@ void cep_ports_exit(void);
 u64 cep_ports_seen(void);
 void cep_port_put(struct cep_port *port);
 void cep_port_query(struct cep_port *port);
-bool cep_port_usable(const struct cep_port *port, const struct net *net, u32 device, u8 num);
+
+static inline bool cep_port_usable(const struct cep_port *port, const struct net *net, u32 device,
+				   u8 num)
+{
+	/* Pairs with add_device(): a port is in the table before it is set up. */
+	return !READ_ONCE(port->closing) && !smp_load_acquire(&port->status) &&
+	       (!device || device == port->device_id) && (!num || num == port->num) &&
+	       (!net || rdma_dev_access_netns(port->device, net));
+}
 
 /* changes.c */
 int cep_changes_init(void);
@@ -199,14 +212,36 @@ void cep_port_event(struct ib_event_handler *handler, struct ib_event *event);
 
 /* peer.c */
 struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key, bool invited);
-void cep_peer_put(struct cep_peer *peer);
-void cep_peer_check(struct cep_peer *peer);
+void cep_peer_free(struct cep_peer *peer);
 void cep_peer_forget(struct cep_peer *peer);
 void cep_peer_suspect(struct cep_peer *peer);
 void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_ah_attr *attr);
 void cep_peers_neighbour(struct cep_port *port, const u8 *gid, int ifindex, const u8 *mac);
 void cep_peers_sweep(struct work_struct *work);
 void cep_peers_flush(struct cep_port *port);
+
+static inline void cep_peer_put(struct cep_peer *peer)
+{
+	if (peer && refcount_dec_and_test(&peer->refs))
+		cep_peer_free(peer);
+}
+
+static inline bool cep_peer_is_stale(const struct cep_peer *peer)
+{
+	const struct cep_port *port = peer->port;
+
+	return peer->generation != atomic_read(&port->generation) ||
+	       (peer->routed &&
+		peer->neighbour_generation != atomic_read(&port->neighbour_generation));
+}
+
+/* Before each use of the address. */
+static inline void cep_peer_check(struct cep_peer *peer)
+{
+	peer->last_used = jiffies;
+	if (cep_peer_is_stale(peer))
+		cep_peer_forget(peer);
+}
 
 /* prepare.c */
 void cep_peer_prepare(struct cep_peer *peer);
@@ -223,6 +258,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 bool cep_send_parked(struct cep_peer *peer);
 void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 bool cep_send_throttle(struct cep_port *port);
+void cep_send_stop(struct cep_port *port);
 
 /* packet.c */
 void cep_packet_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
@@ -251,7 +287,7 @@ int cep_bind_alternate(struct cep_binding *binding, const struct cep_packet *pac
 
 /* pacing.c. A ticket is a list node that stands in a lane or, when empty, holds a slot. */
 bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned int lane);
-void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket,
+void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned int lane,
 		       const struct cep_step *step);
 void cep_pacing_resume(struct cep_port *port);
 void cep_pacing_work(struct work_struct *work);
@@ -259,7 +295,17 @@ void cep_pacing_flush(struct cep_port *port);
 
 /* counters.c */
 #define cep_count(port, counter)	this_cpu_inc((port)->counters->counter)
-void cep_count_message(struct cep_port *port, const struct cep_msg *msg, bool sent);
+#define cep_count_message(port, msg, way) do {						\
+	cep_count(port, way[(msg)->kind]);						\
+	if ((msg)->kind == CEP_MSG_REJ)							\
+		cep_count(port, rejects_##way[cep_counted_reason(msg)]);		\
+} while (0)
+
+static inline unsigned int cep_counted_reason(const struct cep_msg *msg)
+{
+	return msg->reason < CEP_COUNTED_REASONS ? msg->reason : 0;
+}
+
 void cep_count_connect(struct cep_port *port, u64 took_us);
 
 /* What ports ask of the CEPs above them. */

@@ -3,6 +3,7 @@
  * Posting MADs, and the address handles that they need. A send that cannot be
  * made is counted and otherwise treated as lost on the wire.
  */
+#include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
 
@@ -12,6 +13,7 @@
 #define PORT_SENDS_MAX		16384
 #define PORT_SENDS_RESERVED	4096	/* of them, for destinations that have a handle */
 #define PEER_SENDS_MAX		2048	/* while it has no handle */
+#define SPARE_BUFFERS_MAX	128
 #define THROTTLE_SENDS		256
 #define THROTTLE_MS		2000
 
@@ -23,7 +25,16 @@ struct cep_handle {
 };
 
 /* What a send buffer's context slots hold. */
-enum { SLOT_OWNER, SLOT_FLOW_LABEL };
+enum { SLOT_OWNER, SLOT_NUMBERS };
+
+/* ib_mad fixes a buffer's P_Key index and QP when it makes it. */
+#define NUMBER_KIND		GENMASK(10, 0)	/* the index plus 1; or 0, never to be used again */
+#define NUMBER_FLOW_LABEL	GENMASK(30, 11)
+
+static unsigned long numbers_of(const struct ib_mad_send_buf *buf)
+{
+	return (unsigned long)buf->context[SLOT_NUMBERS];
+}
 
 struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
 {
@@ -75,42 +86,65 @@ static struct ib_mad_send_buf *dequeue(struct cep_send_queue *queue)
 	return buf;
 }
 
-static void release(struct cep_port *port, struct ib_mad_send_buf *buf)
+static struct ib_mad_send_buf *take_spare(struct cep_port *port)
 {
-	atomic_dec(&port->sends);
-	ib_free_send_mad(buf);
+	struct ib_mad_send_buf *buf = port->spare_buffers;
+
+	if (buf) {
+		port->spare_buffers = buf->next;
+		port->nr_spare_buffers--;
+		buf->next = NULL;
+	}
+	return buf;
+}
+
+static void release(struct cep_port *port, struct ib_mad_send_buf *buf, bool sent)
+{
+	lockdep_assert_held(&port->lock);
+	port->sends--;
+	if (!sent || port->closed || port->nr_spare_buffers == SPARE_BUFFERS_MAX ||
+	    !FIELD_GET(NUMBER_KIND, numbers_of(buf))) {
+		ib_free_send_mad(buf);
+		return;
+	}
+	buf->next = port->spare_buffers;
+	port->spare_buffers = buf;
+	port->nr_spare_buffers++;
 }
 
 static void post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep_handle *handle)
 {
 	if (!handle) {
 		cep_count(port, dropped[CEP_DROP_NO_ROUTE]);
-		release(port, buf);
+		release(port, buf, false);
 		return;
 	}
 	refcount_inc(&handle->refs);
 	buf->context[SLOT_OWNER] = handle;
 	buf->ah = handle->ah;
-	atomic_inc(&port->posted);
 	if (ib_post_send_mad(buf, NULL)) {
-		atomic_dec(&port->posted);
-		cep_pacing_resume(port);
 		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
 		cep_handle_put(port, handle);
-		release(port, buf);
+		release(port, buf, false);
+		return;
 	}
+	port->posted++;
 }
 
 void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct cep_port *port = agent->context;
+	unsigned long flags;
 
 	if (wc->status != IB_WC_SUCCESS)
 		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
-	atomic_dec(&port->posted);
-	cep_pacing_resume(port);
 	cep_handle_put(port, wc->send_buf->context[SLOT_OWNER]);
-	release(port, wc->send_buf);
+	spin_lock_irqsave(&port->lock, flags);
+	port->posted--;
+	release(port, wc->send_buf, wc->status == IB_WC_SUCCESS);
+	if (!list_empty(&port->ready_peers))
+		cep_pacing_resume(port);
+	spin_unlock_irqrestore(&port->lock, flags);
 }
 
 /* Posts the oldest parked send, or drops it if no handle could be made. False if none is left. */
@@ -138,8 +172,10 @@ static bool resend_one(struct cep_port *port)
 		return false;
 
 	peer = buf->context[SLOT_OWNER];
-	handle = cep_handle_create(peer, (uintptr_t)buf->context[SLOT_FLOW_LABEL]);
+	handle = cep_handle_create(peer, FIELD_GET(NUMBER_FLOW_LABEL, numbers_of(buf)));
+	spin_lock_irq(&port->lock);
 	post(port, buf, handle);
+	spin_unlock_irq(&port->lock);
 	cep_handle_put(port, handle);
 	cep_peer_put(peer);
 	return true;
@@ -164,10 +200,9 @@ void cep_handle_work(struct work_struct *work)
 
 static bool has_room(const struct cep_peer *peer)
 {
-	int limit = PORT_SENDS_MAX - (peer->handle ? 0 : PORT_SENDS_RESERVED);
+	unsigned int limit = PORT_SENDS_MAX - (peer->handle ? 0 : PORT_SENDS_RESERVED);
 
-	return atomic_read(&peer->port->sends) < limit &&
-	       peer->parked_sends.length < PEER_SENDS_MAX;
+	return peer->port->sends < limit && peer->parked_sends.length < PEER_SENDS_MAX;
 }
 
 /* The subnet manager may have moved the P_Key, and given its slot to another partition. */
@@ -181,20 +216,39 @@ static int find_pkey_index(const struct cep_port *port, const struct cep_envelop
 	return ib_find_cached_pkey(port->device, port->num, envelope->pkey, &index) ?: index;
 }
 
+static struct ib_mad_send_buf *blank_buffer(struct cep_port *port, unsigned long kind)
+{
+	struct ib_mad_send_buf *buf = take_spare(port);
+
+	if (!buf)
+		return NULL;
+	if (FIELD_GET(NUMBER_KIND, numbers_of(buf)) != kind) {
+		ib_free_send_mad(buf);
+		return NULL;
+	}
+	memset(buf->mad, 0, CEP_MAD_SIZE);
+	return buf;
+}
+
 static struct ib_mad_send_buf *build(struct cep_port *port, const struct cep_msg *msg,
 				     const struct cep_envelope *envelope)
 {
 	int pkey_index = find_pkey_index(port, envelope);
 	struct ib_mad_send_buf *buf;
+	unsigned long kind = 0;
 
 	if (pkey_index < 0)
 		return ERR_PTR(-EADDRNOTAVAIL);
-	buf = ib_create_send_mad(port->agent, envelope->remote_qpn, pkey_index, 0,
-				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN,
-				 IB_MGMT_BASE_VERSION);
+	if (envelope->remote_qpn == CEP_CM_QPN && pkey_index < FIELD_MAX(NUMBER_KIND))
+		kind = pkey_index + 1;
+	buf = blank_buffer(port, kind) ?:
+	      ib_create_send_mad(port->agent, envelope->remote_qpn, pkey_index, 0, IB_MGMT_MAD_HDR,
+				 IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN, IB_MGMT_BASE_VERSION);
 	if (IS_ERR(buf))
 		return buf;
-	atomic_inc(&port->sends);
+	buf->context[SLOT_NUMBERS] = (void *)(kind |
+					      FIELD_PREP(NUMBER_FLOW_LABEL, envelope->flow_label));
+	port->sends++;
 	cep_encode(buf->mad, msg);
 	return buf;
 }
@@ -215,7 +269,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 		goto out;
 	}
 	trace_cep_send(peer, msg, envelope->resend);
-	cep_count_message(port, msg, true);
+	cep_count_message(port, msg, sent);
 	if (envelope->resend)
 		cep_count(port, resent[msg->kind]);
 
@@ -226,7 +280,6 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	} else if (envelope->flow_label && peer->key.sgid_attr) {
 		refcount_inc(&peer->refs);
 		buf->context[SLOT_OWNER] = peer;
-		buf->context[SLOT_FLOW_LABEL] = (void *)(uintptr_t)envelope->flow_label;
 		enqueue(&port->resends, buf);
 		queue_work(cep_address_wq, &port->handle_work);
 	} else {
@@ -241,10 +294,20 @@ bool cep_send_throttle(struct cep_port *port)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(THROTTLE_MS);
 
-	while (atomic_read(&port->sends) >= THROTTLE_SENDS) {
+	while (READ_ONCE(port->sends) >= THROTTLE_SENDS) {
 		if (time_after(jiffies, deadline))
 			return false;
 		fsleep(USEC_PER_MSEC);
 	}
 	return true;
+}
+
+/* Each buffer holds the port's MAD agent. */
+void cep_send_stop(struct cep_port *port)
+{
+	spin_lock_irq(&port->lock);
+	port->closed = true;
+	while (port->spare_buffers)
+		ib_free_send_mad(take_spare(port));
+	spin_unlock_irq(&port->lock);
 }

@@ -193,10 +193,39 @@ enum cep_message cep_question(enum cep_state state);
 /* Whether @msg, which bears conn->local_id or was found by its sender's ID, is about @conn. */
 bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg);
 
-/* Which keys must find a CEP in its present state. */
-bool cep_holds_remote_id(const struct cep_conn *conn);
-bool cep_holds_remote_qp(const struct cep_conn *conn);
-bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp);
+#define CEP_SET(name)	(1U << CEP_STATE_##name)
+#define CEP_CONNECTED	(CEP_SET(ESTABLISHED) | CEP_SET(LAP_SENT) | CEP_SET(LAP_RCVD))
+#define CEP_PARTING	(CEP_SET(DREQ_SENT) | CEP_SET(DREQ_RCVD) | CEP_SET(PEER_GONE))
+#define CEP_THINKING	(CEP_SET(REQ_RCVD) | CEP_SET(REP_RCVD) | CEP_SET(LAP_RCVD))
+#define CEP_KNOWS_PEER	(CEP_THINKING | CEP_SET(REP_SENT) | CEP_CONNECTED | CEP_PARTING)
+
+static inline bool cep_is_in(const struct cep_conn *conn, u32 states)
+{
+	return states & 1U << conn->state;
+}
+
+/* Kept through timewait, so that a late repeat of the REQ is not taken for a new one. */
+static inline bool cep_holds_remote_id(const struct cep_conn *conn)
+{
+	return (conn->terms.passive || conn->terms.peer_to_peer) &&
+	       cep_is_in(conn, CEP_KNOWS_PEER | CEP_SET(TIMEWAIT) | CEP_SET(SIDR_REQ_RCVD));
+}
+
+/* Once the peer has said that it is leaving, its QP is free to come back. */
+static inline bool cep_holds_remote_qp(const struct cep_conn *conn)
+{
+	return cep_is_in(conn, CEP_KNOWS_PEER & ~(CEP_SET(DREQ_RCVD) | CEP_SET(PEER_GONE)));
+}
+
+/* RD connects end-to-end contexts, and any number of them may share a QP. */
+static inline bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp)
+{
+	u32 states = (CEP_KNOWS_PEER | CEP_SET(REQ_SENT) | CEP_SET(TIMEWAIT)) &
+		     ~(reuse_qp ? CEP_PARTING | CEP_SET(TIMEWAIT) : 0);
+
+	return !conn->ib_cm && conn->terms.local_qpn &&
+	       conn->terms.transport != CEP_TRANSPORT_RD && cep_is_in(conn, states);
+}
 
 /* Whether a message of this kind may have to be sent again, with the same private data. */
 bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind);

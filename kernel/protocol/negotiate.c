@@ -17,8 +17,10 @@ static u32 chosen(u32 value, u32 zero_is_meant, u32 by_default)
 
 static int check_conn_param(const struct cep_conn *conn, const struct cep_conn_param *param)
 {
+	static const u8 unused[sizeof(param->reserved)];
+
 	if (param->flags & ~CONN_FLAGS || param->zero & ~CONN_ZEROS ||
-	    memchr_inv(param->reserved, 0, sizeof(param->reserved)))
+	    memcmp(param->reserved, unused, sizeof(unused)))
 		return -EOPNOTSUPP;
 	if ((param->qpn | param->psn | param->eecn | param->remote_eecn |
 	     param->ece.vendor_id) > CEP_QPN_MAX)

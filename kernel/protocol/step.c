@@ -5,17 +5,6 @@
 #include "actions.h"
 #include "wait.h"
 
-#define STATE(name)	(1U << CEP_STATE_##name)
-#define CONNECTED	(STATE(ESTABLISHED) | STATE(LAP_SENT) | STATE(LAP_RCVD))
-#define PARTING		(STATE(DREQ_SENT) | STATE(DREQ_RCVD) | STATE(PEER_GONE))
-#define THINKING	(STATE(REQ_RCVD) | STATE(REP_RCVD) | STATE(LAP_RCVD))
-#define KNOWS_PEER	(THINKING | STATE(REP_SENT) | CONNECTED | PARTING)
-
-static bool is_in(const struct cep_conn *conn, u32 states)
-{
-	return states & 1U << conn->state;
-}
-
 static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
 {
 	conn->terms.withdrawn = conn->state == CEP_STATE_REP_SENT && state == CEP_STATE_TIMEWAIT;
@@ -79,52 +68,29 @@ bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg)
 	bool rd = terms->transport == CEP_TRANSPORT_RD;
 
 	if (msg->kind == CEP_MSG_SIDR_REQ || msg->kind == CEP_MSG_SIDR_REP)
-		return is_in(conn, STATE(SIDR_REQ_SENT) | STATE(SIDR_REQ_RCVD));
+		return cep_is_in(conn, CEP_SET(SIDR_REQ_SENT) | CEP_SET(SIDR_REQ_RCVD));
 	/* Even after an MRA: the peer may have discarded that request and taken a repeat. */
 	if (conn->state == CEP_STATE_REQ_SENT)
 		return msg->kind == CEP_MSG_REP || msg->kind == CEP_MSG_REJ ||
 		       msg->kind == CEP_MSG_MRA;
-	if (!is_in(conn, KNOWS_PEER | STATE(TIMEWAIT)) || msg->sender_id != terms->remote_id)
+	if (!cep_is_in(conn, CEP_KNOWS_PEER | CEP_SET(TIMEWAIT)) || msg->sender_id != terms->remote_id)
 		return false;
 	if (msg->kind == CEP_MSG_DREQ || msg->kind == CEP_MSG_LAP)
 		return msg->qpn == (rd ? terms->local_eecn : terms->local_qpn);
 	return true;
 }
 
-/* Kept through timewait, so that a late repeat of the REQ is not taken for a new one. */
-bool cep_holds_remote_id(const struct cep_conn *conn)
-{
-	return (conn->terms.passive || conn->terms.peer_to_peer) &&
-	       is_in(conn, KNOWS_PEER | STATE(TIMEWAIT) | STATE(SIDR_REQ_RCVD));
-}
-
-/* Once the peer has said that it is leaving, its QP is free to come back. */
-bool cep_holds_remote_qp(const struct cep_conn *conn)
-{
-	return is_in(conn, KNOWS_PEER & ~(STATE(DREQ_RCVD) | STATE(PEER_GONE)));
-}
-
-/* RD connects end-to-end contexts, and any number of them may share a QP. */
-bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp)
-{
-	u32 states = (KNOWS_PEER | STATE(REQ_SENT) | STATE(TIMEWAIT)) &
-		     ~(reuse_qp ? PARTING | STATE(TIMEWAIT) : 0);
-
-	return !conn->ib_cm && conn->terms.local_qpn &&
-	       conn->terms.transport != CEP_TRANSPORT_RD && is_in(conn, states);
-}
-
 bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind)
 {
 	switch (kind) {
 	case CEP_MSG_MRA:
-		return is_in(conn, THINKING);
+		return cep_is_in(conn, CEP_THINKING);
 	case CEP_MSG_RTU:
-		return is_in(conn, CONNECTED);
+		return cep_is_in(conn, CEP_CONNECTED);
 	case CEP_MSG_DREP:
-		return is_in(conn, STATE(TIMEWAIT));
+		return cep_is_in(conn, CEP_SET(TIMEWAIT));
 	case CEP_MSG_APR:
-		return is_in(conn, STATE(ESTABLISHED)) && conn->has_alternate;
+		return cep_is_in(conn, CEP_SET(ESTABLISHED)) && conn->has_alternate;
 	default:
 		return kind == cep_question(conn->state);
 	}

@@ -107,6 +107,11 @@ def test_blocking_calls_in_the_kernel(cluster):
     assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 
 
+@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+def test_sleeping_callback_delays_no_other(cluster):
+    cluster.guest("native").insmod("cep_sleepers")
+
+
 def test_waiting_on_many(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

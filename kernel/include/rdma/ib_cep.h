@@ -37,7 +37,8 @@ struct ib_cep {
  * @IB_CEP_CHANNEL_IB_CM: behave as users of <rdma/ib_cm.h> expect. Private data is
  *	raw, depths and MTU are unchecked, QP numbers unclaimed and MRAs explicit.
  *	A call causes no event, except ib_cep_establish() and the end of timewait.
- *	A listener takes requests and queries alike, in all namespaces.
+ *	A listener takes requests and queries alike, in all namespaces. Only the
+ *	events for those and for their replies describe the paths and the QP.
  */
 enum ib_cep_channel_flags {
 	IB_CEP_CHANNEL_RECLAIM	= 1 << 0,
