@@ -23,7 +23,7 @@ help:
 	@echo 'make test            lint, host tests, KUnit and guest scenarios'
 	@echo 'make test-full       the same, and the slow scenarios'
 	@echo 'make soak            the long randomised runs'
-	@echo 'make scenario S=NAME one file or scenario [KERNEL=6.1|6.12|debug]'
+	@echo 'make scenario S=NAME one file or scenario [KERNEL=6.1|6.12|newest|debug]'
 	@echo 'make kunit           the KUnit suites'
 	@echo 'make bench           the benchmarks, beside stock ib_cm [BENCH=...]'
 	@echo 'make lint            style and static checks [FILES=...]'

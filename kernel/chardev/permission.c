@@ -86,7 +86,7 @@ static bool is_callers(const struct rdma_restrack_entry *entry)
 {
 	struct task_struct *creator = entry->task;
 
-	return entry->user && creator && uid_eq(task_euid(creator), current_euid());
+	return entry->user && creator && uid_eq(task_cred_xxx(creator, euid), current_euid());
 }
 
 static noinline_for_stack int why_no_device(struct ib_cep *cep)

@@ -42,12 +42,10 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
         alias.unlink(missing_ok=True)
         alias.symlink_to(farm)
         try:
-            output = host.run("make", "-s", f"-j{host.CPUS}", "-C", kernel.headers, f"M={alias}",
-                              f"CC=ccache {kernel.compiler}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
-                              *arguments, "modules", CCACHE_DIR=str(host.CACHE / "ccache"))
+            output = kernel.kbuild(alias, *arguments)
         except RigError as error:
             raise RigError(str(error).replace(f"{alias}/", "")) from None
-    paths = [farm / Path(line).relative_to(alias).with_suffix(".ko")
+    paths = [farm / (alias / line).relative_to(alias).with_suffix(".ko")
              for line in (farm / "modules.order").read_text().split()]
     return {path.stem.replace("-", "_"): path for path in paths}, output.replace(f"{alias}/", "")
 

@@ -24,6 +24,8 @@ ip -batch - <<-END
 END
 
 mkdir /run/modprobe.d
-modprobe -a crc32_generic rdma_rxe
+# Older kernels' rxe needs this, and does not say so.
+modprobe -q crc32_generic || true
+modprobe rdma_rxe
 rdma link add rxe0 type rxe netdev eth0
 echo 7 >kernel/printk

@@ -8,13 +8,16 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import RigError, host
+from . import RigError, apt, host
 
 # The suffix of Debian's linux-image-* and linux-headers-* meta-packages.
 STOCK = {"6.1": "amd64", "6.12": "6.12-amd64"}
-NAMES = (*STOCK, "debug")
+NAMES = (*STOCK, "newest", "debug")
 DEFAULT = "6.12"
 SOURCE_PACKAGE = "linux-source-6.12"
+KERNEL_PARTS = r"linux-(?:base|binary|modules|headers|kbuild)-(?=\d)"
+BUILD_TOOLS = ("bash", "binutils", "ccache", "coreutils", "dash", "diffutils", "dpkg", "findutils",
+               "grep", "make", "mawk", "sed")
 
 # Drivers for hardware that no guest has are most of a kernel package.
 UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/iio", "drivers/usb",
@@ -48,70 +51,55 @@ class Kernel:
         config = (self.headers / ".config").read_text()
         return config.partition('CONFIG_CC_VERSION_TEXT="')[2].split()[0]
 
-
-@cache
-def _field(package: str, name: str) -> str:
-    record = host.run("apt-cache", "show", "--no-all-versions", package)
-    found = re.search(rf"^{name}: (.*)", record, re.MULTILINE)
-    if not found:
-        raise RigError(f"apt knows no {name} of {package}: try apt-get update")
-    return found[1]
-
-
-def _dependencies(package: str, prefix: str) -> list[str]:
-    return re.findall(rf"(?:^|, )({prefix}[^ ,]+)", _field(package, "Depends"))
+    def kbuild(self, directory: Path, *arguments: str) -> str:
+        """Build the modules of a directory, and return what was printed."""
+        tools = self.root / "toolchain/usr"
+        sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(tools), "/usr"]
+        return host.run(*sandbox if tools.exists() else (), "make", "-s", f"-j{host.CPUS}",
+                        "-C", self.headers, f"M={directory}", f"CC=ccache {self.compiler}",
+                        "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments, "modules",
+                        CCACHE_DIR=str(host.CACHE / "ccache"))
 
 
-def _versioned(package: str) -> str:
-    # Kbuild cannot cope with every character of a Debian version in a path.
-    return package + "-" + re.sub(r"[^\w.+]", "-", _field(package, "Version"))
-
-
-def _unpack(package: str, root: Path, *tar_options: str) -> None:
-    with TemporaryDirectory(dir=host.CACHE) as directory:
-        host.run("apt-get", "download", package, cwd=Path(directory))
-        host.run("bash", "-o", "pipefail", "-c", 'dpkg-deb --fsys-tarfile *.deb | tar -x "$@"',
-                 "unpack", "--keep-directory-symlink", "-C", root, *tar_options,
-                 cwd=Path(directory))
-
-
-def _merge_usr(root: Path) -> None:
-    (root / "usr/lib").mkdir(parents=True)
-    (root / "lib").symlink_to("usr/lib")
-
-
-def unpacked(package: str) -> Path:
-    """Return the files of a package that would start services if the host installed it."""
-    def fill(root: Path) -> None:
-        _merge_usr(root)
-        _unpack(package, root)
-
-    return host.cached(_versioned(package), fill)
+def _unpack_toolchain(archive: apt.Archive, headers: str, root: Path) -> None:
+    """A later release's kernel needs that release's compiler, and its C library for kbuild."""
+    apt.merge_usr(root)
+    archive.unpack([package for package in archive.needed_for(headers, *BUILD_TOOLS)
+                    if not package.startswith("linux-")], root)
+    (root / "usr/bin/awk").symlink_to("mawk")
 
 
 def _stock(name: str) -> Path:
-    image, = _dependencies(f"linux-image-{STOCK[name]}", "linux-image-")
-    headers, = _dependencies(f"linux-headers-{STOCK[name]}", "linux-headers-")
+    archive = apt.backports() if name == "newest" else apt.HOST
+    image, = archive.dependencies(f"linux-image-{STOCK.get(name, 'amd64')}", "linux-image-")
+    headers, = archive.dependencies(f"linux-headers-{STOCK.get(name, 'amd64')}", "linux-headers-")
 
     def fill(root: Path) -> None:
         host.progress(f"Downloading and unpacking {image}")
-        common, = _dependencies(headers, "linux-headers-")
-        kbuild, = _dependencies(headers, "linux-kbuild-")
-        unused = [f"--exclude=*/modules/*/kernel/{path}" for path in UNUSED_MODULES]
-        _merge_usr(root)
-        for package in (image, headers, common, kbuild):
-            _unpack(package, root, *unused)
+        parts = [part for package in (image, headers)
+                 for part in (package, *archive.dependencies(package, KERNEL_PARTS))]
+        apt.merge_usr(root)
+        (root / "boot").mkdir()
+        archive.unpack(parts, root,
+                       *(f"--exclude=*/modules/*/kernel/{path}" for path in UNUSED_MODULES))
+        if archive != apt.HOST:
+            _unpack_toolchain(archive, headers, root / "toolchain")
+
+        # Later packages leave this step to their installation.
+        for image_file in root.glob("usr/lib/modules/*/vmlinuz"):
+            image_file.rename(root / f"boot/vmlinuz-{image_file.parent.name}")
 
         kernel = Kernel(name, root)
-        (kernel.headers / "Makefile").write_text(f"include {root}/usr/src/{common}/Makefile\n")
+        makefile = kernel.headers / "Makefile"
+        makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
         # Without vmlinux, kbuild skips BTF and needs no pahole.
         (kernel.headers / "vmlinux").unlink(missing_ok=True)
         # Decompressing is slow under emulation.
-        host.run("sh", "-c", f"find . -name '*.ko.xz' | xargs -r -n 100 -P {host.CPUS} unxz",
+        host.run("sh", "-c", f"find usr -name '*.ko.xz' | xargs -r -n 100 -P {host.CPUS} unxz",
                  cwd=root)
         host.run("depmod", "-b", root, kernel.release)
 
-    return host.cached(_versioned(image), fill)
+    return host.cached(archive.versioned(image), fill)
 
 
 def source() -> Path:
@@ -119,11 +107,11 @@ def source() -> Path:
     def fill(tree: Path) -> None:
         host.progress(f"Downloading and unpacking {SOURCE_PACKAGE}")
         with TemporaryDirectory(dir=host.CACHE) as directory:
-            _unpack(SOURCE_PACKAGE, Path(directory))
+            apt.HOST.unpack([SOURCE_PACKAGE], Path(directory))
             host.run("tar", "-x", "-I", "xz -T0", "--strip-components=1", "-C", tree,
                      "-f", f"{directory}/usr/src/{SOURCE_PACKAGE}.tar.xz")
 
-    return host.cached(_versioned(SOURCE_PACKAGE), fill)
+    return host.cached(apt.HOST.versioned(SOURCE_PACKAGE), fill)
 
 
 def _debug() -> Path:
@@ -134,7 +122,7 @@ def _debug() -> Path:
 
     def fill(root: Path) -> None:
         host.progress(f"Building the debug kernel in {root}: once, about 15 minutes on 2 cores")
-        _merge_usr(root)
+        apt.merge_usr(root)
         host.run(host.RIG / "build-debug-kernel.sh", tree, config, root)
 
     return host.cached(f"debug-{tree.name}-{digest}", fill)

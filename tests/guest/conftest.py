@@ -25,6 +25,9 @@ def pytest_generate_tests(metafunc):
         usual, more = marker.args, marker.kwargs.get("full", ())
     else:
         usual, more = (kernels.DEFAULT,), kernels.NAMES
+    # What is worth running on the oldest kernel is worth running on the newest.
+    if "6.1" in (*usual, *more):
+        more = (*more, "newest")
     if unknown := {*usual, *more} - {*kernels.NAMES}:
         raise pytest.UsageError(f"{metafunc.definition.nodeid}: unknown kernels {unknown}")
     if metafunc.config.option.tier == "full":

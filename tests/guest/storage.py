@@ -6,7 +6,7 @@ Each keeps its data in an image on the host, which outlasts a reset of the targe
 
 from os.path import dirname
 
-from rig import kernels
+from rig import apt
 
 IMAGE_SIZE = 16 << 20
 
@@ -58,7 +58,7 @@ class Nvme(Storage):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.nvme = kernels.unpacked("nvme-cli") / "usr/sbin/nvme"
+        self.nvme = apt.unpacked("nvme-cli") / "usr/sbin/nvme"
 
     def export(self):
         subsystem = f"subsystems/{self.NAME}"
@@ -98,8 +98,8 @@ class Nfs(Storage):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.server = kernels.unpacked("nfs-kernel-server") / "usr/sbin"
-        self.client = kernels.unpacked("nfs-common") / "sbin"
+        self.server = apt.unpacked("nfs-kernel-server") / "usr/sbin"
+        self.client = apt.unpacked("nfs-common") / "sbin"
         self.formatted = False
 
     def export(self):

@@ -41,9 +41,8 @@ def build_outside_the_tree(cluster):
     host.run("scripts/install/modules.sh", "install", kernel.release, kernel.headers,
              cwd=host.BUILD / "modules" / kernel.name, DESTDIR=str(root))
     shutil.copytree(host.CHECKOUT / "user/examples/kernel", directory)
-    host.run("make", "-s", "-C", kernel.headers, f"M={directory}", "W=1", "KCFLAGS=-Werror",
-             f"CC={kernel.compiler}", f"IB_CEP={root}/lib/modules/{kernel.release}/ib-cep",
-             "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+    kernel.kbuild(directory, "W=1", "KCFLAGS=-Werror",
+                  f"IB_CEP={root}/lib/modules/{kernel.release}/ib-cep")
     return "/shared/hello/cep_hello.ko"
 
 

@@ -5,8 +5,6 @@
 
 #include "contract.h"
 
-#define DELAYED_MRA	(IB_CM_MRA_FLAG_DELAY | 24)
-
 static void every_step(void)
 {
 	note_qp_attrs(t.active);
@@ -55,10 +53,10 @@ static int act_like_rdma_cm(struct end *end, const struct ib_cm_event *event)
 	switch (event->event) {
 	case IB_CM_REQ_RECEIVED:
 		WARN_ON(ib_send_cm_rep(end->id, &t.rep));
-		WARN_ON(ib_send_cm_mra(end->id, DELAYED_MRA, NULL, 0) != -EINVAL);
+		WARN_ON(prepare_mra(end->id, NULL, 0) != -EINVAL);
 		break;
 	case IB_CM_REP_RECEIVED:
-		WARN_ON(ib_send_cm_mra(end->id, DELAYED_MRA, NULL, 0));
+		WARN_ON(prepare_mra(end->id, NULL, 0));
 		WARN_ON(ib_send_cm_rtu(end->id, NULL, 0));
 		break;
 	case IB_CM_DREQ_RECEIVED:
@@ -142,6 +140,7 @@ static void xrc_target_leaves_silently(void)
 	expect_nothing(t.active);
 }
 
+#ifdef IB_CM_MRA_FLAG_DELAY
 static void mra_at_once(void)
 {
 	t.active->wants_mra = true;
@@ -164,11 +163,12 @@ static void mra_at_once(void)
 	OK(ib_send_cm_rtu(t.active->id, NULL, 0));
 	expect(t.passive, IB_CM_RTU_RECEIVED);
 }
+#endif
 
 static int arm_mra(struct end *end, const struct ib_cm_event *event)
 {
 	if (event->event == IB_CM_REQ_RECEIVED)
-		WARN_ON(ib_send_cm_mra(end->id, DELAYED_MRA, pattern, 7));
+		WARN_ON(prepare_mra(end->id, pattern, 7));
 	return 0;
 }
 
@@ -232,7 +232,7 @@ static void atomic_callers(void)
 	OK(WITHOUT_INTERRUPTS(ib_cm_listen(second->id, IB_CM_ASSIGN_SERVICE_ID)));
 	reach_req_rcvd();
 	OK(WITHOUT_INTERRUPTS(ib_cm_init_qp_attr(t.passive->id, &attr, &mask)));
-	OK(WITHOUT_INTERRUPTS(ib_send_cm_mra(t.passive->id, 23, NULL, 0)));
+	OK(WITHOUT_INTERRUPTS(send_mra(t.passive->id)));
 	OK(WITHOUT_INTERRUPTS(ib_send_cm_rep(t.passive->id, &t.rep)));
 	expect(t.active, IB_CM_REP_RECEIVED);
 	OK(WITHOUT_INTERRUPTS(ib_send_cm_rtu(t.active->id, NULL, 0)));
@@ -251,7 +251,9 @@ const struct contract_case connect_cases[] = {
 	CASE(values_are_not_negotiated),
 	CASE(unreliable_connected),
 	CASE(xrc_target_leaves_silently),
+#ifdef IB_CM_MRA_FLAG_DELAY
 	CASE(mra_at_once),
+#endif
 	CASE(mra_on_repeat),
 	CASE(data_overtakes_rtu),
 	CASE(atomic_callers),

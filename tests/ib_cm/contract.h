@@ -102,4 +102,13 @@ char *describe_event(const struct ib_cm_id *id, const struct ib_cm_event *event)
 const char *event_name(enum ib_cm_event_type type);
 void note_qp_attrs(struct end *end);
 
+/* Later kernels only send an MRA in answer to a repeat, and without data. */
+#ifdef IB_CM_MRA_FLAG_DELAY
+#define send_mra(id)			ib_send_cm_mra(id, 23, NULL, 0)
+#define prepare_mra(id, data, len)	ib_send_cm_mra(id, IB_CM_MRA_FLAG_DELAY | 24, data, len)
+#else
+#define send_mra(id)			ib_prepare_cm_mra(id)
+#define prepare_mra(id, data, len)	ib_prepare_cm_mra(id)
+#endif
+
 #endif

@@ -132,7 +132,7 @@ static void refuse_all_but_dreq(struct end *end)
 
 	REFUSED(ib_send_cm_rep(end->id, &t.rep));
 	REFUSED(ib_send_cm_rtu(end->id, NULL, 0));
-	REFUSED(ib_send_cm_mra(end->id, 20, NULL, 0));
+	REFUSED(send_mra(end->id));
 	REFUSED(reject(end));
 	REFUSED(ib_send_cm_drep(end->id, NULL, 0));
 	REFUSED(ib_send_cm_sidr_rep(end->id, &answer));
@@ -173,7 +173,9 @@ static void too_much_data(void)
 	t.req.private_data_len--;
 	reach_req_rcvd();
 
+#ifdef IB_CM_MRA_FLAG_DELAY
 	REFUSED(ib_send_cm_mra(t.passive->id, 20, pattern, IB_CM_MRA_PRIVATE_DATA_SIZE + 1));
+#endif
 	REFUSED(ib_send_cm_rej(t.passive->id, 28, pattern, IB_CM_REJ_ARI_LENGTH + 1, NULL, 0));
 	REFUSED(ib_send_cm_rej(t.passive->id, 28, NULL, 0, pattern, IB_CM_REJ_PRIVATE_DATA_SIZE + 1));
 	t.rep.private_data_len++;

@@ -8,6 +8,9 @@
 #ifndef TEST_COMMAND_H
 #define TEST_COMMAND_H
 
+#if __has_include(<linux/hex.h>)
+#include <linux/hex.h>
+#endif
 #include <linux/inet.h>
 #include <linux/kernel.h>
 #include <linux/slab.h>
