@@ -54,6 +54,8 @@ def test_failover(cluster):
     active.set_alternate(path=pair.here.path_to(pair.there))
     load_alternate(active, passive, port=1, dlid=pair.here.lid)
     assert pair.spare_here.packets("LAP", "tx") and pair.spare_here.packets("APR", "rx")
+    with refused(errno.EBADFD):
+        passive.migrated_reload()
     passive.migrated()
     active.migrated_reload()
     load_alternate(active, passive, port=2, dlid=pair.spare_here.lid)

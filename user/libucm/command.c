@@ -283,7 +283,7 @@ int cep_migrated(struct cep_channel *channel, uint32_t cep, struct cep_path *old
  *
  * %CEP_EVENT_ALTERNATE_REPLY follows.
  *
- * Return: 0; with nothing changed, -EMSGSIZE, -EOPNOTSUPP on the passive side or
+ * Return: 0; with nothing changed, -EMSGSIZE, -EBADFD on the passive side or
  * an error of cep_migrated(); with the migration recorded, an error of
  * cep_set_alternate().
  */
@@ -299,7 +299,7 @@ int cep_migrated_reload(struct cep_channel *channel, uint32_t cep, const void *d
 	if (err)
 		return err;
 	if (now.qp.flags & CEP_QP_PASSIVE)
-		return -EOPNOTSUPP;
+		return -EBADFD;
 
 	return cep_migrated(channel, cep, &old_path) ?:
 	       cep_set_alternate(channel, cep, &old_path, data, len);
