@@ -11,6 +11,12 @@
 #define cep_path_count int
 #endif
 
+#ifdef CEP_HAVE_WQ_PERCPU
+#define CEP_WQ_PERCPU WQ_PERCPU
+#else
+#define CEP_WQ_PERCPU 0
+#endif
+
 static inline int cep_flush_access(const struct ib_device *device)
 {
 #ifdef CEP_HAVE_FLUSH_ACCESS

@@ -3,6 +3,7 @@
 
 #include "cep/cep.h"
 #include "chardev/chardev.h"
+#include "compat.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -24,9 +25,9 @@ static const struct {
 	int max_active;
 } workqueues[] = {
 	{ &cep_address_wq, "ib_cep_address", WQ_UNBOUND | WQ_MEM_RECLAIM },
-	{ &cep_timer_wq, "ib_cep_timer", WQ_MEM_RECLAIM, 1 },
-	{ &cep_callback_wq, "ib_cep_callback", 0, WQ_MAX_ACTIVE },
-	{ &cep_reclaim_callback_wq, "ib_cep_reclaim", WQ_MEM_RECLAIM, WQ_MAX_ACTIVE },
+	{ &cep_timer_wq, "ib_cep_timer", CEP_WQ_PERCPU | WQ_MEM_RECLAIM, 1 },
+	{ &cep_callback_wq, "ib_cep_callback", CEP_WQ_PERCPU, WQ_MAX_ACTIVE },
+	{ &cep_reclaim_callback_wq, "ib_cep_reclaim", CEP_WQ_PERCPU | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE },
 };
 
 static void workqueues_exit(void)
