@@ -2,6 +2,7 @@
 /* Each port's table of destinations: finding them, doubting them, and letting them go. */
 #include <linux/etherdevice.h>
 #include <linux/jhash.h>
+#include <linux/once.h>
 
 #include "port.h"
 
@@ -13,9 +14,11 @@
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
 static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
 {
-	const u32 *words = (const u32 *)gid;
-	u32 hash = jhash_3words(words[0] ^ words[1], words[2], words[3], lid ^ port->adapter.tid_high);
+	static u32 seed;
+	u32 hash;
 
+	get_random_once(&seed, sizeof(seed));
+	hash = jhash2((const u32 *)gid, 4, lid ^ seed);
 	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
 }
 
@@ -135,7 +138,6 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 	peer->vlan = CEP_NO_VLAN;
 	peer->hop_limit = CEP_GLOBAL_HOP_LIMIT;
 	peer->resolved = !port->roce;
-	peer->routed = port->roce;
 	peer->invited = invited;
 	if (key->sgid_attr)
 		describe_source(peer, key->sgid_attr);

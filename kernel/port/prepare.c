@@ -47,6 +47,7 @@ void cep_peer_seed(struct cep_peer *peer, const u8 *dmac, u8 hop_limit)
 		/* Not twice running: only a resolution tells whether a router is in between. */
 		peer->resolved = !peer->seeded;
 		peer->seeded = true;
+		peer->routed = true;
 		note_generations(peer);
 	}
 	spin_unlock_irqrestore(&peer->port->lock, flags);

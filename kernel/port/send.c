@@ -266,6 +266,9 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	if (IS_ERR(buf)) {
 		cep_count(port, dropped[PTR_ERR(buf) == -EADDRNOTAVAIL ? CEP_DROP_NO_ROUTE :
 									 CEP_DROP_NO_ROOM]);
+		/* So that the resend can use the reserve, however much waits for dead addresses. */
+		if (!port->closed && !peer->handle)
+			cep_peer_prepare(peer);
 		goto out;
 	}
 	trace_cep_send(peer, msg, envelope->resend);
