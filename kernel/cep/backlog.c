@@ -100,9 +100,8 @@ static struct cep *dequeue(struct cep_listener *listener, bool *open)
 
 static void end_greeting(struct cep_listener *listener)
 {
-	atomic_dec(&listener->cep->greetings);
-	/* Orders the count's change before the test for a waiter, who has closed the listener. */
-	smp_mb__after_atomic();
+	/* Fully ordered: after the callback, and before the test for one who waits for it. */
+	atomic_dec_return(&listener->cep->greetings);
 	if (READ_ONCE(listener->closed))
 		wake_up_var(&listener->cep->greetings);
 }

@@ -31,7 +31,8 @@ void cep_call_back(struct cep *cep, struct cep_event *event)
 	spin_unlock_irq(&cep->lock);
 	cep->channel->handler(&cep->public, event);
 	spin_lock_irq(&cep->lock);
-	WRITE_ONCE(cep->caller, NULL);
+	/* Pairs with cep_wait_for_callbacks(), whose caller frees what the handler has used. */
+	smp_store_release(&cep->caller, NULL);
 	if (cep->awaited) {
 		/* Orders the store above before the test for a waiter. */
 		smp_mb();
@@ -191,4 +192,6 @@ void cep_wait_for_callbacks(struct cep *cep)
 
 		wait_var_event(&cep->greetings, atomic_read(&cep->greetings) <= own);
 	}
+	/* Pairs with cep_call_back() and end_greeting(). */
+	smp_acquire__after_ctrl_dep();
 }

@@ -125,8 +125,12 @@ EXPORT_SYMBOL(ib_cep_wait);
 
 static bool is_outcome(const struct cep_event *event, enum cep_event_type goal)
 {
-	return event->type == goal || event->status || event->flags & CEP_EVENT_FINAL ||
-	       event->type == CEP_EVENT_REQUEST || event->type == CEP_EVENT_DISCONNECT_REQUEST;
+	if (event->type == goal || event->status || event->flags & CEP_EVENT_FINAL)
+		return true;
+	/* The call itself may have been the answer. */
+	if (event->type == CEP_EVENT_DISCONNECT_REQUEST)
+		return event->state == CEP_STATE_DREQ_RCVD || event->state == CEP_STATE_PEER_GONE;
+	return event->type == CEP_EVENT_REQUEST;
 }
 
 /**
@@ -138,13 +142,16 @@ static bool is_outcome(const struct cep_event *event, enum cep_event_type goal)
  * Events that only report progress are dropped. Every step has a deadline, so
  * only a fatal signal ends the wait early, or ib_cep_cancel() from another task.
  *
- * Return: the event's status, or -EINTR; but in place of @goal, -ECONNRESET for
+ * Return: the event's status; but in place of @goal, -ECONNRESET for
  * %CEP_EVENT_DISCONNECT_REQUEST, and -ECANCELED for a final event without a status.
+ * Without an event, -EINTR, or -EINVAL for a listener, which needs ib_cep_wait().
  */
 int ib_cep_await(struct ib_cep *id, enum cep_event_type goal, struct cep_event *event)
 {
 	struct ib_cep_channel *channel = to_cep(id)->channel;
 
+	if (ib_cep_state(id) == CEP_STATE_LISTEN)
+		return -EINVAL;
 	do {
 		if (wait_event_killable(channel->readers, ib_cep_get_event(channel, id, event)))
 			return -EINTR;

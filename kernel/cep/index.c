@@ -190,7 +190,7 @@ static unsigned long indexes_wanted(const struct cep *cep)
 	    cep_holds_local_qp(conn, READ_ONCE(cep_settings.reuse_qp)))
 		wanted |= BIT(CEP_BY_LOCAL_QP);
 	if (conn->state == CEP_STATE_REQ_SENT ? conn->terms.peer_to_peer :
-	    conn->state == CEP_STATE_DREQ_SENT && conn->wait.queued && !list_empty(&cep->ticket))
+	    conn->state == CEP_STATE_DREQ_SENT && conn->wait.queued)
 		wanted |= BIT(CEP_BY_PENDING);
 	return wanted;
 }

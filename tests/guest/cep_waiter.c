@@ -5,6 +5,8 @@
  *
  *	wait FIRST COUNT TIMEOUT_US	for a request to some listeners, or to any
  *	accept QPN			that request
+ *	disconnect			from it
+ *	await				a request, which a listener refuses
  */
 #include <linux/module.h>
 #include <rdma/ib_cep.h>
@@ -48,7 +50,12 @@ static int call(const char *text, const struct kernel_param *param)
 		return take_request(first, count, timeout_us);
 	if (request && sscanf(text, "accept %u", &offer.qpn) == 1)
 		return ib_cep_accept_wait(request, &offer, "kernel", 6, &event);
-	return -EINVAL;
+	if (request && sysfs_streq(text, "disconnect"))
+		return ib_cep_disconnect(request, CEP_DISCONNECT_EITHER, NULL, 0) ?:
+		       ib_cep_await(request, CEP_EVENT_DISCONNECTED, &event);
+	if (channel && sysfs_streq(text, "await"))
+		return ib_cep_await(listeners[0], CEP_EVENT_REQUEST, &event);
+	return -EOPNOTSUPP;
 }
 module_param_call(call, call, NULL, NULL, 0200);
 MODULE_PARM_DESC(call, "makes a blocking call");

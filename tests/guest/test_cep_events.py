@@ -4,7 +4,7 @@
 import os
 import signal
 import time
-from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EISCONN, ENOENT, ETIME
+from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EINVAL, EISCONN, ENOENT, ETIME
 
 import pytest
 
@@ -101,8 +101,14 @@ def test_blocking_calls_in_the_kernel(cluster):
     accepting.wait()
     assert [entry.state for entry in server.entries()].count("ESTABLISHED") == 1
 
+    # The peer's request, still unread, is answered and is no failure.
+    early.disconnect()
+    wait_for_state(server, "DREQ_RCVD")
+    call("disconnect").wait()
+
+    assert error_of(call("await")) == os.strerror(EINVAL)
     waiting = call(f"wait 0 3 {2**64 - 1}")
-    early.expect("DISCONNECT_REQUEST")
+    server.guest.wait_until("grep -qs ib_cep_wait /proc/[0-9]*/wchan")
     waiting.kill()
     assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 
