@@ -214,7 +214,6 @@ static inline gfp_t cep_call_gfp(const struct cep *cep)
 }
 
 /* channel.c */
-void cep_channel_put(struct ib_cep_channel *channel);
 int cep_channel_charge(struct ib_cep_channel *channel);
 void cep_channel_uncharge(struct ib_cep_channel *channel);
 bool cep_channel_charge_lookup(struct ib_cep_channel *channel);
@@ -346,7 +345,8 @@ struct cep_lookup_key {
 
 void cep_lookup_init(void);
 void cep_lookup_exit(void);
-int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key);
+int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key, struct cep_lookup **fresh);
+void cep_lookup_ask(struct cep_lookup *lookup);
 void cep_lookup_leave(struct cep *cep);
 u32 cep_lookup_device(const struct cep_lookup *lookup);
 

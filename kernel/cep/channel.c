@@ -61,6 +61,17 @@ static void account_put(struct cep_account *account)
 	spin_unlock_irqrestore(&accounts_lock, flags);
 }
 
+static void channel_put(struct ib_cep_channel *channel)
+{
+	if (!refcount_dec_and_test(&channel->refs))
+		return;
+	if (channel->account)
+		account_put(channel->account);
+	mem_cgroup_put(channel->memcg);
+	put_pid(channel->pid);
+	kfree(channel);
+}
+
 static bool evict_orphan(struct cep_account *account)
 {
 	unsigned long flags;
@@ -96,7 +107,7 @@ void cep_channel_uncharge(struct ib_cep_channel *channel)
 {
 	if (channel->account)
 		atomic_dec(&channel->account->ceps);
-	cep_channel_put(channel);
+	channel_put(channel);
 }
 
 static atomic_t *lookups_of(struct ib_cep_channel *channel)
@@ -116,7 +127,7 @@ bool cep_channel_charge_lookup(struct ib_cep_channel *channel)
 void cep_channel_uncharge_lookup(struct ib_cep_channel *channel)
 {
 	atomic_dec(lookups_of(channel));
-	cep_channel_put(channel);
+	channel_put(channel);
 }
 
 /* Returns false if there is no room for the CEP to linger. */
@@ -203,17 +214,6 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 }
 EXPORT_SYMBOL(ib_cep_channel_open);
 
-void cep_channel_put(struct ib_cep_channel *channel)
-{
-	if (!refcount_dec_and_test(&channel->refs))
-		return;
-	if (channel->account)
-		account_put(channel->account);
-	mem_cgroup_put(channel->memcg);
-	put_pid(channel->pid);
-	kfree(channel);
-}
-
 /**
  * ib_cep_channel_close() - stop using the CM
  * @channel: one whose CEPs have all been destroyed
@@ -229,6 +229,6 @@ void ib_cep_channel_close(struct ib_cep_channel *channel)
 		cep_flush_callbacks(channel->wq);
 	if (channel->net)
 		put_net(channel->net);
-	cep_channel_put(channel);
+	channel_put(channel);
 }
 EXPORT_SYMBOL(ib_cep_channel_close);

@@ -33,6 +33,8 @@ static DEFINE_HASHTABLE(lookups, 10);
 static unsigned int nr_lookups;
 static struct ib_sa_client sa_client;
 
+static void finish(struct cep_lookup *lookup);
+
 static void answered(struct cep_lookup *lookup, int status, unsigned int delay_ms)
 {
 	lookup->status = status;
@@ -46,7 +48,8 @@ static void route_found(int status, struct sockaddr *source, struct rdma_dev_add
 
 	if (!status)
 		rdma_ip2gid(source, (union ib_gid *)lookup->path.sgid);
-	answered(lookup, status ? -EHOSTUNREACH : 0, 0);
+	lookup->status = status ? -EHOSTUNREACH : 0;
+	finish(lookup);
 }
 
 static void ask_routing_table(struct cep_lookup *lookup)
@@ -208,7 +211,7 @@ static void tell_waiter(struct cep *cep, struct cep_lookup *lookup, const struct
 		return;
 	/* Half a look-up's length, so as to end near the deadline and not well after it. */
 	if (silence && cep_now() + LOOKUP_MS * USEC_PER_MSEC / 2 < cep->conn.wait.deadline &&
-	    !cep_lookup_join(cep, &lookup->key))
+	    !cep_lookup_join(cep, &lookup->key, NULL))
 		return;
 	job.step.arg.value = -(err ?: bind_waiter(cep, lookup, attr));
 	cep_run(cep, &job);
@@ -261,20 +264,27 @@ static void finish(struct cep_lookup *lookup)
 	wake_up_var(&nr_lookups);
 }
 
-static void lookup_work(struct work_struct *work)
+/* May sleep, but waits for no answer. */
+void cep_lookup_ask(struct cep_lookup *lookup)
 {
-	struct cep_lookup *lookup = container_of(to_delayed_work(work), struct cep_lookup, work);
 	unsigned int noio = memalloc_noio_save();
-	bool asked = lookup->asked;
 
 	lookup->asked = true;
-	if (asked)
-		finish(lookup);
-	else if (lookup->key.roce)
+	if (lookup->key.roce)
 		ask_routing_table(lookup);
 	else
 		ask_administrator(lookup);
 	memalloc_noio_restore(noio);
+}
+
+static void lookup_work(struct work_struct *work)
+{
+	struct cep_lookup *lookup = container_of(to_delayed_work(work), struct cep_lookup, work);
+
+	if (lookup->asked)
+		finish(lookup);
+	else
+		cep_lookup_ask(lookup);
 }
 
 static struct cep_lookup *lookup_create(const struct cep *cep, const struct cep_lookup_key *key,
@@ -295,12 +305,11 @@ static struct cep_lookup *lookup_create(const struct cep *cep, const struct cep_
 	INIT_DELAYED_WORK(&lookup->work, lookup_work);
 	hash_add(lookups, &lookup->node, hash);
 	nr_lookups++;
-	queue_delayed_work(cep_address_wq, &lookup->work, 0);
 	return lookup;
 }
 
-/* The CEP is locked. */
-int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key)
+/* The CEP is locked. A new look-up is left in *@fresh for cep_lookup_ask(), or else to a worker. */
+int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key, struct cep_lookup **fresh)
 {
 	u32 hash = jhash2((const u32 *)key, sizeof(*key) / sizeof(u32), 0);
 	struct cep_lookup *lookup;
@@ -309,8 +318,13 @@ int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key)
 	hash_for_each_possible(lookups, lookup, node, hash)
 		if (!memcmp(&lookup->key, key, sizeof(*key)))
 			break;
-	if (!lookup)
+	if (!lookup) {
 		lookup = lookup_create(cep, key, hash);
+		if (!IS_ERR(lookup) && fresh)
+			*fresh = lookup;
+		else if (!IS_ERR(lookup))
+			queue_delayed_work(cep_address_wq, &lookup->work, 0);
+	}
 	if (!IS_ERR(lookup)) {
 		list_add_tail(&cep->ticket, &lookup->waiters);
 		cep->lookup = lookup;

@@ -126,9 +126,9 @@ static int make_key(struct cep_lookup_key *key, const struct cep_resolve_param *
 }
 
 static int start(struct cep *cep, const struct cep_resolve_param *param,
-		 const struct cep_lookup_key *key, u64 service_id)
+		 const struct cep_lookup_key *key, u64 service_id, struct cep_lookup **fresh)
 {
-	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key);
+	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key, fresh);
 	struct cep_binding none = { .route.dlid = key->dlid };
 
 	if (err)
@@ -163,6 +163,7 @@ int ib_cep_resolve(struct ib_cep *id, const struct cep_resolve_param *param)
 			 CEP_IP_STREAM_SERVICES | remote->ip_port : remote->service_id;
 	struct cep *cep = to_cep(id);
 	struct cep_lookup_key key = { .net = cep->channel->net ?: &init_net };
+	struct cep_lookup *fresh = NULL;
 	int err;
 
 	rcu_read_lock();
@@ -172,8 +173,10 @@ int ib_cep_resolve(struct ib_cep *id, const struct cep_resolve_param *param)
 		return err;
 
 	spin_lock_irq(&cep->lock);
-	err = start(cep, param, &key, service_id);
+	err = start(cep, param, &key, service_id, &fresh);
 	spin_unlock_irq(&cep->lock);
+	if (fresh)
+		cep_lookup_ask(fresh);
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_resolve);
