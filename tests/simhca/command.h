@@ -8,7 +8,7 @@
 #ifndef TEST_COMMAND_H
 #define TEST_COMMAND_H
 
-#if __has_include(<linux/hex.h>)
+#ifdef TEST_HAVE_HEX_H
 #include <linux/hex.h>
 #endif
 #include <linux/inet.h>
