@@ -29,7 +29,7 @@ static const char usage[] =
 	"  -w WINDOW  connections a round; above 1, libucm uses batches\n"
 	"  -t MS      the server sleeps this long over each request\n"
 	"  -m         libucm: make up QP numbers\n"
-	"  -r         libucm, in batches: resolve the path once, and reuse it\n"
+	"  -r         libucm: resolve the path once, and reuse it\n"
 	"  -k         libucm: keep all connections until input comes, then close the file";
 
 struct settings settings = { .count = 1, .window = 1 };

@@ -131,9 +131,12 @@ static int connect_and_block(struct conn *conn)
 	int err;
 
 	must(cep_create(channel, conn, &conn->cep), "cep_create");
-	err = cep_resolve_wait(channel, conn->cep, &where, &event) ?:
-	      cep_connect_wait(channel, conn->cep, &offer, &conn->serial, sizeof(conn->serial),
-			       &event);
+	if (known_path.service_id)
+		err = cep_set_path(channel, conn->cep, &known_path);
+	else
+		err = cep_resolve_wait(channel, conn->cep, &where, &event);
+	err = err ?: cep_connect_wait(channel, conn->cep, &offer, &conn->serial,
+				      sizeof(conn->serial), &event);
 	if (err)
 		return err;
 	ready(conn, &event);
@@ -190,6 +193,8 @@ static void ucm_connect(struct conn *conns, unsigned int count)
 {
 	unsigned int i, taken;
 
+	if (settings.resolve_once && !known_path.service_id)
+		learn_path();
 	if (!batching()) {
 		if (connect_and_block(conns))
 			plan_destroy(conns, -ECONNABORTED);
@@ -197,8 +202,6 @@ static void ucm_connect(struct conn *conns, unsigned int count)
 			note_established(conns);
 		return;
 	}
-	if (settings.resolve_once && !known_path.service_id)
-		learn_path();
 	for (i = 0; i < count; i++)
 		plan_connect(&conns[i]);
 	while (count)

@@ -15,11 +15,11 @@ TRACING = "/sys/kernel/tracing"
 SYSTEM_CALLS = ("ioctl", "read", "write", "poll")
 
 
-def converse(guest, window):
+def converse(guest, window, options=""):
     """Return the client's tally and, but for the floor, the server's."""
     guest.query(SETTLE)
     server = guest.cm != "none" and connbench.Server(guest, SAMPLE, f"-w {window}")
-    client = connbench.dial(guest, guest, SAMPLE, f"-w {window}").wait(TIMEOUT)
+    client = connbench.dial(guest, guest, SAMPLE, f"-w {window} {options}").wait(TIMEOUT)
     tallies = [connbench.next_tally(client), *([server.finish()] if server else [])]
     if any(tally["ended"] != SAMPLE for tally in tallies):
         raise RigError(f"not all of {SAMPLE} connections ended well: {tallies}")
@@ -36,6 +36,9 @@ def user(guest, options):
         if guest.cm == "none":
             mads = cost(guest, SAMPLE, window)["total_us"]
             yield case, {"total_us": total + mads, "verbs_us": total, "mads_us": mads}
+        elif guest.cm == "native":
+            yield case, {"total_us": total,
+                         "path_given_us": microseconds(converse(guest, window, "-r"))}
         else:
             yield case, {"total_us": total}
 
