@@ -121,7 +121,8 @@ def lose_between(switch, client, server, percents):
     answered = set(map(active_id, switch.messages("DREP", server, lambda drep: not drep.dropped)))
     failed = Counter(loss_of[each] for each in asked - answered)
     if failed.total() != teardown["failed"]:
-        raise RigError(f"{teardown['failed']} disconnects failed, but the wire shows {failed}")
+        raise RigError(f"{teardown['failed']} disconnects failed, but the wire shows {failed}. "
+                       f"The connects took {cases}")
     dropped = Counter(loss_of[active_id(packet)]
                       for packet in switch.messages(where=between) if packet.dropped)
     if any(percent and not dropped[percent] for percent in percents):

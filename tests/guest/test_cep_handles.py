@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""When address handles are shared and when dropped. test_infiniband_adapter.py has LIDs and SMs."""
+
+from errno import ETIMEDOUT
+
+import pytest
+
+from cep import ONCE, SECOND, connect, dial, disconnect, drivers
+from infiniband import Pair
+from rig.guest import eventually
+
+pytestmark = pytest.mark.full
+
+# Well under the time after which an idle handle goes anyway.
+PROMPTLY = 20
+
+
+def test_handles_on_roce(cluster):
+    server, client = drivers(cluster)
+    guest, listener = client.guest, server.listen()
+    guest.discard()
+    guest.run("ip link add bond9 type bond mode active-backup && ip link set bond9 up && "
+              "ip link add one master bond9 type dummy && ip link add two master bond9 type dummy")
+
+    def expect_handles(count, when):
+        eventually(lambda: client.port().address_handles == count, f"{count} handles {when}",
+                   PROMPTLY)
+
+    def connection(**arguments):
+        active = client.reach(server, **arguments)
+        return active, connect(listener, active, real=False)
+
+    for traffic_class in (0, 0, 32, 32, 0):
+        connection(traffic_class=traffic_class)
+    expect_handles(2, "for two classes")
+
+    stranger = cluster.phantom()
+    for change in ("ip address add 192.0.2.77/24 dev eth0",
+                   "echo two >/sys/class/net/bond9/bonding/active_slave",
+                   f"ip neigh replace {server.guest.ipv4} lladdr {stranger.mac} dev eth0"):
+        ends = connection()
+        assert client.port().address_handles
+        guest.run(change)
+        expect_handles(0, f"after {change}")
+        guest.run(f"ip neigh flush to {server.guest.ipv4} nud all")
+        disconnect(*ends, timewait=False)
+
+    connection()
+    guest.run(f"ip route add {server.guest.ipv4} via {stranger.ipv4}")
+    rerouted = dial(client.reach(server), real=False, **ONCE).describe().local_id
+    request, = cluster.switch.wait_for("REQ", guest, lambda each: each.local_comm_id == rerouted)
+    assert request.frame[:6].hex(":") == stranger.mac
+
+
+def test_repeated_timeouts_renew_the_handle(cluster):
+    pair = Pair(cluster)
+    pair.connect(pair.listen())
+    before = pair.here.counters.ahs_created
+    lost = pair.here.fault("drop", "REQ", count=None)
+    dial(pair.reach(), real=False, timeout_us=4 * SECOND).expect("FAILED", -ETIMEDOUT)
+    assert 0 < pair.here.counters.ahs_created - before < lost.hits
+
+
+def test_a_resend_takes_its_own_flow_label(cluster):
+    pair = Pair(cluster)
+    lost = pair.here.fault("drop", "REQ")
+    pair.connect(pair.listen(), pair.reach(hop_limit=2, flow_label=0x12345))
+    first, *resends = (packet.flow_label for packet in pair.here.packets("REQ", "tx"))
+    assert lost.hits == 1 and first == 0 and set(resends) == {0x12345}

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What lingers after destroy holds nothing up, and its peers are told even at the very end."""
+
+from collections import Counter
+
+import pytest
+
+import connbench
+from cep import C, SECOND, Driver
+from infiniband import Pair, reach
+from rig.guest import eventually
+
+COUNT = 200
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("ending", ["rmmod ib_cep", "busybox reboot -f"],
+                         ids=["unload", "shutdown"])
+def test_each_queued_disconnect_is_sent_once(cluster, ending):
+    far, near = cluster.guests(2, "native")
+    switch = cluster.switch
+    server = connbench.Server(far, COUNT, "-m -w 64")
+    near.write("/sys/module/ib_cep/parameters/connect_timeout_us", str(600 * SECOND))
+    client = connbench.dial(near, far, COUNT, "-m -w 64 -r -k")
+    connbench.next_tally(client)
+    server.wait_for("established")
+
+    def sends():
+        return Counter(packet.local_comm_id for packet in switch.messages("DREQ", near))
+
+    # Unanswered, one DREQ leaves each second.
+    near.run("cd /sys/module/ib_cep/parameters && echo 1 >window && echo 1000000 >resend_min_us")
+    switch.drop("DREQ", count=None)
+    client.kill()
+    assert len(sends()) < COUNT / 2
+
+    process = near.start(ending)
+    eventually(lambda: len(sends()) == COUNT, "a DREQ for each connection", 30)
+    assert list(sends().values()).count(1) > COUNT / 2
+    if "reboot" in ending:
+        near.power_off()
+    else:
+        process.wait()
+
+
+@pytest.mark.full
+def test_an_orphan_pins_no_namespace(cluster):
+    pair = Pair(cluster)
+    guest = pair.client.guest
+    tenant = Driver(guest, command="unshare --net cep-driver")
+    pair.connect(pair.listen(), reach(tenant, pair.here, pair.there), timeout_us=600 * SECOND)
+    # A veth pair goes when the namespace of either end does.
+    guest.run(f"ip link add witness type veth peer netns {pair.client.entries()[0].pid}")
+
+    lost = pair.here.fault("drop", "DREQ", count=None)
+    tenant.close()
+    guest.wait_until("[ ! -e /sys/class/net/witness ]")
+    lost.wait()
+    assert [entry.flags & C.ENTRY_ORPHAN for entry in pair.client.entries()] == [C.ENTRY_ORPHAN]

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The window of each destination: who waits in it, in what order, and what frees a slot."""
+
+from errno import ETIMEDOUT
+
+import pytest
+
+import connbench
+from cep import SECOND, connect, dial, drivers, made_up_qpn
+from rig.guest import eventually
+
+# Unanswered, they take a second each to pass a narrow window.
+CROWD = 40
+CROWDED_PORT = 7001
+LONG = dict(timeout_us=600 * SECOND)
+
+
+def narrow_window(guest):
+    """One slot, which a timeout frees only after a second."""
+    guest.run("cd /sys/module/ib_cep/parameters && echo 1 >window && echo 1000000 >resend_min_us")
+
+
+def port_of(request):
+    return request.field(14, 16)
+
+
+def first_send(switch, guest, kind, local_id):
+    """Return the message's place on the wire, waiting for it if need be."""
+    packet = switch.wait_for(kind, guest, lambda packet: packet.local_comm_id == local_id)[0]
+    return next(place for place, each in enumerate(switch.messages()) if each is packet)
+
+
+def test_who_waits_behind_a_crowd(cluster):
+    server, client = drivers(cluster)
+    switch, listener, own_listener = cluster.switch, server.listen(), client.listen()
+    elsewhere = client.resolve(f"{cluster.phantom().ipv4}:7000")
+    orphan, redialled, reaccepted = leavers = [client.reach(server) for _ in range(3)]
+    for active in leavers:
+        connect(listener, active, real=False, **LONG)
+    was = {active: active.event for active in leavers}
+    crowd = [client.reach(server, CROWDED_PORT) for _ in range(CROWD)]
+
+    def place(kind, cep):
+        return first_send(switch, client.guest, kind, was[cep].local_id)
+
+    def start(cep, **arguments):
+        cep.connect(**{"qpn": made_up_qpn(), **LONG, **arguments})
+        was[cep] = cep.describe()
+        return cep
+
+    narrow_window(client.guest)
+    silence = switch.drop("REQ", client.guest, lambda request: port_of(request) == CROWDED_PORT,
+                          count=None)
+    for member in crowd:
+        start(member)
+    for active in leavers:
+        active.destroy()
+
+    # A deadline runs from the call, though the request never has its turn.
+    hasty = start(client.reach(server, CROWDED_PORT), timeout_us=SECOND // 10)
+    hasty.expect("FAILED", -ETIMEDOUT, tries=0)
+
+    start(elsewhere)
+    other_service = start(client.reach(server), qpn=was[redialled].qp.local_qpn)
+    dial(server.reach(client), real=False)
+    reply = own_listener.request()
+    reply.accept(qpn=was[reaccepted].qp.local_qpn)
+    was[reply] = reply.describe()
+
+    # With no answer, only a timeout can have let these through.
+    place("REQ", crowd[1])
+    place("REQ", other_service)
+    assert was[crowd[-1]].local_id not in {each.local_comm_id for each in switch.messages("REQ")}
+    silence.remove()
+
+    assert place("DREQ", redialled) < place("REQ", other_service)
+    assert place("DREQ", reaccepted) < place("REP", reply)
+    queue = [place("REQ", member) for member in crowd]
+    assert queue == sorted(queue)
+    assert max(place("REQ", elsewhere), place("REP", reply)) < queue[-1] < place("DREQ", orphan)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("frees", ["REP", "MRA"])
+def test_an_answer_frees_the_slot(cluster, frees):
+    """Timeouts alone would let a fifth of the requests through before their deadline."""
+    server, client = drivers(cluster)
+    count = 100
+    narrow_window(client.guest)
+    if frees == "REP":
+        connbench.Server(server.guest, count, "-m -w 128")
+    else:
+        server.listen(options=dict(turnaround_us=100 * SECOND))
+    dialler = connbench.dial(client.guest, server.guest, count, "-m -r -k -w 128")
+
+    eventually(lambda: len({packet.remote_comm_id
+                            for packet in cluster.switch.messages(frees)}) == count,
+               f"an {frees} for each request")
+    dialler.kill()
+    unanswered, most = set(), 0
+    for packet in cluster.switch.messages():
+        if packet.kind == "REQ":
+            unanswered.add(packet.local_comm_id)
+        elif packet.kind == frees:
+            unanswered.discard(packet.remote_comm_id)
+        most = max(most, len(unanswered))
+    # More than one only if the host holds up a guest for a second.
+    assert most < 10
