@@ -132,6 +132,23 @@ def test_watch_follows_a_rejected_request(cluster):
 
 
 @pytest.mark.full
+def test_perf_and_ftrace_read_the_tracepoints(cluster):
+    server, client = cluster.guests(2, "ours")
+    listen(server)
+    client.run("cd /sys/kernel/tracing && mkdir instances/mine && "
+               "echo 1 >instances/mine/events/ib_cep/enable")
+    client.defer("rmdir /sys/kernel/tracing/instances/mine")
+
+    client.run("perf record --no-buildid --synth=no -o /tmp/perf.data -e 'ib_cep:*' -a -- "
+               f"cepctl ping {server.ipv4}")
+
+    for trace in (client.run("perf script -i /tmp/perf.data -F event,trace").stdout,
+                  client.read("/sys/kernel/tracing/instances/mine/trace")):
+        assert re.search(r"cep_send: +REQ device=\d+ port=1 peer=::ffff:192.0.2.1 ", trace), trace
+        assert "REP_RCVD -> ESTABLISHED" in trace
+
+
+@pytest.mark.full
 def test_ports_and_doctor(cluster):
     ours, stock = cluster.guests(2, ["ours", "stock"])
 
