@@ -103,6 +103,7 @@ def test_a_connect_that_hangs_is_explained(cluster):
 
     adapted, = eventually(lambda: ask(server, "list --port 7000"), "rping's listener")
     assert adapted["state"] == "LISTEN" and "ib_cm" in adapted["flags"]
+    assert ask(server, "list --listening --port 18520")[0]["remote"] == "*"
 
     ping.signal(signal.SIGINT)
     assert ping.wait(check=False).returncode == 1

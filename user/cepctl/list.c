@@ -138,6 +138,16 @@ static struct text end_text(struct cep_addr addr)
 	return address_text(&addr);
 }
 
+/* A listener that names no peer takes any of its own kind. */
+static struct text peer_text(const struct cep_entry *entry)
+{
+	struct cep_addr remote = entry->remote;
+
+	if (!remote.lid)
+		remote.family = entry->local.family;
+	return end_text(remote);
+}
+
 static struct text qp_text(uint32_t qpn)
 {
 	return qpn ? text("%u", qpn) : (struct text) {};
@@ -157,7 +167,7 @@ static void add_row(struct libscols_table *table, const struct cep_entry *entry,
 		(local->port && device ? text("%s/%u", device, local->port) :
 					 text("%s", device ?: "*")).s,
 		end_text(*local).s,
-		end_text(entry->remote).s,
+		peer_text(entry).s,
 		service_text(entry->service_id).s,
 		qp_text(entry->local_qpn).s,
 		qp_text(entry->remote_qpn).s,
@@ -185,7 +195,7 @@ static struct json_object *entry_json(const struct cep_entry *entry, const char 
 	if (entry->local.port)
 		put_number(object, "port", entry->local.port);
 	put_string(object, "local", end_text(entry->local).s);
-	put_string(object, "remote", end_text(entry->remote).s);
+	put_string(object, "remote", peer_text(entry).s);
 	/* As text, since many readers of JSON round 64-bit numbers. */
 	put_string(object, "service_id", text("0x%016llx", entry->service_id).s);
 	if (is_ip_service(entry->service_id))
