@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Ranks that die, restart or cannot do their part. */
+#include <endian.h>
 #include <errno.h>
 
 #include "harness.h"
@@ -180,6 +181,142 @@ DEFINE_TEST(finalize_names_a_dead_rank_and_returns)
 	step_finalize(&dead);
 }
 
+DEFINE_TEST(finalize_reports_a_failure_whose_event_was_not_taken)
+{
+	struct world *world = world_launch(2, 1, "connect_timeout=50ms");
+
+	sim_fault(1, SIM_SILENT);
+	send_messages(world->rank, 1, 1);
+	assert_ok(cep_job_flush(world->rank->job, PATIENCE_MS));
+	assert_int_equal(world_together(world, step_finalize), 1);
+	assert_contains(world->rank->error, "rank 1: no answer");
+}
+
+/* Rank 0's job, which stays in finalize until rank 2 comes. */
+static struct rank witness;
+
+static int finalize_but_kill_rank_1(struct rank *rank)
+{
+	if (rank->number < 2)
+		return step_finalize(rank);
+	while (launcher_waiting(rank->world) < 2)
+		usleep(1000);
+	sim_fault(1, SIM_KILLED);
+	while (info_of(&witness).connections)
+		usleep(1000);
+	return step_finalize(rank);
+}
+
+DEFINE_TEST(a_rank_killed_in_the_last_barrier_is_named_though_it_passes)
+{
+	struct world *world = world_launch(3, 1, "keepalive=off");
+
+	exchange(&world->rank[0], &world->rank[1]);
+	witness = world->rank[0];
+	assert_int_equal(world_together(world, finalize_but_kill_rank_1), 1);
+	assert_contains(world->rank->error, "rank 1: it has exited");
+}
+
+DEFINE_TEST(a_qp_number_that_the_peer_still_knows_only_delays)
+{
+	struct world *world = world_launch(2, 1, "qps_per_port=2");
+	struct rank *a = &world->rank[0], *b = &world->rank[1];
+
+	sim_set(&sim.stale_requests, 3);
+	sim_set(&sim.stale_replies, 2);
+	exchange(a, b);
+	exchange(b, a);
+	assert_int_equal(sim_get(&sim.stale_requests) + sim_get(&sim.stale_replies), 0);
+	assert_int_equal(sim_get(&sim.qps[IBV_QPT_RC]), 4);
+}
+
+DEFINE_TEST(a_call_that_was_taken_and_dropped_is_made_afresh)
+{
+	struct world *world = world_launch(2, 1, "");
+	struct rank *a = &world->rank[0], *b = &world->rank[1];
+
+	/* The refusal is lost, so the request comes again. */
+	sim_hold();
+	send_messages(a, 1, 3);
+	sim_set(&sim.fail_qp_creation, 1);
+	sim_set(&sim.drop_mask, ~0L);
+	sim_release(false);
+	assert_names_rank(b, 0);
+	/* The library answers under its lock. */
+	info_of(b);
+	sim_set(&sim.drop_mask, 0);
+	receive_messages(b, 3);
+}
+
+DEFINE_TEST(a_repeated_sequence_number_breaks_the_connection)
+{
+	struct world *world = world_launch(2, 1, "");
+	struct rank *a = &world->rank[0], *b = &world->rank[1];
+	struct {
+		uint64_t key;
+		uint32_t rank, attempt, sequence, type;
+	} header = { htobe64(info_of(a).key), .attempt = htobe32(1), .sequence = htobe32(5) };
+	struct ibv_sge sge = { (uintptr_t)&header, sizeof(header), 0 };
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = 1ULL << 62, .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND,
+	};
+	struct ibv_mr *mr;
+	struct ibv_qp *qp;
+
+	exchange(a, b);
+	qp = qp_of(a, 1, 0).qp;
+	mr = ibv_reg_mr(qp->pd, &header, sizeof(header), 0);
+	sge.lkey = mr->lkey;
+	assert_ok(ibv_post_send(qp, &wr, &bad) ?: ibv_post_send(qp, &wr, &bad));
+	assert_contains(await(b, CEP_JOB_EVENT_FAILED).message, "rank 0: it sent a message out of");
+	ibv_dereg_mr(mr);
+}
+
+DEFINE_TEST(an_unreachable_node_is_not_looked_up_for_each_message)
+{
+	struct world *world = world_launch(16, 8, "");
+
+	sim_set(&sim.neighbour_timeout_ms, 100);
+	for (int peer = 8; peer < 16; peer++)
+		send_messages(world->rank, peer, 1);
+	sim_set(&sim.neighbour_timeout_ms, 0);
+	assert_in_range(sim_get(&sim.neighbour_timeouts), 1, 4);
+	assert_ok(cep_job_flush(world->rank->job, PATIENCE_MS));
+	receive_messages(&world->rank[15], 1);
+}
+
+static ssize_t count_wakeups(void *context, void *message, size_t room)
+{
+	(void)message;
+	(void)room;
+	sim_set(context, sim_get(context) + 1);
+	return -1;
+}
+
+DEFINE_TEST(a_channel_that_hangs_up_does_not_keep_the_thread_busy)
+{
+	struct world *world = world_create(2, 1, "");
+	struct cep_job_channel channel = sim_channel(0);
+	long wakeups = 0;
+	int ends[2];
+
+	add_nodes(2, false);
+	world_open(world);
+	assert_int_equal(pipe(ends), 0);
+	channel.fd = ends[0];
+	channel.context = &wakeups;
+	channel.receive = count_wakeups;
+	assert_ok(cep_job_set_channel(world->rank->job, &channel));
+	world_start(world);
+	close(ends[1]);
+	eventually(sim_get(&wakeups));
+	for (int i = 0; i < 10; i++)
+		exchange(&world->rank[1], &world->rank[0]);
+	world_finalize(world);
+	close(ends[0]);
+	assert_in_range(wakeups, 1, 2);
+}
+
 SUITE(failure,
 	EACH_METHOD(a_silent_peer_fails_every_queued_send),
 	EACH_METHOD(a_rank_killed_mid_connect_is_named_at_either_end),
@@ -191,4 +328,11 @@ SUITE(failure,
 	EACH_METHOD(ranks_that_disagree_are_told_so),
 	TEST(start_ends_when_a_rank_never_arrives),
 	WITH_METHOD(eager_start_names_a_dead_rank_whoever_should_call, "ud"),
-	TEST(finalize_names_a_dead_rank_and_returns))
+	TEST(finalize_names_a_dead_rank_and_returns),
+	TEST(finalize_reports_a_failure_whose_event_was_not_taken),
+	TEST(a_rank_killed_in_the_last_barrier_is_named_though_it_passes),
+	TEST(a_qp_number_that_the_peer_still_knows_only_delays),
+	WITH_METHOD(a_call_that_was_taken_and_dropped_is_made_afresh, "ud"),
+	WITH_METHOD(an_unreachable_node_is_not_looked_up_for_each_message, "ud"),
+	TEST(a_repeated_sequence_number_breaks_the_connection),
+	TEST(a_channel_that_hangs_up_does_not_keep_the_thread_busy))

@@ -166,6 +166,30 @@ DEFINE_TEST(gids_are_ranked_on_the_right_port)
 	assert_fails(open_as(0, "pkey=0x77"), -ENODEV, "pkey=0x77");
 }
 
+DEFINE_TEST(the_kernel_cm_is_held_to_the_chosen_roce_version)
+{
+	struct world *world = world_create(2, 2, "gid_type=roce-v1");
+
+	sim_set_gid(sim_add_device(0, ROCE, 1)->ports, 3, "::ffff:10.9.9.9", IBV_GID_TYPE_ROCE_V1);
+	world_open(world);
+	world_start(world);
+	exchange(&world->rank[0], &world->rank[1]);
+	assert_int_equal(sim_get(&sim.roce_v1_requests), 1);
+}
+
+DEFINE_TEST(reserved_fields_must_be_zero)
+{
+	struct cep_job_hooks hooks = { .size = sizeof(hooks), .reserved = 1 };
+	struct cep_job_channel channel = sim_channel(0);
+	struct world *world = world_create(1, 1, "");
+
+	add_nodes(1, false);
+	world_open(world);
+	channel.reserved = 1;
+	assert_fails(cep_job_set_hooks(world->rank->job, &hooks), -EINVAL, "reserved");
+	assert_fails(cep_job_set_channel(world->rank->job, &channel), -EINVAL, "reserved");
+}
+
 DEFINE_TEST(rails_pair_by_subnet_and_all_carry_data)
 {
 	struct world *world = world_create(2, 1, "adapters=2 qps_per_port=2");
@@ -245,6 +269,8 @@ SUITE(ports,
 	SOLO_TEST(a_fifth_device_is_no_trouble),
 	SOLO_TEST(near_and_fast_adapters_come_first_and_ranks_take_turns),
 	SOLO_TEST(gids_are_ranked_on_the_right_port),
+	TEST(the_kernel_cm_is_held_to_the_chosen_roce_version),
+	TEST(reserved_fields_must_be_zero),
 	EACH_METHOD(rails_pair_by_subnet_and_all_carry_data),
 	TEST(ports_of_different_subnets_do_not_pair),
 	EACH_METHOD(the_service_level_comes_from_hook_or_sa))

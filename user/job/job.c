@@ -129,13 +129,19 @@ int cep_job_open(const struct cep_job_options *options, struct cep_job **job)
 
 int cep_job_set_hooks(struct cep_job *job, const struct cep_job_hooks *hooks)
 {
-	return job_enter_setup(job) ?: job_leave(job, copy_in(&job->hooks, hooks));
+	struct cep_job_hooks copy;
+	int err = copy_in(&copy, hooks) ?: check_reserved(copy.reserved) ?: job_enter_setup(job);
+
+	if (err)
+		return err;
+	job->hooks = copy;
+	return job_leave(job, 0);
 }
 
 int cep_job_set_channel(struct cep_job *job, const struct cep_job_channel *channel)
 {
 	struct cep_job_channel copy;
-	int err = copy_in(&copy, channel);
+	int err = copy_in(&copy, channel) ?: check_reserved(copy.reserved);
 
 	if (err)
 		return err;
@@ -265,24 +271,30 @@ static void close_foreign_peers(struct cep_job *job)
 static int drain(struct cep_job *job)
 {
 	uint64_t deadline = deadline_after(job->settings.barrier_timeout);
-	uint64_t lost_before = job->sends_lost;
+	struct event *event;
 
 	job->state = JOB_FINALIZING;
+	TAILQ_FOREACH(event, &job->events, entry)
+		job->failure_unseen |= event->pub.status && event->pub.status != -ECANCELED;
 	events_discard(job, &job->events);
 	receive_resume(job);
 	close_foreign_peers(job);
 	while ((job->queued || job->conns_closing) && loop_wait(&job->loop, deadline))
 		;
-	if (job->sends_lost != lost_before)
-		return fail(job->failure ?: -ECONNRESET, "%s", job->failure_text);
 	return name_slow_peer(job);
+}
+
+static int report_unseen_failure(struct cep_job *job)
+{
+	loop_lock(&job->loop);
+	return job_leave(job, job->failure_unseen ? fail(job->failure, "%s", job->failure_text) : 0);
 }
 
 int cep_job_finalize(struct cep_job *job)
 {
 	int err = lock_outside_hook(job);
-	char first_error[ERROR_MAX];
-	int barrier_err;
+	char reason[ERROR_MAX];
+	int later_err;
 
 	if (err)
 		return err;
@@ -292,10 +304,10 @@ int cep_job_finalize(struct cep_job *job)
 		return 0;
 	}
 	err = job_leave(job, drain(job));
-	snprintf(first_error, sizeof(first_error), "%s", cep_job_last_error());
-	barrier_err = barrier(job, false);
+	snprintf(reason, sizeof(reason), "%s", cep_job_last_error());
+	later_err = barrier(job, false) ?: report_unseen_failure(job);
 	job_free(job);
-	return err ? fail(err, "%s", first_error) : barrier_err;
+	return err ? fail(err, "%s", reason) : later_err;
 }
 
 int cep_job_barrier(struct cep_job *job)

@@ -163,6 +163,7 @@ struct cep_job {
 	uint32_t conns_closing;
 	int failure;			/* of the connection that failed last */
 	char failure_text[ERROR_MAX];
+	bool failure_unseen;		/* no event will tell of it, so finalize must */
 
 	SLIST_HEAD(, conn) closed;
 	struct cep_job_timer reaper;
@@ -180,7 +181,6 @@ struct cep_job {
 	SLIST_HEAD(, slot) free_slots;
 	TAILQ_HEAD(, peer) starved;
 	uint64_t queued;		/* over all peers */
-	uint64_t sends_lost;
 };
 
 /* job.c */

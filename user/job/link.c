@@ -8,19 +8,6 @@
  */
 #include "job.h"
 
-/* These numbers are on the wire. */
-enum refusal {
-	ACCEPTED,
-	REFUSED_CROSSED,
-	REFUSED_STALE,
-	REFUSED_UNKNOWN_JOB,
-	REFUSED_XRC_GONE,
-	REFUSED_MALFORMED,
-	REFUSED_MISDIRECTED,
-	REFUSED_MISMATCH,
-	REFUSED_RESOURCES,
-};
-
 static const struct {
 	bool passing;	/* worth asking again */
 	const char *text;
@@ -33,6 +20,7 @@ static const struct {
 	[REFUSED_MISDIRECTED]	= { false, "another process has its address" },
 	[REFUSED_MISMATCH]	= { false, "its message_size, wiring mode or rails differ" },
 	[REFUSED_RESOURCES]	= { false, "it could not set up its QP" },
+	[REFUSED_QP_IN_USE]	= { true, "its CM has an earlier connection to our QP number" },
 };
 
 static bool known_refusal(int refusal)
@@ -349,6 +337,11 @@ void cep_job_link_refused(struct cep_job_link *pub, int refusal)
 	struct link *link = link_of(pub);
 	struct conn *conn = link->conn;
 
+	/* The caller is still asking, and will be answered with another QP. */
+	if (conn->state == CONN_ANSWERING && refusal == REFUSED_QP_IN_USE) {
+		link_reset(link);
+		return;
+	}
 	if (conn->state != CONN_CALLING || link->ready || !known_refusal(refusal) ||
 	    !refusals[refusal].passing) {
 		conn_fail(conn, -ECONNREFUSED, "refused: %s", refusal_text(refusal));
@@ -356,6 +349,11 @@ void cep_job_link_refused(struct cep_job_link *pub, int refusal)
 	}
 	link_release(link, false);
 	conn->last_refusal = refusal;
+	/* It took a late copy of our request, and dropped it when nobody confirmed. */
+	if (refusal == REFUSED_STALE) {
+		links_reset(conn);
+		conn->attempt = ++conn->job->last_attempt;
+	}
 	if (refusal == REFUSED_XRC_GONE && pub->kind == CEP_JOB_LINK_XRC_JOIN) {
 		job_log(conn->job, LOG_INFO, "%s: %s", peer_name(conn->peer_id),
 			refusal_text(refusal));
@@ -371,7 +369,7 @@ int cep_job_link_ready(struct cep_job_link *pub, const struct cep_job_route *rou
 {
 	struct link *link = link_of(pub);
 	struct cep_job_route copy;
-	int err = copy_in(&copy, route);
+	int err = copy_in(&copy, route) ?: check_reserved(copy.reserved);
 
 	if (!err && pub->kind != CEP_JOB_LINK_XRC_JOIN)
 		err = qp_connect(link, &copy);
@@ -403,6 +401,9 @@ void cep_job_link_closed(struct cep_job_link *pub, int error, const char *reason
 
 	/* The peer's last messages may have arrived without our having looked. */
 	completions_drain(conn->job);
+	/* A peer that has left the last barrier closes on purpose, so this one has died. */
+	if (error && conn->state == CONN_UP && !conn->closing && conn->job->state == JOB_FINALIZING)
+		conn->job->failure_unseen = true;
 	if (error)
 		conn_fail(conn, error, "%s", reason);
 	else

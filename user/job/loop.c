@@ -11,6 +11,8 @@ struct watcher {
 	SLIST_ENTRY(watcher) entry;
 	void (*readable)(void *arg);
 	void *arg;
+	int fd;
+	bool broken;
 };
 
 static int timer_order(const struct cep_job_timer *a, const struct cep_job_timer *b)
@@ -85,8 +87,7 @@ int loop_watch(struct loop *loop, int fd, void (*readable)(void *arg), void *arg
 
 	if (!watcher)
 		return no_memory();
-	watcher->readable = readable;
-	watcher->arg = arg;
+	*watcher = (struct watcher){ .readable = readable, .arg = arg, .fd = fd };
 	SLIST_INSERT_HEAD(&loop->watchers, watcher, entry);
 	if (epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd, &event))
 		return fail_errno("cannot watch descriptor %d", fd);
@@ -136,6 +137,23 @@ bool loop_wait(struct loop *loop, uint64_t deadline)
 	return true;
 }
 
+/*
+ * A descriptor that has hung up, or whose adapter is gone, is ready for ever.
+ * Waiting only for its edges keeps the thread from spinning, and lets it recover.
+ */
+static void serve(struct loop *loop, struct epoll_event ready)
+{
+	struct watcher *watcher = ready.data.ptr;
+	bool broken = ready.events & (EPOLLERR | EPOLLHUP);
+
+	if (broken != watcher->broken) {
+		ready.events = broken ? EPOLLIN | EPOLLET : EPOLLIN;
+		epoll_ctl(loop->epoll_fd, EPOLL_CTL_MOD, watcher->fd, &ready);
+		watcher->broken = broken;
+	}
+	watcher->readable(watcher->arg);
+}
+
 static void *run(void *arg)
 {
 	struct loop *loop = arg;
@@ -148,11 +166,8 @@ static void *run(void *arg)
 
 		loop_lock(loop);
 		running = loop->running;
-		for (int i = 0; running && i < count; i++) {
-			struct watcher *watcher = ready[i].data.ptr;
-
-			watcher->readable(watcher->arg);
-		}
+		for (int i = 0; running && i < count; i++)
+			serve(loop, ready[i]);
 		loop_unlock(loop);
 	}
 	return NULL;

@@ -242,7 +242,7 @@ static int find_given(struct search *search, const struct cep_job_options *optio
 		const struct cep_job_adapter *adapter = (const void *)next;
 		struct candidate *candidate;
 		struct cep_job_adapter given;
-		int err = copy_in(&given, adapter);
+		int err = copy_in(&given, adapter) ?: check_reserved(given.reserved);
 
 		if (!err && !given.context)
 			err = fail(-EINVAL, "adapters[%u] has no context", i);

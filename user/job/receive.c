@@ -90,7 +90,11 @@ static void take_message(struct cep_job *job, const uint8_t *buffer, uint32_t le
 		conn_confirm(conn);
 	if (!conn || conn->state != CONN_UP)
 		return;
-	if (header.sequence - conn->recv_sequence >= SEND_DEPTH_MAX) {
+	TAILQ_FOREACH_REVERSE(before, &conn->early, event_list, entry)
+		if ((int32_t)(before->sequence - header.sequence) <= 0)
+			break;
+	if (header.sequence - conn->recv_sequence >= SEND_DEPTH_MAX ||
+	    (before && before->sequence == header.sequence)) {
 		conn_fail(conn, -EPROTO, "it sent a message out of sequence");
 		return;
 	}
@@ -106,9 +110,6 @@ static void take_message(struct cep_job *job, const uint8_t *buffer, uint32_t le
 	message->message_type = MIN(header.type, UINT8_MAX);
 	conn->busy = true;
 
-	TAILQ_FOREACH_REVERSE(before, &conn->early, event_list, entry)
-		if ((int32_t)(before->sequence - header.sequence) < 0)
-			break;
 	if (before)
 		TAILQ_INSERT_AFTER(&conn->early, before, message, entry);
 	else

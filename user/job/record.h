@@ -59,6 +59,20 @@ struct hello {
 	uint8_t data[CEP_JOB_DATA_MAX];
 };
 
+/* These numbers are on the wire. */
+enum refusal {
+	ACCEPTED,
+	REFUSED_CROSSED,
+	REFUSED_STALE,
+	REFUSED_UNKNOWN_JOB,
+	REFUSED_XRC_GONE,
+	REFUSED_MALFORMED,
+	REFUSED_MISDIRECTED,
+	REFUSED_MISMATCH,
+	REFUSED_RESOURCES,
+	REFUSED_QP_IN_USE,	/* by its CM, which may say so of a reply too */
+};
+
 enum message_type { MESSAGE_DATA, MESSAGE_PROBE, MESSAGE_GOODBYE };
 
 /* Precedes each message on a QP. */

@@ -139,7 +139,8 @@ static void finish(struct peer *peer, struct event *message, int status)
 
 	peer->queued -= callers;
 	job->queued -= callers;
-	job->sends_lost += callers && status;
+	job->failure_unseen |= callers && status && status != -ECANCELED &&
+			       job->state == JOB_FINALIZING;
 	job->loop.wake_waiters |= callers && !job->queued;
 	message->pub.status = status;
 	if (callers && (status || message->signal))

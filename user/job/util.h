@@ -42,6 +42,11 @@ int copy_sized_out(void *theirs, const void *ours, size_t size, const char *name
 #define copy_in(ours, theirs) copy_sized_in(ours, sizeof(*(ours)), theirs, #theirs)
 #define copy_out(theirs, ours) copy_sized_out(theirs, ours, sizeof(*(ours)), #theirs)
 
+static inline int check_reserved(uint32_t field)
+{
+	return field ? fail(-EINVAL, "a reserved field is not zero") : 0;
+}
+
 uint64_t now_ms(void);
 uint64_t deadline_after(int timeout_ms);
 int time_left(uint64_t deadline);

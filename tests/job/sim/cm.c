@@ -164,6 +164,15 @@ static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
 	return 0;
 }
 
+static int take_path(struct endpoint *cep, const struct cep_path_param *param)
+{
+	set_path(&cep->view, param->path.sgid, param->path.dgid, param->path.sl);
+	cep->view.path.link = param->path.link;
+	cep->view.remote.service_id = param->service_id;
+	cep->state = CEP_STATE_RESOLVED;
+	return 0;
+}
+
 static void offer_qp(struct endpoint *from, const struct cep_conn_param *param)
 {
 	struct cep_qp_attr *theirs = &from->peer->view.qp;
@@ -182,6 +191,7 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 
 	cep->state = sidr ? CEP_STATE_SIDR_REQ_SENT : CEP_STATE_REQ_SENT;
 	sim.sidr_queries += sidr;
+	sim.roce_v1_requests += view->path.link == CEP_LINK_ROCE_V1;
 	if (sim_faults[cep->channel->process])
 		return 0;
 	if (sidr && sim.sidr_timeouts) {
@@ -192,6 +202,11 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 		event.status = -ETIMEDOUT;
 		event.unanswered = CEP_MSG_SIDR_REQ;
 		queue_event(&event, sizeof(event));
+		return 0;
+	}
+	if (!sidr && sim.stale_requests) {
+		sim.stale_requests--;
+		tell(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
 		return 0;
 	}
 	if (!listener || listener->state != CEP_STATE_LISTEN || listener->sidr != sidr) {
@@ -227,6 +242,13 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 
 static int accept_request(struct endpoint *cep, const struct cep_command *command)
 {
+	/* The caller's next REQ then meets this end's timewait. */
+	if (sim.stale_replies) {
+		sim.stale_replies--;
+		tell(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
+		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
+		return 0;
+	}
 	offer_qp(cep, pointer(command->param));
 	cep->state = CEP_STATE_REP_SENT;
 	cep->peer->state = CEP_STATE_REP_RCVD;
@@ -264,6 +286,8 @@ static int run(struct endpoint *cep, struct cep_command *command)
 		return listen_on(cep, pointer(command->param));
 	case CEP_OP_RESOLVE:
 		return resolve(cep, pointer(command->param));
+	case CEP_OP_SET_PATH:
+		return take_path(cep, pointer(command->param));
 	case CEP_OP_CONNECT:
 	case CEP_OP_SIDR_QUERY:
 		return cep->state != CEP_STATE_RESOLVED ? -EBADFD :

@@ -411,9 +411,17 @@ struct ibv_qp_attr sim_qp_attr(struct ibv_qp *qp)
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	LOCKED();
-	struct sim_ah *ah = sim_alloc(sizeof(*ah));
+	long timeout_ms = sim_get(&sim.neighbour_timeout_ms);
+	struct sim_ah *ah;
 
+	if (timeout_ms)
+		usleep(timeout_ms * 1000);
+	LOCKED();
+
+	sim.neighbour_timeouts += !!timeout_ms;
+	if (timeout_ms)
+		return NULL;
+	ah = sim_alloc(sizeof(*ah));
 	*ah = (struct sim_ah){ { .context = pd->context, .pd = pd }, *attr };
 	sim.address_handles++;
 	return &ah->ibv;

@@ -39,10 +39,14 @@ struct sim_state {
 	long no_cm;
 	long sa_silent;
 	long sidr_timeouts;	/* so many queries go unanswered */
+	long stale_requests;	/* so many REQs, and REPs, are rejected as stale */
+	long stale_replies;
+	long neighbour_timeout_ms;	/* making an address handle fails after so long */
 	long fail_qp_creation;	/* the nth from now */
 	long stalled_qpn;	/* sends of this QP wait */
 
 	long datagrams, dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
+	long roce_v1_requests, neighbour_timeouts;
 	long contexts, address_handles, objects;
 	long qps[IBV_QPT_XRC_RECV + 1];
 };

@@ -38,6 +38,11 @@ struct cm_link {
 	uint32_t cep;	/* its context is the link; 0 for a join that is done */
 };
 
+static uint32_t cep_of(const struct cep_job_link *link)
+{
+	return ((const struct cm_link *)link->context)->cep;
+}
+
 static struct cep_addr local_addr(const struct cm *cm, const struct cep_job_port *port)
 {
 	struct cep_addr addr = { .device = cm->ports[port->index].device, .port = port->port_num };
@@ -46,7 +51,61 @@ static struct cep_addr local_addr(const struct cm *cm, const struct cep_job_port
 	return addr;
 }
 
-static int resolve(struct cm *cm, struct cep_job_link *link)
+static struct cep_conn_param conn_param(const struct cep_job_link *link)
+{
+	return (struct cep_conn_param){
+		.flags = link->qp->srq ? CEP_CONN_SRQ : 0,
+		.zero = CEP_ZERO_RESPONDER_RESOURCES | CEP_ZERO_INITIATOR_DEPTH |
+			CEP_ZERO_RNR_RETRY_COUNT,
+		.qpn = link->qp->qp_num, .rnr_retry_count = link->rnr_retry,
+	};
+}
+
+static int send_request(struct cm *cm, struct cep_job_link *link, int path_mtu)
+{
+	struct cep_conn_param param = conn_param(link);
+	bool xrc = link->kind == CEP_JOB_LINK_XRC;
+
+	param.transport = xrc ? CEP_TRANSPORT_XRC : CEP_TRANSPORT_RC;
+	param.timeout_us = link->timeout_ms * 1000ULL;
+	param.mtu = MIN(128 << link->mtu, path_mtu);
+	param.initiator_depth = link->read_depth;
+	param.responder_resources = xrc ? 0 : link->read_depth;
+	param.retry_count = link->retry_count;
+	param.zero |= CEP_ZERO_RETRY_COUNT;
+	return cep_connect(cm->channel, cep_of(link), &param, link->hello, sizeof(link->hello));
+}
+
+/* Once the link's CEP has its path. */
+static int ask(struct cm *cm, struct cep_job_link *link, int path_mtu)
+{
+	struct cep_query_param param = {
+		.timeout_us = SIDR_TIMEOUT_MS(link) * 1000, .cm_retries = SIDR_RETRIES,
+	};
+
+	if (link->kind != CEP_JOB_LINK_XRC_JOIN)
+		return send_request(cm, link, path_mtu);
+	return cep_sidr_query(cm->channel, cep_of(link), &param, link->hello, sizeof(link->hello));
+}
+
+/* Left to find the path, the kernel would prefer the same GID's RoCE v2 entry. */
+static int ask_by_roce_v1(struct cm *cm, struct cep_job_link *link,
+			  const struct cep_resolve_param *to)
+{
+	struct cep_path_param param = {
+		.service_id = to->remote.service_id,
+		.path = {
+			.link = CEP_LINK_ROCE_V1, .device = to->local.device, .port = to->local.port,
+			.pkey = to->pkey, .sl = to->sl, .traffic_class = to->traffic_class,
+		},
+	};
+
+	memcpy(param.path.sgid, to->local.gid, sizeof(param.path.sgid));
+	memcpy(param.path.dgid, to->remote.gid, sizeof(param.path.dgid));
+	return cep_set_path(cm->channel, cep_of(link), &param) ?: ask(cm, link, 128 << link->mtu);
+}
+
+static int find_path(struct cm *cm, struct cep_job_link *link)
 {
 	struct wire address = wire_reader(link->address, link->address_len);
 	struct cep_resolve_param param = {
@@ -65,7 +124,9 @@ static int resolve(struct cm *cm, struct cep_job_link *link)
 	}
 	if (address.overrun)
 		return -EBADMSG;
-	return cep_resolve(cm->channel, ((struct cm_link *)link->context)->cep, &param);
+	if (link->port->gid_type == IBV_GID_TYPE_ROCE_V1)
+		return ask_by_roce_v1(cm, link, &param);
+	return cep_resolve(cm->channel, cep_of(link), &param);
 }
 
 static int cm_connect(void *state, struct cep_job_link *link)
@@ -76,15 +137,14 @@ static int cm_connect(void *state, struct cep_job_link *link)
 	link->context = ours;
 	if (!ours)
 		return -ENOMEM;
-	return cep_create(cm->channel, link, &ours->cep) ?: resolve(cm, link);
+	return cep_create(cm->channel, link, &ours->cep) ?: find_path(cm, link);
 }
 
 static void cm_notify(void *state, struct cep_job_link *link)
 {
-	struct cm_link *ours = link->context;
 	struct cm *cm = state;
 
-	cep_establish(cm->channel, ours->cep);
+	cep_establish(cm->channel, cep_of(link));
 }
 
 static void cm_release(void *state, struct cep_job_link *link, int on_purpose)
@@ -107,42 +167,6 @@ static void fail_link(struct cep_job_link *link, int err, const char *step)
 	if (err)
 		cep_job_link_closed(link, fail(err, "the CM cannot %s: %s", step, cep_strerror(err)),
 				    cep_job_last_error());
-}
-
-static struct cep_conn_param conn_param(const struct cep_job_link *link)
-{
-	return (struct cep_conn_param){
-		.flags = link->qp->srq ? CEP_CONN_SRQ : 0,
-		.zero = CEP_ZERO_RESPONDER_RESOURCES | CEP_ZERO_INITIATOR_DEPTH |
-			CEP_ZERO_RNR_RETRY_COUNT,
-		.qpn = link->qp->qp_num, .rnr_retry_count = link->rnr_retry,
-	};
-}
-
-static void send_request(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
-{
-	struct cep_conn_param param = conn_param(link);
-	bool xrc = link->kind == CEP_JOB_LINK_XRC;
-
-	param.transport = xrc ? CEP_TRANSPORT_XRC : CEP_TRANSPORT_RC;
-	param.timeout_us = link->timeout_ms * 1000ULL;
-	param.mtu = MIN(128 << link->mtu, event->path.mtu);
-	param.initiator_depth = link->read_depth;
-	param.responder_resources = xrc ? 0 : link->read_depth;
-	param.retry_count = link->retry_count;
-	param.zero |= CEP_ZERO_RETRY_COUNT;
-	fail_link(link, cep_connect(cm->channel, event->cep, &param, link->hello,
-				    sizeof(link->hello)), "connect");
-}
-
-static void send_query(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
-{
-	struct cep_query_param param = {
-		.timeout_us = SIDR_TIMEOUT_MS(link) * 1000, .cm_retries = SIDR_RETRIES,
-	};
-
-	fail_link(link, cep_sidr_query(cm->channel, event->cep, &param, link->hello,
-				       sizeof(link->hello)), "query");
 }
 
 static int make_ready(struct cep_job_link *link, const struct cep_event *event)
@@ -258,8 +282,11 @@ static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_ev
 
 	if (from_program)
 		memcpy(&parting, event->private_data, sizeof(parting));
+	/* Adapters reuse QP numbers at once, while the peer may be in timewait. */
+	if (event->message == CEP_MSG_REJ && event->reason == CEP_REJ_STALE)
+		parting.refusal = REFUSED_QP_IN_USE;
 	if (event->unanswered == CEP_MSG_SIDR_REQ) {
-		fail_link(link, resolve(cm, link), "resolve");
+		fail_link(link, find_path(cm, link), "query");
 	} else if (parting.refusal) {
 		cep_job_link_refused(link, parting.refusal);
 	} else {
@@ -281,10 +308,8 @@ static void on_event(struct cm *cm, const struct cep_event *event)
 			cep_destroy(cm->channel, event->cep);
 	} else if ((void *)link >= (void *)cm->ports && (void *)link < (void *)(cm + 1)) {
 		/* A listener's device is gone; each link hears so itself. */
-	} else if (event->type == CEP_EVENT_RESOLVED && link->kind == CEP_JOB_LINK_XRC_JOIN) {
-		send_query(cm, link, event);
 	} else if (event->type == CEP_EVENT_RESOLVED) {
-		send_request(cm, link, event);
+		fail_link(link, ask(cm, link, event->path.mtu), "connect");
 	} else if (event->type == CEP_EVENT_REPLY ||
 		   (event->type == CEP_EVENT_SIDR_REPLY && !event->status)) {
 		on_reply(cm, link, event);

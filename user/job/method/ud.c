@@ -15,6 +15,7 @@
 #define PATHS_MAX 16384
 #define POLL_BATCH 16
 #define FLUSH_TIMEOUT_MS 1000
+#define PAUSE_PER_LOOKUP 8
 
 /* An address handle, shared by all ranks behind one remote port. */
 struct path {
@@ -24,6 +25,7 @@ struct path {
 		uint16_t lid, sl;
 	} key;
 	struct ibv_ah *ah;
+	uint64_t next_try;	/* while there is no handle */
 };
 
 struct ud_port {
@@ -61,7 +63,10 @@ static bool same_path(const void *a, const void *b)
 static void forget_paths(struct ud_port *ud)
 {
 	for (uint32_t i = 0; ud->paths.count; i++) {
-		ibv_destroy_ah(((struct path *)table_item(&ud->paths, i))->ah);
+		struct path *path = table_item(&ud->paths, i);
+
+		if (path->ah)
+			ibv_destroy_ah(path->ah);
 		table_remove(&ud->paths, i);
 	}
 }
@@ -76,25 +81,37 @@ static unsigned int sends_in_flight(struct ud_port *ud)
 	return ud->posted - ud->completed;
 }
 
-static struct ibv_ah *find_path(struct ud_port *ud, const struct station *to, uint8_t sl)
+static struct path *find_path(struct ud_port *ud, const struct station *to, uint8_t sl)
 {
 	struct path path = { .key = { .lid = to->lid, .sl = sl } };
-	struct ibv_ah_attr attr;
 	int index;
 
 	memcpy(path.key.gid, to->gid.raw, sizeof(path.key.gid));
 	index = table_find(&ud->paths, &path);
-	if (index >= 0)
-		return ((struct path *)table_item(&ud->paths, index))->ah;
-	if (ud->paths.count == PATHS_MAX && !sends_in_flight(ud))
+	if (index < 0 && ud->paths.count == PATHS_MAX && !sends_in_flight(ud))
 		forget_paths(ud);
-	if (table_reserve(&ud->paths) < 0)
-		return NULL;
+	if (index < 0)
+		index = table_add(&ud->paths, &path);
+	return index < 0 ? NULL : table_item(&ud->paths, index);
+}
+
+/*
+ * On RoCE, making a handle waits for the neighbour, with the job locked. A dead
+ * node gets only a small share of the time, however many messages are due for it.
+ */
+static struct ibv_ah *find_handle(struct ud_port *ud, const struct station *to, uint8_t sl)
+{
+	struct path *path = find_path(ud, to, sl);
+	uint64_t began = now_ms(), ended;
+	struct ibv_ah_attr attr;
+
+	if (!path || path->ah || began < path->next_try)
+		return path ? path->ah : NULL;
 	cep_job_port_path(ud->port, &to->gid, to->lid, sl, &attr);
-	path.ah = ibv_create_ah(ud->port->pd, &attr);
-	if (path.ah)
-		table_add(&ud->paths, &path);
-	return path.ah;
+	path->ah = ibv_create_ah(ud->port->pd, &attr);
+	ended = now_ms();
+	path->next_try = ended + PAUSE_PER_LOOKUP * (ended - began);
+	return path->ah;
 }
 
 /* A message that cannot leave counts as lost, and is repeated like one. */
@@ -114,7 +131,7 @@ static void ud_transmit(struct handshake *handshake, unsigned int port, const st
 		return;
 	memcpy(&qpn, to->address, sizeof(qpn));
 	wr.wr.ud.remote_qpn = be32toh(qpn);
-	wr.wr.ud.ah = find_path(ud, to, sl);
+	wr.wr.ud.ah = find_handle(ud, to, sl);
 	memcpy(buffer, message, len);
 	if (wr.wr.ud.ah && !ibv_post_send(ud->qp, &wr, &bad))
 		ud->posted++;

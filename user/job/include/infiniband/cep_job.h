@@ -151,7 +151,9 @@ int cep_job_start(struct cep_job *job);
  * Peers can connect and send until all ranks have arrived; what they send is
  * dropped. Each of the two waits is bounded by the barrier_timeout setting.
  *
- * Return: 0, the error of a send that failed meanwhile, or the barrier's error.
+ * Return: 0; -ETIMEDOUT if a peer did not take our messages; the barrier's error;
+ * or a failure that the caller has not been told of: that of an event which it
+ * has not taken, of a send, or of a peer that has died meanwhile.
  */
 int cep_job_finalize(struct cep_job *job);
 
