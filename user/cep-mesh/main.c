@@ -55,10 +55,10 @@ int main(int argc, char **argv)
 	channel_supply(&mesh);
 	check(&mesh, cep_job_start(mesh.job));
 	if (!mesh.failed) {
-		mesh.results = must(json_object_new_array());
+		findings_init(&mesh.findings);
 		traffic_run(&mesh);
 		report(&mesh);
-		json_object_put(mesh.results);
+		findings_free(&mesh.findings);
 		while (mesh.options.hold && !mesh.info.rank && !access(mesh.options.hold, F_OK))
 			usleep(HOLD_POLL_US);
 	}

@@ -20,18 +20,29 @@ struct options {
 	bool json;
 };
 
+/* What one rank has found, or all together. */
+struct findings {
+	uint64_t connections;
+	uint64_t qps;		/* the fewest that carried a pair's messages */
+	json_object *methods;	/* the set of its keys */
+	json_object *latencies;	/* one for each pair delivered */
+	json_object *failures;	/* objects with "from", "to" and "error" */
+};
+
 struct mesh {
 	struct options options;
 	struct cep_job *job;
 	struct cep_job_info info;
-	/* This rank's findings, each an object with "from" and "to". */
-	json_object *results;
+	struct findings findings;
 	bool failed;
 };
 
 void options_parse(struct options *options, int argc, char **argv);
 void channel_supply(struct mesh *mesh);
 void traffic_run(struct mesh *mesh);
+void findings_init(struct findings *findings);
+void findings_free(struct findings *findings);
+void findings_add_delivery(struct findings *findings, uint64_t latency_us, uint64_t qps);
 /* Collective. Rank 0 prints the report, and learns of every failure. */
 void report(struct mesh *mesh);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Gathers the results at rank 0 and prints them. They travel through the launcher,
+ * Gathers the findings at rank 0 and prints them. They travel through the launcher,
  * as JSON in numbered pieces, so that a broken fabric can still be reported on.
  */
 #include <ctype.h>
@@ -12,13 +12,6 @@
 
 #include "mesh.h"
 
-struct totals {
-	uint64_t connections, pairs, qps;
-	json_object *methods;	/* the set of its keys */
-	json_object *latencies;
-	json_object *failures;
-};
-
 static int64_t number_at(json_object *object, const char *key)
 {
 	return json_object_get_int64(json_object_object_get(object, key));
@@ -26,7 +19,12 @@ static int64_t number_at(json_object *object, const char *key)
 
 static const char *text_at(json_object *object, const char *key)
 {
-	return json_object_get_string(json_object_object_get(object, key));
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+static const char *text_in(json_object *array, size_t index)
+{
+	return json_object_get_string(json_object_array_get_idx(array, index)) ?: "";
 }
 
 static size_t length(json_object *array)
@@ -37,6 +35,39 @@ static size_t length(json_object *array)
 static void add_number(json_object *object, const char *key, uint64_t number)
 {
 	json_object_object_add(object, key, json_object_new_uint64(number));
+}
+
+void findings_init(struct findings *findings)
+{
+	*findings = (struct findings){
+		.methods = must(json_object_new_object()),
+		.latencies = must(json_object_new_array()),
+		.failures = must(json_object_new_array()),
+	};
+}
+
+void findings_free(struct findings *findings)
+{
+	json_object_put(findings->methods);
+	json_object_put(findings->latencies);
+	json_object_put(findings->failures);
+}
+
+void findings_add_delivery(struct findings *findings, uint64_t latency_us, uint64_t qps)
+{
+	if (!length(findings->latencies) || qps < findings->qps)
+		findings->qps = qps;
+	json_object_array_add(findings->latencies, json_object_new_uint64(latency_us));
+}
+
+static json_object *method_names(const struct findings *findings)
+{
+	json_object *names = must(json_object_new_array());
+	json_object_iter method;
+
+	json_object_object_foreachC(findings->methods, method)
+		json_object_array_add(names, json_object_new_string(method.key));
+	return names;
 }
 
 static const char *piece_key(char key[CEP_JOB_KEY_MAX], unsigned int piece)
@@ -56,7 +87,10 @@ static int publish(struct mesh *mesh)
 
 	cep_job_query(mesh->job, &mesh->info);
 	add_number(share, "connections", mesh->info.initiated);
-	json_object_object_add(share, "results", json_object_get(mesh->results));
+	add_number(share, "qps", mesh->findings.qps);
+	json_object_object_add(share, "methods", method_names(&mesh->findings));
+	json_object_object_add(share, "latencies", json_object_get(mesh->findings.latencies));
+	json_object_object_add(share, "failures", json_object_get(mesh->findings.failures));
 	text = json_object_to_json_string_length(share, JSON_C_TO_STRING_PLAIN, &left);
 	do {
 		len = MIN(left, CEP_JOB_VALUE_MAX);
@@ -86,24 +120,22 @@ static json_object *fetch(struct mesh *mesh, uint32_t rank)
 	return share;
 }
 
-static void add_share(struct totals *totals, json_object *share)
+static void add_share(struct findings *totals, json_object *share)
 {
-	json_object *results = json_object_object_get(share, "results");
+	json_object *methods = json_object_object_get(share, "methods");
+	json_object *latencies = json_object_object_get(share, "latencies");
+	json_object *failures = json_object_object_get(share, "failures");
 
 	totals->connections += number_at(share, "connections");
-	for (size_t i = 0; i < length(results); i++) {
-		json_object *result = json_object_array_get_idx(results, i);
-
-		if (text_at(result, "error")) {
-			json_object_array_add(totals->failures, json_object_get(result));
-			continue;
-		}
-		if (!totals->pairs++ || (uint64_t)number_at(result, "qps") < totals->qps)
-			totals->qps = number_at(result, "qps");
-		json_object_object_add(totals->methods, text_at(result, "method") ?: "none", NULL);
-		json_object_array_add(totals->latencies,
-				      json_object_new_int64(number_at(result, "us")));
-	}
+	for (size_t i = 0; i < length(methods); i++)
+		json_object_object_add(totals->methods, text_in(methods, i), NULL);
+	for (size_t i = 0; i < length(latencies); i++)
+		findings_add_delivery(totals,
+				      json_object_get_int64(json_object_array_get_idx(latencies, i)),
+				      number_at(share, "qps"));
+	for (size_t i = 0; i < length(failures); i++)
+		json_object_array_add(totals->failures,
+				      json_object_get(json_object_array_get_idx(failures, i)));
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -136,22 +168,18 @@ static json_object *summarize_latencies(json_object *latencies)
 	return summary;
 }
 
-static json_object *summarize(const struct mesh *mesh, const struct totals *totals)
+static json_object *summarize(const struct mesh *mesh, const struct findings *totals)
 {
 	json_object *summary = must(json_object_new_object());
-	json_object *methods = must(json_object_new_array());
-	json_object_iter method;
 
-	json_object_object_foreachC(totals->methods, method)
-		json_object_array_add(methods, json_object_new_string(method.key));
 	json_object_object_add(summary, "ok", json_object_new_boolean(!mesh->failed));
 	json_object_object_add(summary, "pattern",
 			       json_object_new_string(mesh->options.pattern_name));
 	json_object_object_add(summary, "launcher", json_object_new_string(mesh->info.launcher));
-	json_object_object_add(summary, "methods", methods);
+	json_object_object_add(summary, "methods", method_names(totals));
 	add_number(summary, "ranks", mesh->info.ranks);
 	add_number(summary, "connections", totals->connections);
-	add_number(summary, "pairs_delivered", totals->pairs);
+	add_number(summary, "pairs_delivered", length(totals->latencies));
 	add_number(summary, "qps_used_per_pair", totals->qps);
 	json_object_object_add(summary, "first_message_us", summarize_latencies(totals->latencies));
 	json_object_object_add(summary, "failures", json_object_get(totals->failures));
@@ -191,8 +219,7 @@ static void print_text(json_object *summary)
 	printf("connections    %s", text_at(summary, "connections"));
 	for (size_t i = 0; i < length(methods); i++)
 		printf(", %s%s", i ? "" : "made by ",
-		       printable(json_object_get_string(json_object_array_get_idx(methods, i)),
-				 line, sizeof(line)));
+		       printable(text_in(methods, i), line, sizeof(line)));
 	printf("\npairs          %s delivered, each over at least %s QP(s)\n",
 	       text_at(summary, "pairs_delivered"), text_at(summary, "qps_used_per_pair"));
 	if (latency)
@@ -206,13 +233,10 @@ static void print_text(json_object *summary)
 
 static void print_report(struct mesh *mesh)
 {
-	struct totals totals = {
-		.methods = must(json_object_new_object()),
-		.latencies = must(json_object_new_array()),
-		.failures = must(json_object_new_array()),
-	};
+	struct findings totals;
 	json_object *summary;
 
+	findings_init(&totals);
 	for (uint32_t rank = 0; rank < mesh->info.ranks; rank++) {
 		json_object *share = fetch(mesh, rank);
 		char text[64];
@@ -233,13 +257,12 @@ static void print_report(struct mesh *mesh)
 		print_text(summary);
 	fflush(stdout);
 	json_object_put(summary);
-	json_object_put(totals.methods);
-	json_object_put(totals.latencies);
-	json_object_put(totals.failures);
+	findings_free(&totals);
 }
 
 void report(struct mesh *mesh)
 {
+	json_object *failures = mesh->findings.failures;
 	char line[320];
 
 	if (!publish(mesh) && !cep_job_barrier(mesh->job)) {
@@ -250,10 +273,7 @@ void report(struct mesh *mesh)
 	/* A rank is missing, so each says what it knows. */
 	mesh->failed = true;
 	complain(mesh, cep_job_last_error());
-	for (size_t i = 0; i < length(mesh->results); i++) {
-		json_object *result = json_object_array_get_idx(mesh->results, i);
-
-		if (text_at(result, "error"))
-			complain(mesh, describe_failure(result, line, sizeof(line)));
-	}
+	for (size_t i = 0; i < length(failures); i++)
+		complain(mesh, describe_failure(json_object_array_get_idx(failures, i), line,
+						sizeof(line)));
 }

@@ -69,17 +69,15 @@ static void compose(struct traffic *traffic, uint32_t from, uint32_t to, unsigne
 		traffic->message[i] = nrand48(state) >> 16;
 }
 
-static json_object *add_result(struct mesh *mesh, uint32_t from, uint32_t to, const char *error)
+static void add_failure(struct mesh *mesh, uint32_t from, uint32_t to, const char *error)
 {
-	json_object *result = must(json_object_new_object());
+	json_object *failure = must(json_object_new_object());
 
-	json_object_object_add(result, "from", json_object_new_int64(from));
-	json_object_object_add(result, "to", json_object_new_int64(to));
-	if (error)
-		json_object_object_add(result, "error", json_object_new_string(error));
-	json_object_array_add(mesh->results, result);
-	mesh->failed |= !!error;
-	return result;
+	json_object_object_add(failure, "from", json_object_new_int64(from));
+	json_object_object_add(failure, "to", json_object_new_int64(to));
+	json_object_object_add(failure, "error", json_object_new_string(error));
+	json_object_array_add(mesh->findings.failures, failure);
+	mesh->failed = true;
 }
 
 static bool close_flow(struct traffic *traffic, struct flow *flow)
@@ -91,35 +89,34 @@ static bool close_flow(struct traffic *traffic, struct flow *flow)
 	return was_open;
 }
 
-static void describe_connection(struct mesh *mesh, uint32_t peer, json_object *result)
+static void add_delivery(struct mesh *mesh, uint32_t peer, uint64_t latency_us)
 {
 	struct cep_job_qp qp = { .size = sizeof(qp) };
 	unsigned int used = 0;
 
 	for (unsigned int i = 0; !cep_job_query_qp(mesh->job, peer, i, &qp); i++)
 		used += !!qp.sends;
-	json_object_object_add(result, "qps", json_object_new_int64(used));
-	json_object_object_add(result, "method", json_object_new_string(qp.method ?: "none"));
+	findings_add_delivery(&mesh->findings, latency_us, used);
+	if (qp.method)
+		json_object_object_add(mesh->findings.methods, qp.method, NULL);
 }
 
 static void end_out(struct traffic *traffic, uint32_t peer, const char *error)
 {
 	struct mesh *mesh = traffic->mesh;
-	json_object *result;
 
 	if (!close_flow(traffic, &traffic->out[peer]))
 		return;
-	result = add_result(mesh, mesh->info.rank, peer, error);
 	if (error)
-		return;
-	json_object_object_add(result, "us", json_object_new_uint64(traffic->out[peer].first_us));
-	describe_connection(mesh, peer, result);
+		add_failure(mesh, mesh->info.rank, peer, error);
+	else
+		add_delivery(mesh, peer, traffic->out[peer].first_us);
 }
 
 static void end_in(struct traffic *traffic, uint32_t peer, const char *error)
 {
 	if (close_flow(traffic, &traffic->in[peer]) && error)
-		add_result(traffic->mesh, peer, traffic->mesh->info.rank, error);
+		add_failure(traffic->mesh, peer, traffic->mesh->info.rank, error);
 }
 
 static void send_more(struct traffic *traffic, uint32_t peer)
@@ -149,7 +146,7 @@ static void on_received(struct traffic *traffic, const struct cep_job_event *eve
 
 	compose(traffic, event->peer, mesh->info.rank, flow->done);
 	if (flow->done == mesh->options.messages || !sends_to(mesh, event->peer, mesh->info.rank))
-		add_result(mesh, event->peer, mesh->info.rank, "a message too many arrived");
+		add_failure(mesh, event->peer, mesh->info.rank, "a message too many arrived");
 	else if (event->len != mesh->options.size ||
 		 memcmp(event->data, traffic->message, event->len) != 0)
 		end_in(traffic, event->peer, "a message arrived damaged or out of order");
