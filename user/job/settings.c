@@ -92,7 +92,8 @@ static const struct setting all_settings[] = {
 	{ FIELD(recv_sge),	  "1",	   NUMBER, 1, 1024, NULL },
 	{ FIELD(read_depth),	  "auto",  NUMBER, 0, 255, automatic },
 	{ FIELD(ack_timeout),	  "1s",	   TIME,   1, 3600 * 1000, NULL },
-	{ FIELD(retry_count),	  "7",	   NUMBER, 0, 7, NULL },
+	/* Soft-RoCE takes 7 to mean for ever, and would never report a dead peer. */
+	{ FIELD(retry_count),	  "6",	   NUMBER, 0, 7, NULL },
 	{ FIELD(rnr_retry),	  "7",	   NUMBER, 0, 7, NULL },
 	{ FIELD(rnr_timer),	  "12",	   NUMBER, 0, 31, NULL },
 	{ FIELD(message_size),	  "4k",	   NUMBER, 1, 1 << 24, NULL },

@@ -131,6 +131,8 @@ static bool out_of_retries(struct sim_qp *qp)
 	struct timespec now;
 	uint64_t now_ms;
 
+	if (qp->attr.retry_cnt == 7)	/* for ever, as on soft-RoCE */
+		return false;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	now_ms = now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
 	qp->give_up_ms = qp->give_up_ms ?: now_ms + patience;
