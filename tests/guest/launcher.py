@@ -14,12 +14,15 @@ AGENT = '#!/bin/sh\nhost=$1; shift\necho "$*" > $0.new.$host && mv $0.new.$host 
 
 
 class Job:
-    """Ranks are dealt out in blocks. With survive, a rank's death does not end the others."""
+    """Ranks are dealt out in blocks, of equal size unless slots gives each guest's.
 
-    def __init__(self, guests, launcher, ranks, command, survive=False, **settings):
+    With survive, a rank's death does not end the others.
+    """
+
+    def __init__(self, guests, launcher, ranks, command, survive=False, slots=None, **settings):
         self.guests = guests
-        slots = -(-ranks // len(guests))
-        self.hosts = ",".join(f"{guest.name}:{slots}" for guest in guests)
+        slots = slots or [-(-ranks // len(guests))] * len(guests)
+        self.hosts = ",".join(f"{guest.name}:{count}" for guest, count in zip(guests, slots))
         variables = "".join(f" CEP_JOB_{name.upper()}={value}" for name, value in settings.items())
         start = self.start_hydra if launcher == "pmi1" else self.start_mpirun
         if survive and launcher == "pmi1":
@@ -60,6 +63,11 @@ class Job:
         for daemon in self.daemons:
             daemon.wait(check=False)
         return result
+
+    def stop(self):
+        for process in (self.process, *self.daemons):
+            process.kill()
+        return self.process
 
 
 def live_qps(guests):

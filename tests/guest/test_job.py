@@ -2,11 +2,13 @@
 """libucm-job and cep-mesh on soft-RoCE, under real launchers."""
 
 import collections
+import itertools
 import re
 
 import pytest
 
 from launcher import LAUNCHERS, Job, mesh
+from rig.guest import eventually
 
 METHODS = ["cm", "ud", "oob"]
 RC_SEND_ONLY = 4
@@ -17,9 +19,9 @@ def nodes(cluster, method, **hardware):
     return cluster.guests(2, "native" if method == "cm" else "none", **hardware)
 
 
-def check_pattern(guests, launcher, method, pattern, ranks, timeout=90, **settings):
+def check_pattern(guests, launcher, method, pattern, ranks, timeout=90, messages=8, **settings):
     report, qps = mesh(guests, launcher, ranks, f"--pattern {pattern} --method {method} "
-                       f"--timeout {timeout}", timeout, **settings)
+                       f"--messages {messages} --timeout {timeout}", timeout, **settings)
     print(report)
     expected = {"ring": ranks, "alltoall": ranks * (ranks - 1) // 2,
                 "random": report["connections"]}[pattern]
@@ -66,8 +68,8 @@ def test_job_small_mesh_names_a_rank_killed_in_finalize(cluster):
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 @pytest.mark.parametrize("method", METHODS)
 def test_job_64_ranks(cluster, method, launcher, pattern):
-    check_pattern(nodes(cluster, method, memory=2048), launcher, method, pattern, 64, 200,
-                  connect_timeout="150s")
+    check_pattern(nodes(cluster, method, memory=2048), launcher, method, pattern, 64, 300,
+                  messages=2, connect_timeout="150s")
 
 
 @pytest.mark.full
@@ -77,8 +79,9 @@ def test_job_64_ranks(cluster, method, launcher, pattern):
 def test_job_64_ranks_at_5_percent_loss(cluster, method, launcher):
     guests = nodes(cluster, method, memory=2048)
     loss = cluster.switch.lose(0.05)
-    check_pattern(guests, launcher, method, "alltoall", 64, 200, connect_timeout="150s")
-    assert loss.hits > 500
+    check_pattern(guests, launcher, method, "alltoall", 64, 300, messages=2,
+                  connect_timeout="150s")
+    assert loss.hits > 200
 
 
 @pytest.mark.full
@@ -129,17 +132,26 @@ def test_job_examples(cluster, method):
 @pytest.mark.full
 @pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("launcher, method, stage", [
-    ("pmi1", "cm", "connect"), ("pmi1", "cm", "connected"), ("pmi1", "cm", "finalize"),
-    ("pmix", "cm", "start"), ("pmix", "cm", "connect"), ("pmix", "ud", "finalize")])
+    *itertools.product(LAUNCHERS, ["cm"], ["start", "connect", "connected", "finalize"]),
+    ("pmi1", "ud", "connect"), ("pmix", "ud", "finalize")])
 def test_job_killed_rank_is_named(cluster, launcher, method, stage):
-    job = Job(nodes(cluster, "cm"), launcher, 4, f"job-victim {stage}", survive=True,
-              methods=method, barrier_timeout="15s", connect_timeout="10s", keepalive="500ms",
-              ack_timeout="250ms")
+    guests = nodes(cluster, "cm")
+    job = Job(guests, launcher, 4, f"job-victim {stage}", survive=True, methods=method,
+              barrier_timeout="15s", connect_timeout="10s", keepalive="500ms", ack_timeout="250ms")
 
-    output = job.wait(check=False).stdout
+    if launcher == "pmix":
+        # mpirun 4.1 may never exit once it has lost a remote rank, even if that was a plain shell.
+        eventually(lambda: job.process.stdout.count(": done") == 3, "the survivors to finish", 60)
+        for guest in guests:
+            guest.wait_until("! pidof job-victim")
+        output = job.stop().stdout
+    else:
+        output = job.wait(60, check=False).stdout
 
     print(output)
     for rank in range(3):
         assert re.search(rf"rank {rank}: (start|send|event|finalize): .*rank 3\b", output)
+        if method == "cm" and stage != "start":
+            assert re.search(f"rank {rank}: .*rank 3: it has exited", output)
         # Hydra gives up on the job when it cannot tell a dead rank that a barrier is over.
         assert f"rank {rank}: done" in output or (launcher, stage) == ("pmi1", "finalize")

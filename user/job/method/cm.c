@@ -277,6 +277,7 @@ static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_ev
 	bool from_program = event->message == CEP_MSG_DREQ ||
 			    (event->message == CEP_MSG_REJ && event->reason == CEP_REJ_CONSUMER) ||
 			    (event->message == CEP_MSG_SIDR_REP && event->reason == CEP_SIDR_REJECTED);
+	bool nobody_there = event->message == CEP_MSG_REJ && event->reason == CEP_REJ_NO_LISTENER;
 	char text[CEP_EXPLAIN_STRLEN] = "it has exited or given up the connection";
 	struct parting parting = {};
 
@@ -290,7 +291,7 @@ static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_ev
 	} else if (parting.refusal) {
 		cep_job_link_refused(link, parting.refusal);
 	} else {
-		if (event->status)
+		if (event->status && !from_program && !nobody_there)
 			cep_explain(event, text, sizeof(text));
 		cep_job_link_closed(link, parting.on_purpose ? 0 : event->status ?: -ECONNRESET,
 				    text);
