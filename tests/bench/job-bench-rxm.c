@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * job-bench-rxm DIRECTORY: "job-bench latency" over libfabric's verbs;ofi_rxm, with its
- * default settings. Ranks come from Hydra's variables and meet through the directory.
+ * job-bench-rxm DIRECTORY: "job-bench latency" over libfabric's verbs;ofi_rxm.
+ * Ranks come from Hydra's variables and meet through the directory.
  */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -81,8 +82,10 @@ static void send_to(fi_addr_t peer)
 	ssize_t sent;
 
 	/* The only way to learn that the connection is up is to try again. */
-	while ((sent = fi_inject(ep, "ping", 4, peer)) == -FI_EAGAIN)
+	while ((sent = fi_inject(ep, "ping", 4, peer)) == -FI_EAGAIN) {
 		fi_cq_read(cq, NULL, 0);
+		sched_yield();
+	}
 	check(sent);
 }
 
@@ -127,7 +130,7 @@ int main(int argc, char **argv)
 		time_round_trips(ranks, round_trip);
 		publish("done", rank, &mark, 1);
 	}
-	for (int i = 0; i < 2 && rank >= ranks / 2; i++) {
+	for (int i = 0; i < 2 && rank; i++) {
 		receive();
 		send_to(0);
 	}

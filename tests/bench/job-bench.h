@@ -14,10 +14,10 @@ static inline double now_us(void)
 	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-/* Rank 0 times a first and a second round trip to each rank on the other node, in turn. */
+/* Rank 0 times a first and a second round trip to each other rank, in turn. */
 static inline void time_round_trips(unsigned int ranks, void (*round_trip)(unsigned int peer))
 {
-	for (unsigned int peer = ranks / 2; peer < ranks; peer++) {
+	for (unsigned int peer = 1; peer < ranks; peer++) {
 		double start = now_us(), first;
 
 		round_trip(peer);

@@ -1,27 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""job.py [start] [latency]: libucm-job's start-up cost, and its first-message latency.
+"""Measure libucm-job's start-up cost and first-message latency, in guests with soft-RoCE."""
 
-Both run on two emulated guests with soft-RoCE, under Hydra, by the wall clock.
-"""
-
+import argparse
 import json
 import statistics
 import sys
 from pathlib import Path
 
-from rig import host
+from rig import RigError, host
 from rig.cluster import Cluster
 
 sys.path.append(str(Path(__file__).parents[1] / "guest"))
 from launcher import Job  # noqa: E402
 
-SIZES = [4, 16, 32, 64]
-LATENCY_RANKS = 12
-LATENCY_RUNS = 3
+ROWS = ("start", "latency", "remote")
+PEERS = 9
+RXM = "job-bench-rxm /shared/meeting"
+# The CM, the command and the job's settings.
+CONTENDERS = {
+    "libucm-job, cm": ("native", "job-bench latency", {"methods": "cm"}),
+    "libucm-job, ud": ("native", "job-bench latency", {"methods": "ud"}),
+    "rxm on stock ib_cm": ("stock", RXM, {}),
+    "rxm, CM polled without pause": ("stock", f"FI_OFI_RXM_CM_PROGRESS_INTERVAL=0 {RXM}", {}),
+}
 
 
 def samples(guests, ranks, command, **settings):
-    output = Job(guests, "pmi1", ranks, command, **settings).wait(200).stdout
+    """Of two guests, the first has rank 0 alone."""
+    guests[0].run("rm -rf /shared/meeting; mkdir /shared/meeting")
+    slots = [1, ranks - 1] if len(guests) == 2 else None
+    output = Job(guests, "pmi1", ranks, command, slots=slots, **settings).wait(180).stdout
     return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
 
 
@@ -29,53 +37,68 @@ def median(rows, key):
     return statistics.median(row[key] for row in rows)
 
 
-def start(guests):
-    print("\nStart-up with the cm method: the slowest rank's time, the median rank's memory")
-    print(f"{'':5} {'on demand':>26} {'eager':>26}\n{'ranks':5}" +
-          f" {'ms':>8} {'KB':>8} {'QPs':>8}" * 2)
-    samples(guests, 2, "job-bench start", methods="cm")  # fills the guests' file caches
-    for ranks in SIZES:
+def start(guest, sizes):
+    print("\nStart-up a rank, with the cm method, in one counted guest")
+    print(f"{'':5}{'on demand':>24}{'eager':>24}")
+    print("ranks" + f"{'ms':>8}{'KB':>8}{'QPs':>8}" * 2)
+    samples([guest], 2, "job-bench start", methods="cm")  # fills the file cache
+    for ranks in sizes:
         line = f"{ranks:5}"
         for eager in ("off", "on"):
-            rows = samples(guests, ranks, "job-bench start", methods="cm", eager=eager,
-                           connect_timeout="150s")
-            assert len(rows) == ranks
-            line += (f" {max(row['start_ms'] for row in rows):8} "
-                     f"{median(rows, 'resident_kb'):8.0f} {median(rows, 'connections'):8.0f}")
+            rows = samples([guest], ranks, "job-bench start", methods="cm", eager=eager)
+            if len(rows) != ranks:
+                raise RigError(f"{len(rows)} of {ranks} ranks reported")
+            took_us = max(row["ended_us"] for row in rows) - min(row["began_us"] for row in rows)
+            line += (f"{took_us / 1000 / ranks:8.1f}{median(rows, 'resident_kb'):8.0f}"
+                     f"{median(rows, 'qps'):8.0f}")
         print(line, flush=True)
 
 
-def latency(guests):
-    def measure(name, command, **settings):
-        rows = [row for run in range(LATENCY_RUNS)
-                for row in samples(guests, LATENCY_RANKS, command(run), **settings)]
+def latency(guests, where):
+    for guest in guests:
+        # Spares each libfabric process a search for GPU drivers, before anything is timed.
+        guest.run("mount --bind /dev/null /proc/kallsyms")
+        guest.defer("umount /proc/kallsyms")
+    print(f"\nRound trip of the first message to each of {PEERS} peers {where}, in ms")
+    print(f"{'':30}{'min':>9}{'median':>9}{'max':>9}{'second trip':>13}")
+    for name, (cm, command, settings) in CONTENDERS.items():
+        host.parallel(lambda guest: guest.cm == cm or guest.use_cm(cm), guests)
+        samples(guests, 2, command, **settings)  # fills the file and neighbour caches
+        rows = samples(guests, 1 + PEERS, command, **settings)
         first = sorted(row["first_us"] / 1000 for row in rows)
-        print(f"{name:32} {first[0]:8.1f} {statistics.median(first):8.1f} {first[-1]:8.1f} "
-              f"{median(rows, 'second_us') / 1000:12.1f}", flush=True)
-        return statistics.median(first)
+        print(f"{name:30}{first[0]:9.2f}{statistics.median(first):9.2f}{first[-1]:9.2f}"
+              f"{median(rows, 'second_us') / 1000:13.2f}", flush=True)
 
-    def rxm(run):
-        guests[0].run(f"mkdir /shared/rxm{run}")
-        return f"job-bench-rxm /shared/rxm{run}"
 
-    print(f"\nRound trip of the first message to a peer on another guest, in ms "
-          f"({LATENCY_RUNS * LATENCY_RANKS // 2} peers)")
-    print(f"{'':32} {'min':>8} {'median':>8} {'max':>8} {'second trip':>12}")
-    ours = measure("libucm-job, cm on ib_cep", lambda _: "job-bench latency", methods="cm")
-    measure("libucm-job, ud", lambda _: "job-bench latency", methods="ud")
-    host.parallel(lambda guest: guest.use_cm("stock"), guests)
-    theirs = measure("libfabric rxm on stock ib_cm", rxm)
-    print(f"rxm's median is {theirs / ours:.1f} times that of the cm method.")
+def measure(cluster, rows, sizes):
+    if rows & {"start", "latency"}:
+        guest = cluster.guest("native", counted=True, memory=2048)
+        if "start" in rows:
+            start(guest, sizes)
+        if "latency" in rows:
+            latency([guest], "in one counted guest")
+        cluster.end_scenario()
+    if "remote" in rows:
+        latency(cluster.guests(2, "native", memory=2048), "on another guest, by the wall clock")
+        cluster.end_scenario()
 
 
 def main():
+    parser = argparse.ArgumentParser(prog="make bench-job JOB_BENCH=", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; default: all")
+    parser.add_argument("--ranks", type=lambda text: [int(word) for word in text.split(",")],
+                        default=[4, 16, 64], metavar="N,...", help="for start; default 4,16,64")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(ROWS)}")
+    if min(options.ranks) < 1:
+        parser.error("a job has at least one rank")
     cluster = Cluster()
     with host.turn_to_run_guests(), cluster:
-        guests = cluster.guests(2, "native", memory=2048)
-        for part in (start, latency):
-            if part.__name__ in sys.argv or len(sys.argv) == 1:
-                part(guests)
-        cluster.end_scenario()
+        try:
+            measure(cluster, set(options.rows or ROWS), options.ranks)
+        except RigError as error:
+            sys.exit(f"{error}\n{cluster.report()}")
 
 
 if __name__ == "__main__":
