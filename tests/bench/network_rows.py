@@ -75,19 +75,20 @@ def storm(switch, clients, servers, total):
 
 
 def incast(cluster, contenders, options):
+    switch, total = cluster.switch, options.incast
     for contender in contenders:
         server, *clients = cluster.guests(4, "none", cpus=1)
         if int(server.read("/sys/module/ib_core/parameters/recv_queue_size")) != RECEIVE_QUEUE:
             raise RigError(f"the receive queue does not have {RECEIVE_QUEUE} entries")
-        load_star(contender, server, clients, capacity=2 * options.incast + 100)
+        load_star(contender, server, clients, capacity=2 * total + 100)
         pair = [server, clients[0]]
-        yield contender, "three dial one", storm(cluster.switch, clients, [server], options.incast)
-        yield contender, "two dial each other", storm(cluster.switch, pair, pair, options.incast)
+        yield contender, f"three dial one, {total}", storm(switch, clients, [server], total)
+        yield contender, f"two dial each other, {total}", storm(switch, pair, pair, total)
         if contender != "stock":
             for client in clients:
                 client.write("/sys/module/ib_cep/parameters/window", str(WIDE_WINDOW))
-            yield (contender, f"three dial one, window {WIDE_WINDOW}",
-                   storm(cluster.switch, clients, [server], options.incast))
+            yield (contender, f"three dial one, {total}, window {WIDE_WINDOW}",
+                   storm(switch, clients, [server], total))
         switch_off(cluster)
 
 
