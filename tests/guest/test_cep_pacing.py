@@ -6,6 +6,7 @@ from errno import ETIMEDOUT
 import pytest
 
 import connbench
+from bench import rows
 from cep import SECOND, connect, dial, drivers, made_up_qpn
 from rig.guest import eventually
 
@@ -13,6 +14,7 @@ from rig.guest import eventually
 CROWD = 40
 CROWDED_PORT = 7001
 LONG = dict(timeout_us=600 * SECOND)
+FIRST_CALLBACKS_AT_ONCE = 16
 
 
 def narrow_window(guest):
@@ -106,3 +108,27 @@ def test_an_answer_frees_the_slot(cluster, frees):
         most = max(most, len(unanswered))
     # More than one only if the host holds up a guest for a second.
     assert most < 10
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("contender", ["native", "ours"])
+def test_sleeping_callbacks_are_capped_and_delay_no_other_listener(cluster, contender):
+    cluster.modules.update(rows.build_modules(cluster.kernel))
+    server, client = cluster.guests(2, "none")
+    rows.load(server, contender, client)
+    rows.load(client, contender, server)
+    slow, healthy = 1000, 20
+    dialling = client.start(f"echo connect {healthy} 1 {slow} >{rows.COMMAND}")
+
+    sleepers = []
+    while dialling.returncode is None:
+        sleepers.append(int(server.query(
+            "cat /proc/[0-9]*/stack 2>/dev/null | grep -c on_slow_request; true")))
+    dialling.wait()
+
+    assert 1 < max(sleepers) <= FIRST_CALLBACKS_AT_ONCE
+    # Most slow requests had yet to be refused when the last healthy one was through.
+    last = max(packet.time for packet in cluster.switch.messages("RTU"))
+    assert len(cluster.switch.messages("REJ", server, lambda rej: rej.time > last)) > slow / 2
+    assert not rows.drive(client, f"disconnect {healthy} 1")[0]["failed"]
+    assert len({packet.local_comm_id for packet in cluster.switch.messages("RTU")}) == healthy
