@@ -149,10 +149,10 @@ class Bench:
 
 
 def report(results, options):
-    for row in filter(results.of, ROWS):
-        print(f"\n{results.table(row)}")
     options.json.parent.mkdir(parents=True, exist_ok=True)
     results.save(options.json)
+    for row in filter(results.of, ROWS):
+        print(f"\n{results.table(row)}")
     print(f"\n{results.setting}. Written:", options.json, *plots.draw(results, options.plots),
           sep="\n  ")
 

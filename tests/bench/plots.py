@@ -46,7 +46,7 @@ def bars(results, figure_name, title, names, scale):
     axes.set_yscale(scale)
     axes.margins(y=0.12)
     if scale == "log":
-        axes.set_ylim(bottom=1)
+        axes.set_ylim(1, 3 * max(result[figure_name] for result in results))
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.minorticks_off()
     axes.set_title(f"{title}; emulated", loc="left", fontsize=10)
