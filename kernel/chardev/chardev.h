@@ -37,7 +37,7 @@ int cep_ioctl_list(struct cep_file *file, void __user *arg);
 int cep_ioctl_stats(struct cep_file *file, void __user *arg);
 
 /* permission.c */
-int cep_may_listen(const struct cep_file *file, const struct cep_addr *local);
+int cep_may_listen(const struct cep_file *file, const struct cep_listen_param *param);
 int cep_may_use_port(const struct cep_file *file, u16 ip_port);
 int cep_may_set_path(const struct cep_path_param *param);
 int cep_may_connect(const struct cep_file *file, struct ib_cep *cep,

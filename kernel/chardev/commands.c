@@ -83,7 +83,7 @@ static int op_connect(struct call *call)
 
 static int op_listen(struct call *call)
 {
-	return cep_may_listen(call->file, &call->param.listen.local) ?:
+	return cep_may_listen(call->file, &call->param.listen) ?:
 	       ib_cep_listen(call->cep, &call->param.listen);
 }
 
@@ -137,7 +137,10 @@ static int op_sidr_query(struct call *call)
 
 static int op_sidr_respond(struct call *call)
 {
-	return ib_cep_sidr_respond(call->cep, &call->param.answer, call->data, call->len);
+	const struct cep_answer_param *answer = &call->param.answer;
+
+	return (answer->reason == CEP_SIDR_VALID ? cep_may_use_qp(call->cep, answer->qpn) : 0) ?:
+	       ib_cep_sidr_respond(call->cep, answer, call->data, call->len);
 }
 
 static int op_set_alternate(struct call *call)

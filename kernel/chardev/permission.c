@@ -5,6 +5,7 @@
 #include <rdma/restrack.h>
 
 #include "chardev.h"
+#include "port/port.h"
 #include "protocol/ip.h"
 
 #define RESERVED_MAX		64
@@ -69,12 +70,6 @@ static int may_serve(const struct cep_file *file, u64 service_id)
 	return has_port ? cep_may_use_port(file, service_id & CEP_IP_PORT_MASK) : 0;
 }
 
-int cep_may_listen(const struct cep_file *file, const struct cep_addr *local)
-{
-	return may_serve(file, local->family == CEP_FAMILY_IP ?
-			       CEP_IP_STREAM_SERVICES | local->ip_port : local->service_id);
-}
-
 /* These would aim the CM's packets, or the peer's QP, at something that nobody has checked. */
 int cep_may_set_path(const struct cep_path_param *param)
 {
@@ -82,11 +77,63 @@ int cep_may_set_path(const struct cep_path_param *param)
 	       -EACCES : 0;
 }
 
-static bool is_callers(const struct rdma_restrack_entry *entry)
+static bool may_name_any_qp(void)
 {
-	struct task_struct *creator = entry->task;
+	return ns_capable_noaudit(&init_user_ns, CAP_NET_RAW);
+}
 
-	return entry->user && creator && uid_eq(task_cred_xxx(creator, euid), current_euid());
+/* The QP is looked at once and not held, so that the CM can never delay its destruction. */
+static bool is_callers_qp(struct ib_device *device, u32 qpn)
+{
+	struct rdma_restrack_entry *entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
+	bool own;
+
+	if (IS_ERR(entry))
+		return false;
+	own = entry->user && entry->task &&
+	      uid_eq(task_cred_xxx(entry->task, euid), current_euid());
+	rdma_restrack_put(entry);
+	return own;
+}
+
+/* The kernel gives this answer on every port that the listener covers. */
+static int may_answer_with(const struct cep_file *file, const struct cep_addr *local, u32 qpn)
+{
+	struct cep_gid_query query = { .gid = local->gid, .net = file->net,
+				       .ifindex = local->scope_id };
+	bool own = true, addressed = false, own_there = true;
+	const struct ib_gid_attr *attr;
+	struct cep_port *port;
+	unsigned long index;
+
+	rcu_read_lock();
+	xa_for_each(&cep_ports, index, port) {
+		bool own_here;
+
+		if (!cep_port_usable(port, file->net, local->device, local->port))
+			continue;
+		own_here = is_callers_qp(port->device, qpn);
+		own &= own_here;
+		attr = cep_gid_is_set(local->gid) ? cep_port_find_gid(port, &query) : NULL;
+		if (attr) {
+			addressed = true;
+			own_there &= own_here;
+			rdma_put_gid_attr(attr);
+		}
+	}
+	rcu_read_unlock();
+	return (addressed ? own_there : own) ? 0 : -EPERM;
+}
+
+int cep_may_listen(const struct cep_file *file, const struct cep_listen_param *param)
+{
+	const struct cep_addr *local = &param->local;
+	int err = may_serve(file, local->family == CEP_FAMILY_IP ?
+				  CEP_IP_STREAM_SERVICES | local->ip_port : local->service_id);
+
+	if (err || !(param->flags & CEP_LISTEN_SIDR_ANSWER) || may_name_any_qp())
+		return err;
+	return may_answer_with(file, local, param->sidr_qpn);
 }
 
 static noinline_for_stack int why_no_device(struct ib_cep *cep)
@@ -97,28 +144,19 @@ static noinline_for_stack int why_no_device(struct ib_cep *cep)
 	return now.path.device ? -ENODEV : now.state == CEP_STATE_IDLE ? -EDESTADDRREQ : -EBADFD;
 }
 
-/*
- * The QP must be of the caller's making. It is looked at once and not held, so that
- * the CM can never delay its destruction.
- */
 int cep_may_use_qp(struct ib_cep *cep, u32 qpn)
 {
-	struct rdma_restrack_entry *entry;
 	struct ib_device *device;
-	int err = -EPERM;
+	bool own;
 
-	if (ns_capable_noaudit(&init_user_ns, CAP_NET_RAW))
+	if (may_name_any_qp())
 		return 0;
 	device = ib_cep_get_device(cep);
 	if (!device)
 		return why_no_device(cep);
-	entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
-	if (!IS_ERR(entry)) {
-		err = is_callers(entry) ? 0 : -EPERM;
-		rdma_restrack_put(entry);
-	}
+	own = is_callers_qp(device, qpn);
 	ib_device_put(device);
-	return err;
+	return own ? 0 : -EPERM;
 }
 
 /* A peer-to-peer connect also takes requests, so it needs a listener's rights. */

@@ -6,12 +6,12 @@ import struct
 
 import pytest
 
-from cep import (C, PORT, Driver, connect, dial, drivers, exchange, made_up_qpn, refused,
+from cep import (C, ONCE, PORT, Driver, connect, dial, drivers, exchange, made_up_qpn, refused,
                  reject_mad)
+from crowd import ALICE, BOB
 from rig import wire
 from rig.guest import eventually
 
-ALICE, BOB = 1001, 1002
 PARAMETERS = "/sys/module/ib_cep/parameters"
 STREAM_SERVICES = 0x01060000
 
@@ -53,6 +53,61 @@ def test_a_user_names_only_their_own_qps(cluster):
         with refused(errno.EPERM):
             active.connect(qpn=qpn)
     exchange(connect(listener, active), active)
+
+
+def test_a_user_advertises_only_their_own_qps(cluster):
+    guest, _, alice, bob = users(cluster)
+    own, foreign = (driver.reach(driver).make_qp().qpn for driver in (alice, bob))
+    service, query = alice.create(), bob.reach(alice)
+    service.sidr_register(local=f"*:{PORT}")
+    query.sidr_query(**ONCE)
+    request = service.request("SIDR_REQUEST")
+    with refused(errno.EPERM):
+        request.sidr_respond(qpn=foreign)
+    request.sidr_respond(qpn=own)
+    query.expect("SIDR_REPLY", qp=dict(remote_qpn=own))
+
+    # On a second device, her number could be anybody's.
+    guest.add_rxe()
+    for local, qpn in ((guest.ipv4, foreign), ("*", own)):
+        with refused(errno.EPERM):
+            alice.create().sidr_register(local=f"{local}:7001", flags=C.LISTEN_SIDR_ANSWER,
+                                         sidr_qpn=qpn)
+    alice.create().sidr_register(local=f"{guest.ipv4}:7001", flags=C.LISTEN_SIDR_ANSWER,
+                                 sidr_qpn=own)
+
+
+def test_xrc_ends_obey_the_rule_for_qps(cluster):
+    """No device here makes XRC QPs for programs; the CM looks only at who made a number's QP."""
+    _, _, alice, bob = users(cluster)
+    listener, active = alice.listen(), bob.reach(alice)
+    target, initiator = alice.reach(bob).make_qp().qpn, active.make_qp().qpn
+    with refused(errno.EPERM):
+        active.connect(qpn=target, transport=C.TRANSPORT_XRC)
+    active.connect(qpn=initiator, transport=C.TRANSPORT_XRC)
+
+    passive = listener.request(qp=dict(transport=C.TRANSPORT_XRC))
+    for qpn in (initiator, made_up_qpn()):
+        with refused(errno.EPERM):
+            passive.accept(qpn=qpn)
+    passive.accept(qpn=target)
+    active.expect("REPLY", qp=dict(remote_qpn=target))
+
+    # The CM holds no reference, so the QP can go first.
+    active.qp.destroy()
+    active.confirm()
+    passive.expect("ESTABLISHED")
+
+
+def test_the_kernel_writes_the_ip_header(cluster):
+    guest, root, alice, _ = users(cluster)
+    listener, active = root.listen(), alice.create()
+    active.set_path(path=alice.reach(root).event.path, service_id=STREAM_SERVICES + PORT)
+    forged = struct.pack(">BBH", 0, 4 << 4, 665).ljust(C.IP_HEADER_SIZE, b"\1")
+    active.connect(qpn=alice.reach(root).make_qp().qpn, data=forged)
+
+    source = listener.request(data=forged).event.remote
+    assert source.ip_port >= 1024 and source.gid == f"::ffff:{guest.ipv4}"
 
 
 def test_a_listener_cannot_be_shadowed_or_seen(cluster):

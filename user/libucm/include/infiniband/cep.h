@@ -250,7 +250,8 @@ int cep_disconnect(struct cep_channel *channel, uint32_t cep, const void *data, 
  * With %CEP_LISTEN_SIDR_ANSWER the kernel answers each query. Otherwise each
  * arrives as %CEP_EVENT_SIDR_REQUEST on a new CEP, for cep_sidr_respond().
  *
- * Return: as cep_listen().
+ * Return: as cep_listen(); -EPERM if the kernel is to answer with a QP that is not
+ * the caller's on every device that the address covers.
  */
 static inline int cep_sidr_register(struct cep_channel *channel, uint32_t cep,
 				    struct cep_listen_param *param)
@@ -289,7 +290,8 @@ static inline int cep_sidr_query(struct cep_channel *channel, uint32_t cep,
  *
  * The final event %CEP_EVENT_CLOSED follows. The CEP may be destroyed at once.
  *
- * Return: 0; -EMSGSIZE; -EINVAL; -EBADFD if the query has expired.
+ * Return: 0; -EPERM if the QP is not the caller's; -EMSGSIZE; -EINVAL; -EBADFD if
+ * the query has expired.
  */
 static inline int cep_sidr_respond(struct cep_channel *channel, uint32_t cep,
 				   const struct cep_answer_param *param,
