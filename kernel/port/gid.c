@@ -27,3 +27,26 @@ const struct ib_gid_attr *cep_gid_search(const struct cep_port *port, const unio
 	}
 	return NULL;
 }
+
+/*
+ * A reference to the entry that a RoCE destination's packets leave from, or NULL. An address
+ * that was removed and has returned, as all do when a MAC address changes, has a new entry.
+ */
+const struct ib_gid_attr *cep_gid_of_source(const struct cep_peer *peer)
+{
+	const struct ib_gid_attr *attr = peer->key.sgid_attr;
+	struct cep_gid_query query = {
+		.gid = peer->sgid,
+		.net = peer->net,
+		.ifindex = peer->ifindex,
+		.link = peer->link,
+	};
+
+	rcu_read_lock();
+	if (rcu_access_pointer(attr->ndev))
+		rdma_hold_gid_attr(attr);
+	else
+		attr = peer->net ? cep_port_find_gid(peer->port, &query) : NULL;
+	rcu_read_unlock();
+	return attr;
+}

@@ -9,5 +9,6 @@ const struct ib_gid_attr *cep_gid_search(const struct cep_port *port, const unio
 					 bool (*wanted)(const struct ib_gid_attr *attr,
 							const void *context),
 					 const void *context);
+const struct ib_gid_attr *cep_gid_of_source(const struct cep_peer *peer);
 
 #endif

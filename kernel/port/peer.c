@@ -88,8 +88,10 @@ static void describe_source(struct cep_peer *peer, const struct ib_gid_attr *att
 								    CEP_LINK_ROCE_V1;
 	rdma_read_gid_l2_fields(attr, &peer->vlan, NULL);
 	netdev = rcu_dereference(attr->ndev);
-	if (netdev)
+	if (netdev) {
 		peer->ifindex = netdev->ifindex;
+		peer->net = dev_net(netdev);
+	}
 }
 
 static void unlist(struct cep_peer *peer)
@@ -204,7 +206,7 @@ void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_a
 		rdma_ah_set_path_bits(attr, key->path_bits);
 	}
 	if (key->sgid_attr) {
-		rdma_ah_set_grh(attr, NULL, flow_label, peer->sgid_index, peer->hop_limit,
+		rdma_ah_set_grh(attr, NULL, flow_label, key->sgid_attr->index, peer->hop_limit,
 				key->traffic_class);
 		memcpy(attr->grh.dgid.raw, key->dgid, sizeof(key->dgid));
 		attr->grh.sgid_attr = key->sgid_attr;

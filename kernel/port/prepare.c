@@ -7,7 +7,7 @@
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
-#include "port.h"
+#include "gid.h"
 
 #define RESOLVE_TIMEOUT_MS	1000
 #define PEER_PARKED_MAX		2048
@@ -112,9 +112,14 @@ static bool ask_for_next_hop(struct cep_peer *peer)
 	memcpy(dgid.raw, peer->key.dgid, sizeof(dgid.raw));
 	peer->resolution = (struct rdma_dev_addr){
 		.net = &init_net,
-		.sgid_attr = peer->key.sgid_attr,
+		.sgid_attr = cep_gid_of_source(peer),	/* put by make_handle() */
 		.hoplimit = 1,
 	};
+	if (!peer->resolution.sgid_attr) {
+		peer->resolution_status = -EADDRNOTAVAIL;
+		return false;
+	}
+	WRITE_ONCE(peer->sgid_index, peer->resolution.sgid_attr->index);
 	if (peer->link == CEP_LINK_ROCE_V1 && rdma_link_local_addr((struct in6_addr *)&dgid)) {
 		rdma_get_ll_mac((struct in6_addr *)&dgid, peer->resolution.dst_dev_addr);
 		peer->resolution_status = 0;
@@ -136,6 +141,10 @@ static bool make_handle(struct cep_peer *peer)
 	struct cep_handle *handle;
 	u8 dmac[ETH_ALEN];
 	bool made;
+
+	if (peer->resolution.sgid_attr)
+		rdma_put_gid_attr(peer->resolution.sgid_attr);
+	peer->resolution.sgid_attr = NULL;
 
 	spin_lock_irq(&port->lock);
 	if (!peer->resolution_status) {

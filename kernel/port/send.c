@@ -7,7 +7,7 @@
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
 
-#include "port.h"
+#include "gid.h"
 #include "trace.h"
 
 #define PORT_SENDS_MAX		16384
@@ -36,19 +36,38 @@ static unsigned long numbers_of(const struct ib_mad_send_buf *buf)
 	return (unsigned long)buf->context[SLOT_NUMBERS];
 }
 
-struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
+static struct ib_ah *create_ah(struct cep_peer *peer, u32 flow_label)
 {
-	struct cep_handle *handle = kmalloc(sizeof(*handle), GFP_KERNEL);
+	const struct ib_gid_attr *source = NULL;
 	struct cep_port *port = peer->port;
 	struct rdma_ah_attr attr;
+	struct ib_ah *ah;
 
-	if (!handle)
-		return NULL;
 	spin_lock_irq(&port->lock);
 	cep_peer_ah_attr(peer, flow_label, &attr);
 	spin_unlock_irq(&port->lock);
 
-	handle->ah = rdma_create_ah(port->agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+	if (port->roce) {
+		source = cep_gid_of_source(peer);
+		if (!source)
+			return ERR_PTR(-EADDRNOTAVAIL);
+		attr.grh.sgid_attr = source;
+		attr.grh.sgid_index = source->index;
+	}
+	ah = rdma_create_ah(port->agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+	if (source)
+		rdma_put_gid_attr(source);
+	return ah;
+}
+
+struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
+{
+	struct cep_handle *handle = kmalloc(sizeof(*handle), GFP_KERNEL);
+	struct cep_port *port = peer->port;
+
+	if (!handle)
+		return NULL;
+	handle->ah = create_ah(peer, flow_label);
 	if (IS_ERR(handle->ah)) {
 		kfree(handle);
 		return NULL;
