@@ -21,13 +21,17 @@ void cep_take_message(struct cep *cep, struct cep_packet *packet, struct cep_job
 static noinline void take_proposal(struct cep *cep, struct cep_packet *packet)
 {
 	struct cep_binding alternate = {};
-	bool usable = !cep_bind_alternate(&alternate, packet, cep->conn.pkey);
+	int err = cep_bind_alternate(&alternate, packet, cep->conn.pkey);
 	struct cep_job job;
 
+	if (err == -ENOMEM) {
+		cep_packet_drop(packet, CEP_DROP_NO_ROOM);
+		return;
+	}
 	do {
 		job = (struct cep_job){
 			.step.input = CEP_IN_LAP,
-			.step.alternate = usable ? &alternate.route : NULL,
+			.step.alternate = err ? NULL : &alternate.route,
 		};
 		cep_take_message(cep, packet, &job, 0);
 	} while (job.step.out.again);

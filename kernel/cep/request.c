@@ -35,8 +35,16 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 		job.step.random = get_random_u32();
 	else if (packet->global && !packet->port->roce)
 		own.route.hop_limit = CEP_GLOBAL_HOP_LIMIT;
-	if (cep_route_present(&msg->alternate) && !cep_bind_alternate(&alternate, packet, msg->pkey))
-		job.step.alternate = &alternate.route;
+	if (cep_route_present(&msg->alternate)) {
+		int err = cep_bind_alternate(&alternate, packet, msg->pkey);
+
+		/* A refusal would last as long as the connection; the shortage may not. */
+		if (err == -ENOMEM) {
+			cep_packet_drop(packet, CEP_DROP_NO_ROOM);
+			return false;
+		}
+		job.step.alternate = err ? NULL : &alternate.route;
+	}
 
 	cep_take_message(cep, packet, &job, ip ? CEP_IP_HEADER_SIZE : 0);
 	if (job.step.out.event) {

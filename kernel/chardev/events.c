@@ -4,6 +4,9 @@
 
 #include "chardev.h"
 
+/* A wait on so few allocates nothing, so a blocking call cannot fail after it has acted. */
+#define FEW_HANDLES	8
+
 struct harvest {
 	struct cep_file *file;
 	const u32 *handles;	/* NULL for every CEP */
@@ -122,6 +125,8 @@ int cep_file_wait(struct cep_file *file, struct cep_wait_param *param)
 		.event_size = param->event_size,
 		.room = param->max_events,
 	};
+	void __user *handles = u64_to_user_ptr(param->ceps);
+	u32 few[FEW_HANDLES], *many = NULL;
 	int err;
 
 	if (param->reserved)
@@ -133,14 +138,18 @@ int cep_file_wait(struct cep_file *file, struct cep_wait_param *param)
 		return -E2BIG;
 	if (!param->max_events)
 		return -EINVAL;
-	if (param->num_ceps) {
-		harvest.handles = memdup_user(u64_to_user_ptr(param->ceps),
-					      param->num_ceps * sizeof(u32));
-		if (IS_ERR(harvest.handles))
-			return PTR_ERR(harvest.handles);
+	if (param->num_ceps > FEW_HANDLES) {
+		many = memdup_user(handles, param->num_ceps * sizeof(u32));
+		if (IS_ERR(many))
+			return PTR_ERR(many);
+		harvest.handles = many;
+	} else if (param->num_ceps) {
+		if (copy_from_user(few, handles, param->num_ceps * sizeof(u32)))
+			return -EFAULT;
+		harvest.handles = few;
 	}
 	err = harvest_events(&harvest, param->timeout_us);
 	param->out_num_events = harvest.count;
-	kfree(harvest.handles);
+	kfree(many);
 	return err;
 }
