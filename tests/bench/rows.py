@@ -81,6 +81,14 @@ def kernel_bytes(guest):
     return 1024 * sum(map(int, re.findall(r"^(?:Slab|VmallocUsed): *(\d+)", meminfo, re.M)))
 
 
+def time_to_list(guest, established):
+    counts, seconds = guest.query("TIMEFORMAT=%R; { time cepctl list --summary --json | tr -d '\\n'; "
+                                  "} 2>&1", TIMEOUT).rsplit("}", 1)
+    if json.loads(counts + "}")["ESTABLISHED"] != established:
+        raise RigError(f"cepctl lists {counts}, not {established} established ends")
+    return float(seconds)
+
+
 def ends(guest, options):
     """Both ends of each connection are in the guest. Memory is the growth since the first size."""
     live, first = 0, None
@@ -93,6 +101,8 @@ def ends(guest, options):
         if first:
             figures["bytes_an_end"] = (held - first[1]) / (size - first[0])
         first = first or (size, held)
+        if "ib_cep" in guest.loaded_modules():
+            figures["list_s"] = time_to_list(guest, 2 * live)
         yield f"{size} live ends", figures
     emptied, = drive(guest, f"disconnect {live} {WINDOW}")
     if emptied["failed"]:
