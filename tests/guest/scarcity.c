@@ -29,53 +29,62 @@ static bool fails(unsigned long site)
 	return true;
 }
 
-#define SCARCE(type, name, failure, arguments, ...)			\
-	type scarce_##name(__VA_ARGS__);				\
-	type scarce_##name(__VA_ARGS__)					\
-	{								\
-		return fails(_RET_IP_) ? (failure) : name arguments;	\
-	}								\
+#define SCARCE_POINTER(name, failure, arguments, ...)					\
+	void *scarce_##name(__VA_ARGS__);						\
+	void *scarce_##name(__VA_ARGS__)						\
+	{										\
+		return fails(_RET_IP_) ? (failure) : (void __force *)name arguments;	\
+	}										\
 	EXPORT_SYMBOL(scarce_##name)
 
-SCARCE(void *, __kmalloc_noprof, NULL, (size, gfp), size_t size, gfp_t gfp);
-SCARCE(void *, __kmalloc_large_noprof, NULL, (size, gfp), size_t size, gfp_t gfp);
-SCARCE(void *, __kmalloc_cache_noprof, NULL, (cache, gfp, size),
-       struct kmem_cache *cache, gfp_t gfp, size_t size);
-SCARCE(void *, __kvmalloc_node_noprof, NULL, (size, gfp, node), size_t size, gfp_t gfp, int node);
-SCARCE(void *, kmem_cache_alloc_noprof, NULL, (cache, gfp), struct kmem_cache *cache, gfp_t gfp);
-SCARCE(struct kmem_cache *, __kmem_cache_create_args, NULL, (name, size, args, flags),
-       const char *name, unsigned int size, struct kmem_cache_args *args, slab_flags_t flags);
-SCARCE(void __percpu *, pcpu_alloc_noprof, NULL, (size, align, reserved, gfp),
-       size_t size, size_t align, bool reserved, gfp_t gfp);
-SCARCE(void *, memdup_user, ERR_PTR(-ENOMEM), (from, size), const void __user *from, size_t size);
-SCARCE(struct workqueue_struct *, alloc_workqueue, NULL, ("%s", flags, max_active, name),
-       const char *format, unsigned int flags, int max_active, const char *name);
-SCARCE(int, __xa_insert, -ENOMEM, (array, index, entry, gfp),
-       struct xarray *array, unsigned long index, void *entry, gfp_t gfp);
-SCARCE(int, __xa_alloc_cyclic, -ENOMEM, (array, id, entry, limit, next, gfp),
-       struct xarray *array, u32 *id, void *entry, struct xa_limit limit, u32 *next, gfp_t gfp);
-SCARCE(struct ib_ah *, rdma_create_ah, ERR_PTR(-ENOMEM), (pd, attr, flags),
-       struct ib_pd *pd, struct rdma_ah_attr *attr, u32 flags);
-SCARCE(struct ib_mad_agent *, ib_register_mad_agent, ERR_PTR(-ENOMEM),
-       (device, port, type, request, rmpp, sent, received, context, flags),
-       struct ib_device *device, u32 port, enum ib_qp_type type, struct ib_mad_reg_req *request,
-       u8 rmpp, ib_mad_send_handler sent, ib_mad_recv_handler received, void *context, u32 flags);
-SCARCE(struct ib_mad_send_buf *, ib_create_send_mad, ERR_PTR(-ENOMEM),
-       (agent, qpn, pkey_index, rmpp, header, data, gfp, version),
-       struct ib_mad_agent *agent, u32 qpn, u16 pkey_index, int rmpp, int header, int data,
-       gfp_t gfp, u8 version);
-SCARCE(int, ib_post_send_mad, -ENOMEM, (buf, bad),
-       struct ib_mad_send_buf *buf, struct ib_mad_send_buf **bad);
-SCARCE(int, rdma_resolve_ip, -ENOMEM, (from, to, hop, ms, done, by_gid, context),
-       struct sockaddr *from, const struct sockaddr *to, struct rdma_dev_addr *hop,
-       unsigned long ms, void (*done)(int, struct sockaddr *, struct rdma_dev_addr *, void *),
-       bool by_gid, void *context);
-SCARCE(int, ib_sa_path_rec_get, -ENOMEM,
-       (client, device, port, record, mask, ms, gfp, done, context, query),
-       struct ib_sa_client *client, struct ib_device *device, u32 port, struct sa_path_rec *record,
-       ib_sa_comp_mask mask, unsigned long ms, gfp_t gfp,
-       void (*done)(int, struct sa_path_rec *, unsigned int, void *), void *context,
-       struct ib_sa_query **query);
+#define SCARCE_STATUS(name, arguments, ...)						\
+	int (scarce_##name)(__VA_ARGS__);						\
+	int scarce_##name(__VA_ARGS__)							\
+	{										\
+		return fails(_RET_IP_) ? -ENOMEM : name arguments;			\
+	}										\
+	EXPORT_SYMBOL(scarce_##name)
+
+SCARCE_POINTER(__kmalloc_noprof, NULL, (size, gfp), size_t size, gfp_t gfp);
+SCARCE_POINTER(__kmalloc_large_noprof, NULL, (size, gfp), size_t size, gfp_t gfp);
+SCARCE_POINTER(__kmalloc_cache_noprof, NULL, (cache, gfp, size),
+	struct kmem_cache *cache, gfp_t gfp, size_t size);
+SCARCE_POINTER(__kvmalloc_node_noprof, NULL, (size, gfp, node), size_t size, gfp_t gfp, int node);
+SCARCE_POINTER(kmem_cache_alloc_noprof, NULL, (cache, gfp), struct kmem_cache *cache, gfp_t gfp);
+SCARCE_POINTER(__kmem_cache_create_args, NULL, (name, size, args, flags),
+	const char *name, unsigned int size, struct kmem_cache_args *args, slab_flags_t flags);
+SCARCE_POINTER(pcpu_alloc_noprof, NULL, (size, align, reserved, gfp),
+	size_t size, size_t align, bool reserved, gfp_t gfp);
+SCARCE_POINTER(memdup_user, ERR_PTR(-ENOMEM), (from, size), const void __user *from, size_t size);
+SCARCE_POINTER(alloc_workqueue, NULL, ("%s", flags, max_active, name),
+	const char *format, unsigned int flags, int max_active, const char *name);
+SCARCE_STATUS(__xa_insert, (array, index, entry, gfp),
+	struct xarray *array, unsigned long index, void *entry, gfp_t gfp);
+SCARCE_STATUS(__xa_alloc_cyclic, (array, id, entry, limit, next, gfp),
+	struct xarray *array, u32 *id, void *entry, struct xa_limit limit, u32 *next, gfp_t gfp);
+SCARCE_POINTER(rdma_create_ah, ERR_PTR(-ENOMEM), (pd, attr, flags),
+	struct ib_pd *pd, struct rdma_ah_attr *attr, u32 flags);
+SCARCE_POINTER(ib_register_mad_agent, ERR_PTR(-ENOMEM),
+	(device, port, type, request, rmpp, sent, received, context, flags),
+	struct ib_device *device, u32 port, enum ib_qp_type type, struct ib_mad_reg_req *request,
+	u8 rmpp, ib_mad_send_handler sent, ib_mad_recv_handler received, void *context, u32 flags);
+SCARCE_POINTER(ib_create_send_mad, ERR_PTR(-ENOMEM),
+	(agent, qpn, pkey_index, rmpp, header, data, gfp, version),
+	struct ib_mad_agent *agent, u32 qpn, u16 pkey_index, int rmpp, int header, int data,
+	gfp_t gfp, u8 version);
+SCARCE_STATUS(ib_post_send_mad, (buf, bad),
+	struct ib_mad_send_buf *buf, struct ib_mad_send_buf **bad);
+SCARCE_STATUS(rdma_resolve_ip, (from, to, hop, ms, done, by_gid, context),
+	struct sockaddr *from, const struct sockaddr *to, struct rdma_dev_addr *hop,
+	unsigned long ms,
+	void (*done)(int status, struct sockaddr *from, struct rdma_dev_addr *hop, void *context),
+	bool by_gid, void *context);
+SCARCE_STATUS(ib_sa_path_rec_get,
+	(client, device, port, record, mask, ms, gfp, done, context, query),
+	struct ib_sa_client *client, struct ib_device *device, u32 port, struct sa_path_rec *record,
+	ib_sa_comp_mask mask, unsigned long ms, gfp_t gfp,
+	void (*done)(int status, struct sa_path_rec *found, unsigned int count, void *context),
+	void *context, struct ib_sa_query **query);
 
 /* "fail nth=N one_in=M": the Nth call from now, and others at random. Zero is none. */
 static ssize_t control_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
