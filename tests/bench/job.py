@@ -15,7 +15,8 @@ from launcher import Job  # noqa: E402
 
 ROWS = ("start", "latency", "remote")
 PEERS = 9
-RXM = "job-bench-rxm /shared/meeting"
+# For its default of 1024 peers, rxm asks for a longer CQ than soft-RoCE has.
+RXM = "FI_UNIVERSE_SIZE=16 job-bench-rxm /shared/meeting"
 # The CM, the command and the job's settings.
 CONTENDERS = {
     "libucm-job, cm": ("native", "job-bench latency", {"methods": "cm"}),
