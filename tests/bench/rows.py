@@ -82,8 +82,8 @@ def kernel_bytes(guest):
 
 
 def time_to_list(guest, established):
-    counts, seconds = guest.query("TIMEFORMAT=%R; { time cepctl list --summary --json | tr -d '\\n'; "
-                                  "} 2>&1", TIMEOUT).rsplit("}", 1)
+    command = "TIMEFORMAT=%R; { time cepctl list --summary --json | tr -d '\\n'; } 2>&1"
+    counts, seconds = guest.query(command, TIMEOUT).rsplit("}", 1)
     if json.loads(counts + "}")["ESTABLISHED"] != established:
         raise RigError(f"cepctl lists {counts}, not {established} established ends")
     return float(seconds)
