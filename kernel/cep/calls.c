@@ -84,8 +84,6 @@ static void hurry_disconnect(struct cep *cep, u32 qpn)
 	struct cep_peer *peer;
 	struct cep *old;
 
-	if (!cep_any_pending())
-		return;
 	rcu_read_lock();
 	peer = READ_ONCE(cep->peer);
 	old = peer ? cep_find_queued_disconnect(peer->port->device_id, qpn) : NULL;

@@ -254,7 +254,6 @@ struct cep *cep_find_dialling(const u8 *remote_gid, u64 service_id, cep_match *m
 			      const void *key);
 struct cep *cep_find_queued_disconnect(u32 device_id, u32 qpn);
 struct cep *cep_find_next(u64 *cursor);
-bool cep_any_pending(void);
 
 static inline bool cep_is_from(const struct cep *cep, const struct cep_packet *packet)
 {

@@ -27,7 +27,7 @@ static struct cep_letter *write_letter(const struct cep *cep, const struct cep_m
 	return letter;
 }
 
-/* Three times as fast as memchr_inv(), since private data is long and ends where the MAD does. */
+/* Cheaper than memchr_inv(), since private data is long and ends where the MAD does. */
 static bool is_blank(const u8 *data, size_t len)
 {
 	const u64 *word = (const u64 *)(data + len);

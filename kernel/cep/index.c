@@ -17,7 +17,7 @@
 static struct cep **buckets[CEP_INDEXES];
 static unsigned int bucket_bits __read_mostly;
 static u32 seed __read_mostly;
-static atomic_t nr_pending;
+static atomic_t nr_pending;	/* in CEP_BY_PENDING: mostly none, which saves the hashing */
 
 /* Each guards the chains, in every index, of the buckets that map to it. */
 static spinlock_t locks[BIT(LOCK_BITS)];
@@ -221,12 +221,6 @@ void cep_index_update(struct cep *cep)
 		reindex(cep, wanted);
 }
 
-/* Seldom, so it saves each connection a few look-ups. */
-bool cep_any_pending(void)
-{
-	return atomic_read(&nr_pending);
-}
-
 struct cep *cep_find_by_id(u32 id)
 {
 	return find(CEP_BY_ID, id, anything, NULL);
@@ -271,6 +265,8 @@ struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, u32 qpn, u32 
 struct cep *cep_find_dialling(const u8 *remote_gid, u64 service_id, cep_match *match,
 			      const void *key)
 {
+	if (!atomic_read(&nr_pending))
+		return NULL;
 	return find(CEP_BY_PENDING, dialling_hash(remote_gid, service_id), match, key);
 }
 
@@ -281,6 +277,8 @@ static bool disconnects_on(const struct cep *cep, const void *device_id)
 
 struct cep *cep_find_queued_disconnect(u32 device_id, u32 qpn)
 {
+	if (!atomic_read(&nr_pending))
+		return NULL;
 	return find(CEP_BY_PENDING, local_qp_hash(device_id, qpn), disconnects_on, &device_id);
 }
 

@@ -148,7 +148,7 @@ static bool give_to_dialler(struct cep_request *request, const struct cep_listen
 	struct cep *cep;
 	bool taken;
 
-	if (msg->kind != CEP_MSG_REQ || !cep_any_pending())
+	if (msg->kind != CEP_MSG_REQ)
 		return false;
 	cep = cep_find_dialling(request->binding.route.dgid, msg->service_id, awaits_crossing,
 				request);

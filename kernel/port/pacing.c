@@ -48,8 +48,7 @@ void cep_pacing_resume(struct cep_port *port)
 
 static bool make_ready(struct cep_peer *peer)
 {
-	if (!peer->busy_lanes || !(peer->busy_lanes & open_lanes(peer)) ||
-	    !list_empty(&peer->ready_node))
+	if (!(peer->busy_lanes & open_lanes(peer)) || !list_empty(&peer->ready_node))
 		return false;
 	refcount_inc(&peer->refs);
 	list_add_tail(&peer->ready_node, &peer->port->ready_peers);

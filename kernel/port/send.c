@@ -161,8 +161,7 @@ void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	spin_lock_irqsave(&port->lock, flags);
 	port->posted--;
 	release(port, wc->send_buf, wc->status == IB_WC_SUCCESS);
-	if (!list_empty(&port->ready_peers))
-		cep_pacing_resume(port);
+	cep_pacing_resume(port);
 	spin_unlock_irqrestore(&port->lock, flags);
 }
 

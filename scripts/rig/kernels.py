@@ -70,9 +70,9 @@ def _unpack_toolchain(archive: apt.Archive, headers: str, root: Path) -> None:
 
 
 def _stock(name: str) -> Path:
-    archive = apt.backports() if name == "newest" else apt.HOST
-    image, = archive.dependencies(f"linux-image-{STOCK.get(name, 'amd64')}", "linux-image-")
-    headers, = archive.dependencies(f"linux-headers-{STOCK.get(name, 'amd64')}", "linux-headers-")
+    archive, suffix = (apt.HOST, STOCK[name]) if name in STOCK else (apt.backports(), "amd64")
+    image, = archive.dependencies(f"linux-image-{suffix}", "linux-image-")
+    headers, = archive.dependencies(f"linux-headers-{suffix}", "linux-headers-")
 
     def fill(root: Path) -> None:
         host.progress(f"Downloading and unpacking {image}")
