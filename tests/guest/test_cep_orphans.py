@@ -7,6 +7,7 @@ import pytest
 
 import connbench
 from cep import C, SECOND, Driver
+from crowd import tune
 from infiniband import Pair, reach
 from rig.guest import eventually
 
@@ -20,7 +21,7 @@ def test_each_queued_disconnect_is_sent_once(cluster, ending):
     far, near = cluster.guests(2, "native")
     switch = cluster.switch
     server = connbench.Server(far, COUNT, "-m -w 64")
-    near.write("/sys/module/ib_cep/parameters/connect_timeout_us", str(600 * SECOND))
+    tune(near, connect_timeout_us=600 * SECOND)
     client = connbench.dial(near, far, COUNT, "-m -w 64 -r -k")
     connbench.next_tally(client)
     server.wait_for("established")
@@ -29,7 +30,7 @@ def test_each_queued_disconnect_is_sent_once(cluster, ending):
         return Counter(packet.local_comm_id for packet in switch.messages("DREQ", near))
 
     # Unanswered, one DREQ leaves each second.
-    near.run("cd /sys/module/ib_cep/parameters && echo 1 >window && echo 1000000 >resend_min_us")
+    tune(near, window=1, resend_min_us=SECOND)
     switch.drop("DREQ", count=None)
     client.kill()
     assert len(sends()) < COUNT / 2

@@ -8,6 +8,7 @@ import pytest
 import connbench
 from bench import rows
 from cep import SECOND, connect, dial, drivers, made_up_qpn
+from crowd import tune
 from rig.guest import eventually
 
 # Unanswered, they take a second each to pass a narrow window.
@@ -19,7 +20,7 @@ FIRST_CALLBACKS_AT_ONCE = 16
 
 def narrow_window(guest):
     """One slot, which a timeout frees only after a second."""
-    guest.run("cd /sys/module/ib_cep/parameters && echo 1 >window && echo 1000000 >resend_min_us")
+    tune(guest, window=1, resend_min_us=SECOND)
 
 
 def port_of(request):

@@ -7,6 +7,7 @@ from errno import ECONNREFUSED
 import pytest
 
 from cep import C, ONCE, SECOND, answer, dial, drivers
+from crowd import tune
 from rig import wire
 from rig.guest import data_interface, eventually
 
@@ -51,7 +52,7 @@ def test_a_repeat_takes_no_room_and_is_known_by_its_sender(cluster):
 
 def test_a_request_that_nobody_reads_expires(cluster):
     server, client = drivers(cluster)
-    server.guest.write("/sys/module/ib_cep/parameters/request_expiry_us", str(SECOND // 2))
+    tune(server.guest, request_expiry_us=SECOND // 2)
     listener = server.listen()
     dial(client.reach(server), real=False, **ONCE).expect("REJECTED", -ECONNREFUSED)
     listener.expect_nothing()

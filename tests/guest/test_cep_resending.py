@@ -7,6 +7,7 @@ import pytest
 
 import connbench
 from cep import SECOND, answer, confirm, dial, drivers
+from crowd import tune
 from rig.guest import eventually
 
 COUNT = 24
@@ -58,7 +59,7 @@ def test_operator_turns_early_resending_off(cluster):
         eventually(lambda: rule.hits, "the request")
         return active
 
-    client.guest.write("/sys/module/ib_cep/parameters/early_resend", "N")
+    tune(client.guest, early_resend="N")
     patient = lose_request()
     # Twice the longest that an early resend takes.
     listener.expect_nothing(2)
@@ -67,7 +68,7 @@ def test_operator_turns_early_resending_off(cluster):
     assert client.port().sends_in_flight == 0
     patient.destroy()
 
-    client.guest.write("/sys/module/ib_cep/parameters/early_resend", "Y")
+    tune(client.guest, early_resend="Y")
     eager = lose_request()
     answer(listener.request(), real=False)
     confirm(eager)

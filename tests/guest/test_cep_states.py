@@ -7,6 +7,7 @@ import pytest
 
 from cep import (C, SECOND, answer, connect, dial, disconnect, drivers, exchange, refused,
                  reject_mad)
+from crowd import tune
 
 IP_PORT = dict(family=C.FAMILY_IP, ip_port=7000)
 PATIENT = dict(timeout_us=300 * SECOND, ack_timeout_us=SECOND // 2)
@@ -16,7 +17,7 @@ def one_cep_in_each_state(cluster, near, far):
     """Return, by state, a CEP of near's and its counterpart. They use rxe1, which can go."""
     for driver in (near, far):
         driver.guest.add_rxe()
-    near.guest.run(f"echo {300 * SECOND} >/sys/module/ib_cep/parameters/timewait_max_us")
+    tune(near.guest, timewait_max_us=300 * SECOND)
     device = dict(device=near.port("rxe1").device)
     here, there = (f"{driver.guest.eth1.ipv4}:7000" for driver in (near, far))
     listener, far_listener = near.listen(device | IP_PORT), far.listen()
