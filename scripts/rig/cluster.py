@@ -135,6 +135,9 @@ class Cluster:
             else:
                 os.unlink(entry.path)
 
+    def emulator_failed(self) -> bool:
+        return any(guest.console.emulator_failed() for guest in self._pool.values())
+
     def report(self) -> str:
         """Describe the scenario so far, for someone who has to find out why it failed."""
         parts = []

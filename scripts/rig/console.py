@@ -11,6 +11,12 @@ TROUBLE = re.compile(r"\b(WARNING:|BUG:|Oops|kernel BUG at|Kernel panic|UBSAN:|O
                      r"unregister_netdevice: waiting|Kernel memory leak detector disabled|"
                      r"Objects remaining)")
 
+# QEMU can keep running a breakpoint that another CPU has patched away: the oops then shows no
+# 0xcc before the marked byte, as a real breakpoint would.
+STALE_BREAKPOINT = re.compile(r"int3: 0000 (?:(?!Code:).)*Code:[ 0-9a-f]* (?!cc)\w\w <", re.S)
+# A busy host can spoil the calibration at boot, and the guest then crawls.
+LOST_TIMER = "APIC timer disabled due to verification failure"
+
 
 class Console:
     def __init__(self, path: Path) -> None:
@@ -26,6 +32,15 @@ class Console:
     def advance(self) -> None:
         self._start = self.path.stat().st_size
         self.tolerated.clear()
+
+    def emulator_failed(self, since: int = 0) -> bool:
+        """Tell whether QEMU is at fault, with no other report before its own."""
+        text = self.text()[since:]
+        first = TROUBLE.search(text)
+        stale = STALE_BREAKPOINT.search(text)
+        if stale and first:
+            return "\n" not in text[first.start():stale.start()]
+        return not first and LOST_TIMER in text
 
     def trouble(self) -> str:
         """Return the first report that is not tolerated, if there is one."""

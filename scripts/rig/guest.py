@@ -95,11 +95,10 @@ class Guest:
         try:
             self._boot()
         except RigError:
-            # QEMU 7.2 can run a breakpoint that another CPU has just patched away. Nothing of
-            # ours is loaded yet, so a second boot hides no fault of ours.
-            if "int3:" not in self.console.text()[earlier:]:
+            if not self.console.emulator_failed(earlier):
                 raise
-            host.progress(f"{self.name} hit a stale breakpoint in QEMU; booting it again")
+        if self.console.emulator_failed(earlier):
+            host.progress(f"QEMU failed {self.name}; booting it again")
             self.power_off()
             self.console.advance()
             self._boot()

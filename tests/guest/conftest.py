@@ -5,12 +5,14 @@ import re
 from contextlib import ExitStack
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from rig import RigError, host, kernels
 from rig.cluster import LOGS, Cluster
 
 NEXT_KERNEL = pytest.StashKey()
 FAILED = pytest.StashKey()
+EMULATOR_FAILED = pytest.StashKey()
 
 
 def kernel_of(item):
@@ -46,6 +48,21 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """A scenario gets a second run only if a guest's log proves that QEMU spoilt the first."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    if item.stash.get(EMULATOR_FAILED, False):
+        host.progress(f"QEMU failed {item.name}; running it again")
+        item.stash[FAILED] = False
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_teardown(item, nextitem):
     item.stash[NEXT_KERNEL] = kernel_of(nextitem)
 
@@ -74,6 +91,7 @@ def clusters(request, announce):
 def keep_evidence(item, cluster):
     capture = LOGS / (re.sub(r"[^\w.-]+", "-", item.name)[:200].strip("-") + ".pcap")
     print(f"{cluster.report()}\n--- capture: {cluster.switch.write_pcap(capture)}")
+    item.stash[EMULATOR_FAILED] = cluster.emulator_failed()
     cluster.abandon()
 
 

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The rig itself, on the stock CM: its faults really happen, and its checks really fail."""
 
+import itertools
 import subprocess
 
 import pytest
 
 from rig import RigError, wire
+
+RUNS = pytest.StashKey()
 
 
 def rping(server, client, address):
@@ -115,3 +118,14 @@ def test_memory_fault_fails(cluster, fault, complaint):
         cluster.end_scenario()
         cluster.retire()
     cluster.abandon()
+
+
+@pytest.mark.full
+@pytest.mark.kernels("6.12")
+def test_scenario_that_qemu_spoils_runs_again(cluster, request):
+    runs = request.node.stash.setdefault(RUNS, itertools.count(1))
+    guest = cluster.guest("none")
+    if next(runs) == 1:
+        guest.run("echo '<0>Oops: int3: 0000 [#1] Code: 31 c0 0f <1f> 44' >/dev/kmsg")
+        guest.dmesg()
+        pytest.fail("only the second run can pass")
