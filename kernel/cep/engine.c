@@ -167,6 +167,7 @@ int cep_run(struct cep *cep, struct cep_job *job)
 
 	lockdep_assert_held(&cep->lock);
 	step->now = cep_now();
+	step->orphan = cep->destroyed;
 	step->policy = &cep_policy;
 	step->turnaround_us = READ_ONCE(cep->channel->turnaround_us);
 	if (cep->peer) {
@@ -216,27 +217,11 @@ void cep_timer_fired(struct timer_list *timer)
 		cep_put(cep);
 }
 
-/* Nobody waits for an orphan, so its DREQ keeps its place for as long as the peer answers others. */
-static void keep_place(struct cep *cep)
-{
-	struct cep_wait *wait = &cep->conn.wait;
-
-	if (!cep->destroyed || !wait->queued ||
-	    READ_ONCE(cep->peer->estimate.last_answer) <= wait->started)
-		return;
-	wait->started = cep_now();
-	wait->deadline = wait->started + cep->conn.terms.patience_us;
-	wait->timer = wait->deadline;
-}
-
 void cep_expiry_work(struct work_struct *work)
 {
 	struct cep *cep = container_of(work, struct cep, expiry);
 
-	spin_lock_irq(&cep->lock);
-	keep_place(cep);
-	cep_input(cep, CEP_IN_TIMER);
-	spin_unlock_irq(&cep->lock);
+	cep_feed(cep, CEP_IN_TIMER);
 	cep_put(cep);
 }
 

@@ -146,6 +146,7 @@ struct cep_step {
 	enum cep_input input;
 	u32 random;				/* REQ, CONNECT: for a default PSN */
 	u32 turnaround_us;			/* the consumer's, as measured */
+	bool orphan;				/* the consumer has destroyed the CEP */
 	u64 now;
 	const struct cep_policy *policy;
 	const struct cep_adapter *adapter;

@@ -118,6 +118,11 @@ int cep_do_repeat_farewell(struct cep_conn *conn, struct cep_step *step)
 
 int cep_do_retry_disconnect(struct cep_conn *conn, struct cep_step *step)
 {
+	/* Nobody waits for an orphan, so it keeps its place while the peer answers others. */
+	if (step->orphan && conn->wait.queued && step->estimate->last_answer > conn->wait.started) {
+		cep_wait_queue(conn, step);
+		return CEP_STAY;
+	}
 	if (!cep_wait_expired(conn, step))
 		return CEP_STAY;
 	/* The window never opened; the peer still deserves one try. */

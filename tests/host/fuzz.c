@@ -104,6 +104,7 @@ static void take_step(struct subject *s, struct cep_step *step)
 	struct cep_msg msg;
 
 	step->now = s->now;
+	step->orphan = s->now & 1;
 	step->turnaround_us = s->turnaround_us;
 	step->policy = &s->policy;
 	step->adapter = &s->adapter;

@@ -46,6 +46,7 @@ int bench_try(struct bench *b, enum cep_input input)
 		.input = input, .now = b->now, .random = 0xff123456, .policy = &b->policy,
 		.adapter = &b->adapter, .estimate = &b->estimate, .path = &b->path,
 		.alternate = b->alternate.slid ? &b->alternate : NULL, .arg.value = b->value,
+		.orphan = b->orphan,
 	};
 	int err;
 

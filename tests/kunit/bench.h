@@ -40,6 +40,7 @@ struct bench {
 	struct cep_answer_param answer;
 	struct cep_query_param query;
 	u64 value;
+	bool orphan;
 
 	/* The last step's results. */
 	struct cep_effects out;

@@ -251,6 +251,23 @@ static void busy_peer_gets_no_early_resend(struct kunit *test)
 	EXPECT(b->out.send, CEP_MSG_REQ);
 }
 
+static void orphan_queues_for_as_long_as_the_peer_answers(struct kunit *test)
+{
+	struct bench *b = test->priv;
+
+	bench_reach(b, CEP_STATE_ESTABLISHED);
+	bench_do(b, CEP_IN_DESTROY);
+	b->orphan = true;
+	cep_estimate_answer(&b->estimate, b->now, true, b->now + MS);
+	bench_fire_timer(b);
+	EXPECT(b->conn.state, CEP_STATE_DREQ_SENT);
+	EXPECT(b->out.send, CEP_MSG_NONE);
+
+	bench_fire_timer(b);
+	EXPECT(b->conn.state, CEP_STATE_TIMEWAIT);
+	EXPECT(b->out.send, CEP_MSG_DREQ);
+}
+
 static void resend_timeout_follows_the_round_trip(struct kunit *test)
 {
 	struct bench *b = test->priv;
@@ -306,6 +323,7 @@ static struct kunit_case timing_cases[] = {
 	KUNIT_CASE(first_timeout_frees_the_slot_and_is_one_loss),
 	KUNIT_CASE(absent_peer_is_no_loss_and_no_round_trip),
 	KUNIT_CASE(busy_peer_gets_no_early_resend),
+	KUNIT_CASE(orphan_queues_for_as_long_as_the_peer_answers),
 	KUNIT_CASE(resend_timeout_follows_the_round_trip),
 	KUNIT_CASE(window_halves_once_a_flight_and_recovers),
 	{}

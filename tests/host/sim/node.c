@@ -206,6 +206,7 @@ int drive(struct end *end, struct cep_step *step)
 	int err;
 
 	step->now = world.now;
+	step->orphan = end->orphan;
 	step->random = random_below(1ULL << 32);
 	step->turnaround_us = node->turnaround_us;
 	step->policy = &node->policy;
