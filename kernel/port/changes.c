@@ -88,6 +88,7 @@ static int neighbour_changed(struct notifier_block *block, unsigned long event, 
 static int shutting_down(struct notifier_block *block, unsigned long event, void *info)
 {
 	cep_hurry_all_disconnects();
+	cep_send_drain_all();
 	return NOTIFY_OK;
 }
 

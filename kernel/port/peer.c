@@ -2,7 +2,6 @@
 /* Each port's table of destinations: finding them, doubting them, and letting them go. */
 #include <linux/etherdevice.h>
 #include <linux/jhash.h>
-#include <linux/once.h>
 
 #include "port.h"
 
@@ -14,11 +13,8 @@
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
 static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
 {
-	static u32 seed;
-	u32 hash;
+	u32 hash = jhash2((const u32 *)gid, 4, lid ^ port->hash_seed);
 
-	get_random_once(&seed, sizeof(seed));
-	hash = jhash2((const u32 *)gid, 4, lid ^ seed);
 	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
 }
 

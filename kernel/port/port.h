@@ -41,6 +41,7 @@ struct cep_port {
 	struct cep_adapter adapter;
 	u64 birth;			/* cep_ports_seen() just after the device appeared */
 	u32 device_id;
+	u32 hash_seed;
 	int status;			/* why the port is not served, or zero */
 	u8 num;
 	bool roce;
@@ -258,6 +259,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 bool cep_send_parked(struct cep_peer *peer);
 void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 bool cep_send_throttle(struct cep_port *port);
+void cep_send_drain_all(void);
 void cep_send_stop(struct cep_port *port);
 
 /* packet.c */

@@ -323,6 +323,28 @@ bool cep_send_throttle(struct cep_port *port)
 	return true;
 }
 
+static bool is_any_port_sending(void)
+{
+	struct cep_port *port;
+	bool sending = false;
+	unsigned long index;
+
+	rcu_read_lock();
+	xa_for_each(&cep_ports, index, port)
+		sending |= READ_ONCE(port->sends) > 0;
+	rcu_read_unlock();
+	return sending;
+}
+
+/* For shutdown, which stops the adapters next. */
+void cep_send_drain_all(void)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(THROTTLE_MS);
+
+	while (is_any_port_sending() && time_before(jiffies, deadline))
+		fsleep(USEC_PER_MSEC);
+}
+
 /* Each buffer holds the port's MAD agent. */
 void cep_send_stop(struct cep_port *port)
 {
