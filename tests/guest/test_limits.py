@@ -3,7 +3,7 @@
 
 import random
 import struct
-from errno import EADDRINUSE, ENOBUFS, ETIMEDOUT
+from errno import EADDRINUSE, ECONNREFUSED, ENOBUFS, ETIMEDOUT
 from ipaddress import IPv6Address
 
 import pytest
@@ -53,6 +53,28 @@ def test_a_third_address_cannot_call_a_connection_stale(cluster):
     exchange(passive, active)
 
     cluster.switch.inject(mads[-1], client.guest.eth0, server.guest.eth0)
+    active.expect("DISCONNECT_REQUEST")
+
+
+@pytest.mark.full
+def test_after_a_redirect_only_the_new_address_counts(cluster):
+    server, client = (Driver(guest, ALICE) for guest in cluster.guests(2, "native"))
+    listener, front = server.listen(), cluster.phantom()
+    active = dial(client.resolve(f"{front.ipv4}:{PORT}"))
+    request = cluster.switch.wait_for("REQ")[0]
+    cluster.switch.inject(reject_mad(active, C.REJ_PORT_REDIRECT), front, client.guest.eth0)
+    active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_PORT_REDIRECT)
+    active.expect("CLOSED", final=True)
+    active.resolve(remote=f"{server.guest.ipv4}:{PORT}", wait=True)
+    passive = connect(listener, active)
+
+    disconnect_request, reject, *_ = endings(active, request)
+    for mad in (disconnect_request, reject):
+        cluster.switch.inject(mad, front, client.guest.eth0)
+    eventually(lambda: client.counters().dropped[C.DROP_WRONG_SENDER] == 2, "both to be dropped")
+    active.expect_nothing()
+    exchange(active, passive)
+    cluster.switch.inject(disconnect_request, server.guest.eth0, client.guest.eth0)
     active.expect("DISCONNECT_REQUEST")
 
 
