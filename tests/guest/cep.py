@@ -50,7 +50,7 @@ def _constants():
     for prefix, body in zip(("REJ", "APR", "SIDR"), lists):
         found |= {f"{prefix}_{name}": int(code)
                   for name, code in re.findall(r"X\((\w+),\s+(\d+)", body)}
-    return SimpleNamespace(**found, DELAY_ON_REPEAT=1 << 63)
+    return SimpleNamespace(**found)
 
 
 C = _constants()
@@ -269,7 +269,7 @@ class Cep:
 
 
 class Qp:
-    """init(), rtr(), rts(), ready() and load_alternate() go by the last event of its cep."""
+    """ready() goes by the last event of its cep."""
 
     def __init__(self, cep, **arguments):
         reply = cep.qp_create(**arguments)

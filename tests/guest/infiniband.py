@@ -6,7 +6,7 @@ from simhca import Subnet
 
 SERVICE = 0x1000_0000_0000_0042
 PARTITION = 0x8123
-QPS_INIT, QPS_RTR, QPS_RTS = 1, 2, 3
+QPS_INIT, QPS_RTR = 1, 2
 # So that timewait passes quickly.
 PACKET_LIFE_US = 16_000
 

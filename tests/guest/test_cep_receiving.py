@@ -64,7 +64,7 @@ def test_strangers_messages_wait_in_order_for_one_resolution(cluster):
     server, client = drivers(cluster, cpus=1)
     guest, switch, numbers = server.guest, cluster.switch, range(1, 51)
     guest.discard()
-    guest.run("mount -t tracefs tracefs /sys/kernel/tracing; cd /sys/kernel/tracing && "
+    guest.run("cd /sys/kernel/tracing && "
               "echo p:resolutions rdma_resolve_ip >kprobe_events && echo 1 >events/kprobes/enable "
               "&& ip neigh flush dev eth0")
 

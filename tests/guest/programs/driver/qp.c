@@ -23,7 +23,6 @@ struct device {
 struct test_qp {
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
-	bool receives_posted;
 	struct {
 		uint8_t received[RECEIVES][SLOT_SIZE];
 		/* The last message sent, which the peer may also read. */
@@ -115,51 +114,22 @@ static int post_receive(struct test_qp *qp, uint64_t slot)
 	return -ibv_post_recv(qp->qp, &wr, &bad);
 }
 
-/* Arguments such as qp.initiator_depth=1 change the event first. Keeps the receive queue full. */
-static int move(uint32_t cep, int (*helper)(struct ibv_qp *qp, const struct cep_event *event))
+/* Arguments such as qp.initiator_depth=1 change the event first. Fills the receive queue. */
+static int ready(uint32_t cep)
 {
 	struct cep_event event = *last_event(cep);
 	struct test_qp *qp = chosen();
-	enum ibv_qp_state before = qp->qp->state;
-	int ret = helper(qp->qp, fill(&event, event_fields, ""));
+	int ret = cep_qp_ready(qp->qp, fill(&event, event_fields, ""));
 	struct ibv_wc stale;
 
-	if (ret || helper == cep_qp_load_alternate)
+	if (ret)
 		return ret;
-	if (qp->receives_posted && before < IBV_QPS_RTS && before <= qp->qp->state)
-		return 0;
 
 	while (ibv_poll_cq(qp->qp->recv_cq, 1, &stale) > 0)
 		;
 	for (int slot = 0; slot < RECEIVES && !ret; slot++)
 		ret = post_receive(qp, slot);
-	qp->receives_posted = true;
 	return ret;
-}
-
-static int init(uint32_t cep)
-{
-	return move(cep, cep_qp_init);
-}
-
-static int rtr(uint32_t cep)
-{
-	return move(cep, cep_qp_rtr);
-}
-
-static int rts(uint32_t cep)
-{
-	return move(cep, cep_qp_rts);
-}
-
-static int ready(uint32_t cep)
-{
-	return move(cep, cep_qp_ready);
-}
-
-static int load_alternate(uint32_t cep)
-{
-	return move(cep, cep_qp_load_alternate);
 }
 
 static int query(uint32_t cep __attribute__((unused)))
@@ -265,11 +235,7 @@ static int rdma_read(uint32_t cep __attribute__((unused)))
 const struct command qp_commands[] = {
 	{ "qp_create", create },
 	{ "qp_destroy", destroy },
-	{ "qp_init", init },
-	{ "qp_rtr", rtr },
-	{ "qp_rts", rts },
 	{ "qp_ready", ready },
-	{ "qp_load_alternate", load_alternate },
 	{ "qp_query", query },
 	{ "qp_attr", compute_attr },
 	{ "qp_event", adapter_event },
