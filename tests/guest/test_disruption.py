@@ -7,12 +7,11 @@ from errno import EADDRNOTAVAIL, ENETDOWN, ENETUNREACH, ENODEV
 
 import pytest
 
+import every_state
 from cep import SECOND, Driver, connect, disconnect, drivers, exchange, refused
 from crowd import tune
 from infiniband import SERVICE, Pair
 from rig.guest import eventually
-from test_cep_states import one_cep_in_each_state
-from test_infiniband_adapter import fill_every_state
 
 NEW_MAC, NEW_IP = "52:54:00:00:01:99", "198.51.100.150"
 # The states of an end that has not been told that the other has gone.
@@ -47,7 +46,7 @@ class Ethernet:
         # Soft-RoCE's QP1 never recovers from a send that finds no route, so keep quiet meanwhile.
         for driver in (self.near, self.far):
             tune(driver.guest, early_resend=0)
-        pairs = one_cep_in_each_state(cluster, self.near, self.far)
+        pairs = every_state.on_roce(cluster, self.near, self.far)
         self.ceps = {state: cep for state, (cep, _) in pairs.items()}
         self.ports = iter(range(7100, 7200))
 
@@ -129,7 +128,7 @@ class InfiniBand(Pair):
     def __init__(self, cluster):
         super().__init__(cluster)
         tune(self.client.guest, timewait_max_us=300 * SECOND)
-        self.ceps, self.registration, self.survivor = fill_every_state(self)
+        self.ceps, self.registration, self.survivor = every_state.on_infiniband(self)
         self.listener = self.listen(SERVICE + 5)
 
     def resolve_anew(self):

@@ -6,11 +6,10 @@ import errno
 import pytest
 
 import cep
+import every_state
 from cep import C, SECOND
 from infiniband import SERVICE, Pair, port_info, reach
 from rig.guest import eventually
-
-LONG = {"timeout_us": 600 * SECOND}
 
 
 @pytest.mark.full
@@ -81,67 +80,11 @@ def test_sends_never_complete(cluster):
     assert failed.hits == 1
 
 
-def fill_every_state(pair):
-    """Return the client's CEPs by state, and the server's ends of its established connections."""
-    client, server, here, there = pair.client, pair.server, pair.here, pair.there
-    device = port_info(client, here).device
-    alternates = {"flags": C.OPT_ALTERNATES}
-    theirs = pair.listen(options=alternates)
-    ours = client.listen({"service_id": SERVICE, "device": device}, alternates)
-    queries = [driver.create() for driver in (client, server)]
-    queries[0].sidr_register(local={"service_id": SERVICE + 1, "device": device})
-    queries[1].sidr_register(local={"service_id": SERVICE + 1})
-    ceps = {"LISTEN": ours, "RESOLVED": pair.resolve({"gid": there.gid})[0]}
-
-    def incoming(**fields):
-        return reach(server, there, here, **fields)
-
-    ceps["REQ_SENT"] = cep.dial(pair.reach(), real=False, **LONG)
-    theirs.request()
-    ceps["REP_RCVD"] = cep.dial(pair.reach(), real=False, **LONG)
-    cep.answer(theirs.request(), real=False)
-    ceps["REP_RCVD"].expect("REPLY")
-    cep.dial(incoming(), real=False, **LONG)
-    ceps["REQ_RCVD"] = ours.request()
-    cep.dial(incoming(), real=False, **LONG)
-    ceps["REP_SENT"] = cep.answer(ours.request(), real=False)
-
-    ceps["ESTABLISHED"], survivor = pair.connect(theirs, **LONG)
-    ceps["LAP_SENT"], _ = pair.connect(theirs, **LONG)
-    ceps["LAP_SENT"].set_alternate(path=pair.spare_here.path_to(pair.spare_there))
-    proposer, ceps["LAP_RCVD"] = pair.connect(ours, incoming(), **LONG)
-    proposer.set_alternate(path=pair.spare_there.path_to(pair.spare_here))
-    ceps["LAP_RCVD"].expect("ALTERNATE_REQUEST")
-
-    ceps["DREQ_SENT"], _ = pair.connect(theirs, **LONG)
-    ceps["DREQ_SENT"].disconnect()
-    ceps["DREQ_RCVD"], leaver = pair.connect(theirs, **LONG)
-    leaver.disconnect()
-    ceps["DREQ_RCVD"].expect("DISCONNECT_REQUEST")
-    gone = ceps["PEER_GONE"] = pair.reach(options={"flags": C.OPT_REJECT_AS_DISCONNECT})
-    pair.connect(theirs, gone, **LONG)
-    there.inject(cep.reject_mad(gone, C.REJ_CONSUMER), here)
-    gone.expect("DISCONNECT_REQUEST")
-    ceps["TIMEWAIT"], passive = pair.connect(theirs, ack_timeout_us=60 * SECOND, **LONG)
-    cep.disconnect(ceps["TIMEWAIT"], passive, timewait=False)
-
-    ceps["SIDR_REQ_SENT"] = pair.reach(SERVICE + 1)
-    ceps["SIDR_REQ_SENT"].sidr_query(timeout_us=60 * SECOND)
-    incoming(service_id=SERVICE + 1).sidr_query(timeout_us=60 * SECOND)
-    ceps["SIDR_REQ_RCVD"] = queries[0].request("SIDR_REQUEST")
-
-    pair.subnet.set_sa("silent")
-    ceps["RESOLVING"] = client.create()
-    ceps["RESOLVING"].resolve(remote={"gid": pair.spare_there.gid, "service_id": SERVICE},
-                              local={"device": device}, timeout_us=60 * SECOND)
-    return ceps, queries[0], survivor
-
-
 def test_removal_in_every_state(cluster):
     pair = Pair(cluster)
     client = pair.client
     anywhere = client.listen({"service_id": SERVICE + 2})
-    ceps, registration, survivor = fill_every_state(pair)
+    ceps, registration, survivor = every_state.on_infiniband(pair)
     assert {state: endpoint.describe().state for state, endpoint in ceps.items()} == {
         state: state for state in ceps}
     assert {*ceps, "IDLE"} == {name[6:] for name in vars(C) if name.startswith("STATE_")}
