@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""What the scenarios share that run programs/cep-crowd.c and programs/cep-race.c."""
+"""Users, cgroups and module parameters, and the figures that cep-crowd and cep-race print."""
 
 from control import Line
 
 ALICE, BOB = 1001, 1002
+PARAMETERS = "/sys/module/ib_cep/parameters"
 
 
 def trusted(user):
@@ -20,7 +21,7 @@ def figures(process, word, timeout=90):
 
 
 def tune(guest, **values):
-    guest.run(" && ".join(f"echo {value} >/sys/module/ib_cep/parameters/{name}"
+    guest.run(" && ".join(f"echo {value} >{PARAMETERS}/{name}"
                           for name, value in values.items()))
 
 

@@ -18,8 +18,8 @@ def pairs(*fast):
 
 
 def start_server(guest, command):
-    """Start a program, and return once it listens through rdma_cm."""
-    server = guest.start(command)
+    """Start a program as serve() does, and return once it listens through rdma_cm."""
+    server = guest.serve(command)
     guest.wait_until("rdma resource show cm_id | grep LISTEN")
     return server
 

@@ -7,17 +7,12 @@ from errno import ECONNREFUSED
 import pytest
 
 from cep import C, Driver, answer, confirm, connect, dial, disconnect, drivers, microseconds
+from dropin import start_server
 
 everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 # What rdma_server and rdma_client send each other, and rdma_cm's Q_Key for datagrams.
 MESSAGE_SIZE = 16
 RDMA_UDP_QKEY = 0x01234567
-
-
-def start_listener(guest, command):
-    process = guest.serve(command)
-    guest.wait_until("rdma resource show cm_id | grep LISTEN")
-    return process
 
 
 @everywhere
@@ -27,7 +22,7 @@ def test_stock_rdma_server_and_rdma_client(cluster):
     listener = driver.listen("*:7471")
 
     for theirs, mine in ((stock.ipv4, ours.ipv4), (stock.ipv6, ours.ipv6)):
-        server = start_listener(stock, f"rdma_server -s {theirs}")
+        server = start_server(stock, f"rdma_server -s {theirs}")
         active = dial(driver.resolve(f"[{theirs}]:7471"))
         confirm(active)
         active.qp.send(data=b"ours", size=MESSAGE_SIZE)
@@ -54,7 +49,7 @@ def test_stock_rdma_server_and_rdma_client(cluster):
 def test_sidr_with_stock_udaddy(cluster):
     ours, stock = cluster.guests(2, ["native", "stock"])
     driver = Driver(ours)
-    start_listener(stock, "udaddy")
+    start_server(stock, "udaddy")
     reply = driver.resolve(f"{stock.ipv4}:7174").sidr_query(wait=True).event
     assert reply.qp.remote_qkey == RDMA_UDP_QKEY
     assert f"lqpn {reply.qp.remote_qpn} type UD" in stock.run("rdma resource show qp").stdout

@@ -4,20 +4,14 @@
 from errno import EBUSY, ECONNREFUSED, ETIME, ETIMEDOUT
 
 from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
+from crowd import PARAMETERS, tune
 from rig.guest import eventually
-
-PARAMETERS = "/sys/module/ib_cep/parameters"
-
-
-def tune(driver, **values):
-    driver.guest.run(" && ".join(f"echo {value} >{PARAMETERS}/{name}"
-                                 for name, value in values.items()))
 
 
 def test_retries_timeouts_and_their_bounds(cluster):
     client, = drivers(cluster, 1)
     silent = client.resolve(f"{cluster.phantom().ipv4}:7000")
-    tune(client, cm_retries=2, connect_timeout_us=2 * SECOND, sidr_timeout_us=SECOND)
+    tune(client.guest, cm_retries=2, connect_timeout_us=2 * SECOND, sidr_timeout_us=SECOND)
 
     # The defaults would take 20 s and 8 s.
     dial(silent, real=False).expect("FAILED", -ETIMEDOUT, timeout=15, tries=3)
@@ -33,7 +27,7 @@ def test_retries_timeouts_and_their_bounds(cluster):
 
 def test_backlog_turnaround_and_expiry(cluster):
     server, client = drivers(cluster)
-    tune(server, backlog=3, turnaround_min_us=microseconds(24))
+    tune(server.guest, backlog=3, turnaround_min_us=microseconds(24))
     listener = server.listen()
     assert [entry.backlog for entry in server.entries()] == [3]
 
@@ -46,13 +40,13 @@ def test_backlog_turnaround_and_expiry(cluster):
     assert asked_for()[2] == microseconds(24)
 
     # One slow answer, and the kernel expects the next to be slow too.
-    tune(server, turnaround_min_us=1000, turnaround_max_us=100 * SECOND)
+    tune(server.guest, turnaround_min_us=1000, turnaround_max_us=100 * SECOND)
     _, passive, _ = asked_for()
     passive.expect_nothing(2)
     passive.accept(qpn=100)
     measured = asked_for()[2]
     assert measured >= 4 * SECOND
-    tune(server, turnaround_max_us=1000, request_expiry_us=2 * SECOND)
+    tune(server.guest, turnaround_max_us=1000, request_expiry_us=2 * SECOND)
     active, passive, bounded = asked_for()
     assert bounded < measured
 
@@ -64,7 +58,7 @@ def test_reuse_qp_frees_the_qp_in_timewait(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
     for reuse in (False, True):
-        tune(client, reuse_qp=int(reuse))
+        tune(client.guest, reuse_qp=int(reuse))
         passive = connect(listener, first := client.reach(server), ack_timeout_us=60 * SECOND)
         second = client.reach(server)
         with refused(EBUSY):

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from dropin import start_server
 from rig.guest import eventually
 from simhca import Subnet
 
@@ -64,8 +65,7 @@ def test_ping_moves_data_and_is_counted(cluster):
 
 def test_probe_leaves_a_stock_listener_serving(cluster):
     server, client = cluster.guests(2, ["stock", "ours"])
-    server.serve("rping -s -P -p 7000")
-    server.wait_until("rdma resource show cm_id | grep LISTEN")
+    start_server(server, "rping -s -P -p 7000")
 
     client.run(f"cepctl probe {server.ipv4} --port 7000")
     assert cluster.switch.messages("DREQ") and not cluster.switch.messages("REJ")

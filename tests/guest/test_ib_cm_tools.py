@@ -65,10 +65,9 @@ def test_tools_over_ipv6(cluster, cms):
     run_cmtime(cluster, server, client, server.ipv6)
 
 
-def rping(server, client, address, prefix=""):
-    listener = server.start(f"{prefix} rping -s -a :: -C 1")
-    server.wait_until(f"{prefix} rdma resource show cm_id | grep LISTEN")
-    assert "rdma-ping-0" in client.run(f"{prefix} rping -c -a {address} -C 1 -v -V").stdout
+def rping(server, client, address):
+    listener = start_server(server, "rping -s -a :: -C 1")
+    assert "rdma-ping-0" in client.run(f"rping -c -a {address} -C 1 -v -V").stdout
     listener.wait(check=False)
 
 

@@ -8,11 +8,10 @@ import pytest
 
 from cep import (C, ONCE, PORT, Driver, connect, dial, drivers, exchange, made_up_qpn, refused,
                  reject_mad)
-from crowd import ALICE, BOB
+from crowd import ALICE, BOB, tune
 from rig import wire
 from rig.guest import eventually
 
-PARAMETERS = "/sys/module/ib_cep/parameters"
 STREAM_SERVICES = 0x01060000
 
 pytestmark = pytest.mark.kernels("6.12", full=["6.1", "debug"])
@@ -26,7 +25,7 @@ def users(cluster):
 
 def test_privileged_and_reserved_services(cluster):
     guest, root, alice, _ = users(cluster)
-    guest.write(f"{PARAMETERS}/reserved_services", "0x4242")
+    tune(guest, reserved_services=0x4242)
     listener = alice.create()
 
     for local in ("*:80", "*:4420", dict(service_id=STREAM_SERVICES + 80), dict(service_id=0x4242),
@@ -130,8 +129,7 @@ def test_a_listener_cannot_be_shadowed_or_seen(cluster):
 
 def test_the_limit_evicts_orphans_before_it_refuses(cluster):
     guest, root, alice, bob = users(cluster)
-    guest.write(f"{PARAMETERS}/max_user_ceps", "2")
-    guest.write(f"{PARAMETERS}/timewait_max_us", str(10**9))
+    tune(guest, max_user_ceps=2, timewait_max_us=10**9)
     active = alice.reach(root)
     connect(root.listen(), active, ack_timeout_us=500 * 10**6)
     active.destroy()
