@@ -167,7 +167,7 @@ def test_listening_by_address(cluster):
         passive.expect("ESTABLISHED")
         passive.expect("DISCONNECT_REQUEST")
         passive.disconnect()
-        assert json.loads(probe.wait().stdout)
+        assert json.loads(probe.wait().stdout)["ok"]
     nobody = pair.client.guest.run(f"cepctl probe lid:{there.lid} --service {SERVICE + 6:#x}",
                                    check=False)
     assert nobody.returncode == 1 and "nobody listens" in nobody.output

@@ -23,7 +23,7 @@ def test_kunit(cluster, record_property):
     assert [case.passed for case in run_module(guest, "rig_kunit")] == [True, False, False]
 
     modules = [name for name, path in cluster.modules.items() if SUITES.name in path.parts[-3:-1]]
-    assert modules or not SUITES.exists(), f"nothing was built from {SUITES}"
+    assert modules, f"nothing was built from {SUITES}"
     cases = [case for module in modules for case in run_module(guest, module)]
 
     failed = [case.name for case in cases if not case.passed]
