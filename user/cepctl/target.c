@@ -12,7 +12,7 @@ static const struct argp_option options[] = {
 	{ "service", OPT_SERVICE, "ID", 0, "The 64-bit service ID, for a GID or LID", 0 },
 	{ "source", 'I', "ADDRESS", 0, "The local address", 0 },
 	{ "device", 'd', "DEV[/PORT]", 0, "The local device, and its port", 0 },
-	{ "timeout", 'W', "TIME", 0, "Give up on each step after this long (20s)", 0 },
+	{ "timeout", 'W', "TIME", 0, "Give up on each step after this long (20s); resolving gets at most 3s", 0 },
 	{ "tries", OPT_TRIES, "N", 0, "Send each CM message at most this often (16)", 0 },
 	{ "tos", OPT_TOS, "N", 0, "Traffic class, of the QP and of the CM's packets", 0 },
 	{ "tclass", 0, NULL, OPTION_ALIAS, NULL, 0 },
