@@ -53,13 +53,12 @@ test-programs: user
 
 include $(sort $(wildcard user/*/build.mk)) $(sort $(wildcard tests/*/build.mk scripts/*/build.mk))
 
-# Each tests/guest/programs/NAME.c is a program, linked with that directory's
-# lib/*.c. A build.mk may add to it through NAME_SOURCES, NAME_LINK and NAME_FLAGS.
-GUEST_SHARED := $(wildcard tests/guest/programs/lib/*.c)
-GUEST_LINK := $(if $(wildcard user/libucm/build.mk),$(LIBUCM)) -libverbs -lrdmacm -pthread
+# Each tests/guest/programs/NAME.c is a program. A build.mk may add to it
+# through NAME_SOURCES, NAME_LINK and NAME_FLAGS.
+GUEST_LINK := $(LIBUCM) -libverbs -lrdmacm -pthread
 $(foreach name,$(basename $(notdir $(wildcard tests/guest/programs/*.c))),\
 	$(call test_program,$(name),\
-		tests/guest/programs/$(name).c $(GUEST_SHARED) $($(name)_SOURCES),\
+		tests/guest/programs/$(name).c $($(name)_SOURCES),\
 		$($(name)_LINK) $(GUEST_LINK),$($(name)_FLAGS)))
 
 -include $(DEPENDENCY_FILES)

@@ -35,8 +35,6 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
     farm = host.BUILD / "modules" / name
     # Every checkout is compiled under this one path, so that they share ccache's results.
     alias = host.CACHE / f"modules-{name}"
-    if not (host.CHECKOUT / "Kbuild").exists():
-        return {}, ""
     with host.locked(alias.name):
         _link_sources(farm)
         alias.unlink(missing_ok=True)

@@ -21,7 +21,6 @@ LOST_TIMER = "APIC timer disabled due to verification failure"
 class Console:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.tolerated: list[str] = []
         self._start = 0
         path.touch()
 
@@ -31,7 +30,6 @@ class Console:
 
     def advance(self) -> None:
         self._start = self.path.stat().st_size
-        self.tolerated.clear()
 
     def emulator_failed(self, since: int = 0) -> bool:
         """Tell whether QEMU is at fault, with no other report before its own."""
@@ -43,9 +41,9 @@ class Console:
         return not first and LOST_TIMER in text
 
     def trouble(self) -> str:
-        """Return the first report that is not tolerated, if there is one."""
+        """Return the first report, if there is one."""
         lines = self.text().splitlines()
         for number, line in enumerate(lines):
-            if TROUBLE.search(line) and not any(re.search(each, line) for each in self.tolerated):
+            if TROUBLE.search(line):
                 return "\n".join(lines[number:number + 120])
         return ""

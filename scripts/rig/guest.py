@@ -76,7 +76,6 @@ class Guest:
         self.deferred: list[str] = []
         self.servants: list[Process] = []
         self.boot_modules: list[str] = []
-        self._cm_parameters: dict[str, object] = {}
         self._switches = switches
         self._shared = shared
         self._machine: Machine | None = None
@@ -187,11 +186,6 @@ class Guest:
         return "".join(line for line in self.console.text().splitlines(keepends=True)
                        if "rig: mark" not in line)
 
-    def tolerate(self, headline: str) -> None:
-        """Let this scenario pass despite kernel reports whose first line matches."""
-        self.console.tolerated.append(headline)
-        self.discard()
-
     def add_rxe(self, device: str = "rxe1", netdev: str = "eth1") -> None:
         self.run(f"rdma link add {device} type rxe netdev {netdev}")
         self.defer(f"[ ! -e /sys/class/infiniband/{device} ] || rdma link delete {device}")
@@ -221,8 +215,8 @@ class Guest:
     def rmmod(self, *names: str) -> None:
         self.run(f"rmmod {' '.join(names)}")
 
-    def use_cm(self, cm: str, **parameters: object) -> None:
-        """Unload all that was loaded since boot, and load a CM; parameters go to ib_cep.
+    def use_cm(self, cm: str) -> None:
+        """Unload all that was loaded since boot, and load a CM.
 
         "ours" is ib_cep and our ib_cm, "stock" the kernel's ib_cm, each with rdma_ucm on top.
         "native" is ib_cep alone, and "none" leaves the choice to the scenario.
@@ -230,7 +224,7 @@ class Guest:
         if cm not in CMS:
             raise RigError(f"no CM is called {cm!r}: choose from {', '.join(CMS)}")
         self._unload_modules()
-        self.cm, self._cm_parameters = cm, parameters
+        self.cm = cm
         self._load_cm()
 
     def _unload_modules(self) -> None:
@@ -251,9 +245,9 @@ class Guest:
     def _load_cm(self) -> None:
         steps, rule = [], ""
         if self.cm in ("ours", "native"):
-            steps.append(self._load_command("ib_cep", self._cm_parameters))
+            steps.append(self._load_command("ib_cep", {}))
             rule = "install ib_cm /bin/false"
-        if self.cm == "ours" and "ib_cm" in self.modules:
+        if self.cm == "ours":
             rule = f"install ib_cm {self._load_command('ib_cm', {})}"
             steps += [self._load_command("ib_cm", {}), "modprobe rdma_ucm"]
         if self.cm == "stock":

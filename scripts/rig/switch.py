@@ -98,21 +98,20 @@ class Switch(Bridge):
         return self._add(Rule(selector(kind, sender, where), (), count, skip))
 
     def repeat(self, kind: str | None = None, sender: Named | None = None,
-               where: Predicate | None = None, *, copies: int = 1, after: float = 0,
-               count: int | None = 1, skip: int = 0) -> Rule:
-        """Deliver a packet, and then copies more, after that many seconds."""
-        return self._add(Rule(selector(kind, sender, where), (0, *[after] * copies), count, skip))
+               where: Predicate | None = None, *, copies: int = 1, count: int | None = 1,
+               skip: int = 0) -> Rule:
+        """Deliver a packet, and then copies more."""
+        return self._add(Rule(selector(kind, sender, where), (0,) * (1 + copies), count, skip))
 
     def delay(self, kind: str | None = None, sender: Named | None = None,
               where: Predicate | None = None, *, seconds: float, count: int | None = 1,
               skip: int = 0) -> Rule:
         return self._add(Rule(selector(kind, sender, where), (seconds,), count, skip))
 
-    def lose(self, probability: float, *, seed: int = 1, data: bool = True) -> Rule:
-        """Drop RoCE packets at random in all directions; without data, only MADs."""
+    def lose(self, probability: float, *, seed: int = 1) -> Rule:
+        """Drop RoCE packets at random in all directions."""
         random = Random(seed)
-        return self._add(Rule(lambda packet: ((data or packet.kind != "DATA") and
-                                              random.random() < probability), ()))
+        return self._add(Rule(lambda packet: random.random() < probability, ()))
 
     def inject(self, mad: bytes, sender: Interface, receiver: Interface,
                ipv6: bool = False) -> None:

@@ -70,14 +70,6 @@ class Packet:
         return self.ip[1] if self.ip_version == 4 else int.from_bytes(self.ip[:2]) >> 4 & 0xff
 
     @property
-    def flow_label(self) -> int:
-        return 0 if self.ip_version == 4 else int.from_bytes(self.ip[:4]) & 0xfffff
-
-    @property
-    def source_port(self) -> int:
-        return int.from_bytes(self.udp[:2])
-
-    @property
     def opcode(self) -> int:
         return self.udp[UDP_BYTES]
 
@@ -137,11 +129,11 @@ def parse(frame: bytes, sender: str, time: float) -> Packet | None:
                   frame[udp:bth + 8], mad)
 
 
-def cm_mad(kind: str, body: bytes = b"", transaction_id: int = 1, *, method: int = METHOD_SEND,
-           version: int = CM_VERSION, modifier: int = 0) -> bytes:
+def cm_mad(kind: str, body: bytes = b"", transaction_id: int = 1, *,
+           method: int = METHOD_SEND) -> bytes:
     """Put a MAD header before a message's body, and pad it."""
-    header = struct.pack(">BBBBHHQHHI", 1, CM_CLASS, version, method, 0, 0, transaction_id,
-                         ATTRIBUTES[kind], 0, modifier)
+    header = struct.pack(">BBBBHHQHHI", 1, CM_CLASS, CM_VERSION, method, 0, 0, transaction_id,
+                         ATTRIBUTES[kind], 0, 0)
     return (header + body).ljust(MAD_BYTES, b"\0")
 
 
