@@ -232,34 +232,19 @@ static int cmd_reject(struct args *args)
 						data.bytes, data.len);
 }
 
+/* All that later kernels can do: answer a repeat with an MRA of time code 24. */
+static int cmd_mra(struct args *args)
+{
+	struct cmpeer_endpoint *ep = cmpeer_args_endpoint(args);
+
+	if (!ep)
+		return -ENOENT;
 #ifdef IB_CM_MRA_FLAG_DELAY
-static int cmd_mra(struct args *args)
-{
-	struct cmpeer_endpoint *ep = cmpeer_args_endpoint(args);
-	u8 timeout = args_num(args, "timeout", 24, 31);
-	struct private_data data;
-
-	if (!ep)
-		return -ENOENT;
-	if (args_num(args, "on_repeat", 0, 1))
-		timeout |= IB_CM_MRA_FLAG_DELAY;
-	args_data(args, &data);
-	return args_end(args) ?:
-	       ib_send_cm_mra(ep->cm_id, timeout, data.bytes, data.len);
-}
+	return args_end(args) ?: ib_send_cm_mra(ep->cm_id, 24 | IB_CM_MRA_FLAG_DELAY, NULL, 0);
 #else
-/* Later kernels only send an MRA in answer to a repeat. */
-static int cmd_mra(struct args *args)
-{
-	struct cmpeer_endpoint *ep = cmpeer_args_endpoint(args);
-
-	if (!ep)
-		return -ENOENT;
-	if (!args_num(args, "on_repeat", 0, 1))
-		return -EOPNOTSUPP;
 	return args_end(args) ?: ib_prepare_cm_mra(ep->cm_id);
-}
 #endif
+}
 
 static int send_data(struct args *args,
 		     int (*send)(struct ib_cm_id *, const void *, u8))

@@ -45,6 +45,7 @@ class Sequences:
         self.guest.defer(f"ip address del {SECOND_ADDRESS}/32 dev eth0")
         self.guest.wait_until("grep -qs :c000:02c8 /sys/class/infiniband/rxe0/ports/1/gids/[0-7]")
         self.driver = Persistent(self.guest)
+        self.driver.entries()  # its open must not meet the first failure
         self.rounds = 0
 
     def sweep(self, sequence):

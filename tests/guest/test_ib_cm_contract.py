@@ -49,7 +49,7 @@ def compare(cluster, port):
 
     assert stock.keys() == ours.keys()
     differing = {name for name in stock if stock[name] != ours[name]}
-    improvements = documented_improvements() & stock.keys()
+    improvements = documented_improvements() - ({"global_route"} if port is soft_roce else set())
     assert not differing - improvements, "\n".join(
         f"{name}: {difference(stock[name], ours[name])}" for name in differing - improvements)
     assert differing == improvements

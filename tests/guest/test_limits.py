@@ -18,7 +18,7 @@ from simhca import Subnet
 
 pytestmark = pytest.mark.kernels("6.12")
 
-HOURS = 2000 * SECOND
+AGES = 2000 * SECOND
 # Where a REQ has its sender's communication ID and GID.
 REQ_ID, REQ_GID = wire.MAD_HEADER_BYTES, wire.MAD_HEADER_BYTES + 56
 
@@ -38,7 +38,7 @@ def endings(passive, request):
             patched(request.mad, REQ_ID, struct.pack(">I", now.remote_id ^ 1))]
 
 
-def test_a_third_address_cannot_call_a_connection_stale(cluster):
+def test_a_third_address_cannot_end_a_connection(cluster):
     server, client = (Driver(guest, ALICE) for guest in cluster.guests(2, "native"))
     listener, active = server.listen(), client.reach(server)
     passive = connect(listener, active)
@@ -49,6 +49,7 @@ def test_a_third_address_cannot_call_a_connection_stale(cluster):
     for mad in (*mads, honest):
         cluster.switch.inject(mad, stranger, server.guest.eth0)
     assert stranger.ipv4 in listener.request().event.remote.text
+    assert server.counters().dropped[C.DROP_WRONG_SENDER] >= 2
     passive.expect_nothing()
     exchange(passive, active)
 
@@ -119,22 +120,22 @@ def test_waits_that_a_peer_chooses_are_cut_short(cluster):
     alice, peer = Driver(guest, ALICE), Driver(guest)
     tune(guest, peer_wait_max_us=SECOND, timewait_max_us=SECOND // 10)
 
-    # The peer promises its RTU within hours, then asks for more, and wants as long a timewait.
+    # The peer promises its RTU within ages, then asks for more, and wants as long a timewait.
     listener, active = alice.listen(), peer.reach(alice)
     qpn = alice.reach(peer).make_qp().qpn
-    dial(active, real=False, local_response_us=HOURS, ack_timeout_us=HOURS)
+    dial(active, real=False, local_response_us=AGES, ack_timeout_us=AGES)
     passive = listener.request()
-    assert passive.event.remote_response_us >= HOURS
+    assert passive.event.remote_response_us >= AGES
     passive.accept(qpn=qpn)
     active.expect("REPLY")
-    active.delay(time_us=HOURS, check=False)
+    active.delay(time_us=AGES, check=False)
     passive.expect("FAILED", -ETIMEDOUT, unanswered="REP")
     passive.expect("CLOSED", final=True)
 
-    peer.listen("*:7001", dict(turnaround_us=HOURS))
+    peer.listen("*:7001", dict(turnaround_us=AGES))
     active = alice.reach(peer, 7001, options=dict(flags=C.OPT_REPORT_DELAY))
     active.connect(qpn=qpn, timeout_us=2 * SECOND)
-    assert active.expect("DELAYED").delay_us >= HOURS
+    assert active.expect("DELAYED").delay_us >= AGES
     active.expect("FAILED", -ETIMEDOUT, final=True)
 
 
@@ -156,7 +157,7 @@ def test_half_open_requests_stop_at_the_backlog(cluster):
 def test_unread_events_hold_a_message_back(cluster):
     guest = cluster.guest("native")
     alice, peer = Driver(guest, ALICE), Driver(guest)
-    listener = peer.listen(options=dict(turnaround_us=HOURS))
+    listener = peer.listen(options=dict(turnaround_us=AGES))
     qpn = alice.reach(peer).make_qp().qpn
     active = alice.create(flags=C.OPT_REPORT_DELAY)
 

@@ -6,10 +6,8 @@ import struct
 
 import pytest
 
-from cep import (C, ONCE, PORT, Driver, connect, dial, drivers, exchange, made_up_qpn, refused,
-                 reject_mad)
+from cep import C, ONCE, PORT, Driver, connect, dial, exchange, made_up_qpn, refused
 from crowd import ALICE, BOB, tune
-from rig import wire
 from rig.guest import eventually
 
 STREAM_SERVICES = 0x01060000
@@ -141,22 +139,3 @@ def test_the_limit_evicts_orphans_before_it_refuses(cluster):
     with refused(errno.EDQUOT):
         alice.create()
     bob.create()
-
-
-def test_a_third_host_cannot_end_a_connection(cluster):
-    server, client = drivers(cluster)
-    active = client.reach(server)
-    passive = connect(server.listen(), active)
-    now = passive.describe()
-    dreq = wire.cm_mad("DREQ", struct.pack(">III", now.remote_id, now.local_id,
-                                           passive.qp.qpn << 8))
-    stranger = cluster.phantom()
-
-    for mad in (dreq, reject_mad(passive, C.REJ_CONSUMER)):
-        cluster.switch.inject(mad, stranger, server.guest.eth0)
-    eventually(lambda: server.counters().dropped[C.DROP_WRONG_SENDER] == 2, "both to be dropped")
-    passive.expect_nothing()
-    exchange(passive, active)
-
-    cluster.switch.inject(dreq, client.guest.eth0, server.guest.eth0)
-    passive.expect("DISCONNECT_REQUEST")

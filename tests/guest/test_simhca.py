@@ -16,7 +16,7 @@ PARTITION = 0x0123
 CM_SUPPORTED = 1 << 16
 REJ_NO_LISTENER, REJ_CONSUMER = 8, 28
 # As exponents: 1.07 s, which a slow guest's answers still beat, and 4.3 s.
-SHORT_TIMEOUT, MRA_TIMEOUT = 18, 20
+SHORT_TIMEOUT, MRA_TIMEOUT = 18, 24
 
 
 class Pair:
@@ -62,9 +62,9 @@ def exchange_every_message(pair, path):
     assert passive.request.pick("qpn", "guid") == (0x4321 + len(path), pair.near.guid)
     disconnect(active, passive)
 
-    active = pair.dial(path)
+    active = pair.dial(path, timeout=SHORT_TIMEOUT - 1, retries=15)
     passive = pair.listener.next_request()
-    passive.do("mra", timeout=MRA_TIMEOUT)
+    passive.do("mra")
     active.expect("MRA", timeout=MRA_TIMEOUT)
     passive.do("reject", data=b"not today")
     assert active.expect("REJ", reason=REJ_CONSUMER).data.startswith(b"not today\0")
