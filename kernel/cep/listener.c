@@ -171,7 +171,7 @@ static int check_local(struct cep_listener *listener)
 	listener->birth = cep_ports_seen();
 	if (!exact && !local->device && !local->port && !local->lid)
 		return 0;
-	xa_for_each(&cep_ports, index, port) {
+	cep_for_each_served_port(index, port) {
 		if (!cep_port_usable(port, net, local->device, local->port))
 			continue;
 		err = -EADDRNOTAVAIL;

@@ -82,7 +82,7 @@ static int choose_port(struct cep_lookup_key *key, const struct cep_resolve_para
 	struct cep_port *port;
 	unsigned long index;
 
-	xa_for_each(&cep_ports, index, port) {
+	cep_for_each_served_port(index, port) {
 		int score = 0;
 
 		if (!cep_port_usable(port, key->net, local->device, local->port))

@@ -236,7 +236,7 @@ static int copy_arguments(struct call *call, const struct operation *op)
 	if (command->data_len > CEP_DATA_MAX)
 		return -EMSGSIZE;
 	call->len = command->data_len;
-	if (copy_from_user(call->data, u64_to_user_ptr(command->data), call->len))
+	if (call->len && copy_from_user(call->data, u64_to_user_ptr(command->data), call->len))
 		return -EFAULT;
 
 	if (!op->param_size || (!param && op->traits & OPTIONAL)) {

@@ -107,7 +107,7 @@ static int may_answer_with(const struct cep_file *file, const struct cep_addr *l
 	unsigned long index;
 
 	rcu_read_lock();
-	xa_for_each(&cep_ports, index, port) {
+	cep_for_each_served_port(index, port) {
 		bool own_here;
 
 		if (!cep_port_usable(port, file->net, local->device, local->port))

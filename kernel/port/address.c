@@ -79,7 +79,7 @@ struct cep_port *cep_port_by_gid(u32 device, u8 num, const struct net *net,
 	unsigned long index;
 	int err = -ENODEV;
 
-	xa_for_each(&cep_ports, index, port) {
+	cep_for_each_served_port(index, port) {
 		if (!cep_port_usable(port, net, device, num))
 			continue;
 		*attr = cep_port_find_gid(port, query);
@@ -301,7 +301,7 @@ int cep_bind_alternate(struct cep_binding *binding, const struct cep_packet *pac
 	int err;
 
 	cep_route_from_wire(route, &packet->msg.alternate, packet->port->opa);
-	xa_for_each(&cep_ports, index, port) {
+	cep_for_each_served_port(index, port) {
 		if (port->roce || !cep_port_usable(port, NULL, packet->port->device_id, 0))
 			continue;
 		attr = find_named_gid(port, route);

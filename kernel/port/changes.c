@@ -49,7 +49,7 @@ static int netdev_changed(struct notifier_block *block, unsigned long event, voi
 		return NOTIFY_DONE;
 
 	rcu_read_lock();
-	xa_for_each(&cep_ports, index, port)
+	cep_for_each_served_port(index, port)
 		if (port->roce && cep_port_usable(port, NULL, 0, 0))
 			invalidate(port);
 	rcu_read_unlock();
@@ -77,7 +77,7 @@ static int neighbour_changed(struct notifier_block *block, unsigned long event, 
 		neigh_ha_snapshot(mac, neighbour, neighbour->dev);
 
 	rcu_read_lock();
-	xa_for_each(&cep_ports, index, port)
+	cep_for_each_served_port(index, port)
 		if (port->roce && cep_port_usable(port, NULL, 0, 0))
 			cep_peers_neighbour(port, gid.s6_addr, neighbour->dev->ifindex, mac);
 	rcu_read_unlock();

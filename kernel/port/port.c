@@ -141,6 +141,8 @@ static int add_device(struct ib_device *device)
 		}
 		if (err)
 			complain(device, num, err);
+		else
+			xa_set_mark(&cep_ports, cep_port_index(port->device_id, num), CEP_PORT_SERVED);
 	}
 	return 0;
 }

@@ -191,6 +191,12 @@ static inline unsigned long cep_port_index(u32 device, u8 num)
 
 /* port.c */
 extern struct xarray cep_ports;
+
+/* The table is sparse, and a mark's bitmap is much quicker to search than the slots. */
+#define CEP_PORT_SERVED		XA_MARK_0
+#define cep_for_each_served_port(index, port) \
+	xa_for_each_marked(&cep_ports, index, port, CEP_PORT_SERVED)
+
 int cep_ports_init(void);
 void cep_ports_exit(void);
 u64 cep_ports_seen(void);

@@ -330,7 +330,7 @@ static bool is_any_port_sending(void)
 	unsigned long index;
 
 	rcu_read_lock();
-	xa_for_each(&cep_ports, index, port)
+	cep_for_each_served_port(index, port)
 		sending |= READ_ONCE(port->sends) > 0;
 	rcu_read_unlock();
 	return sending;
