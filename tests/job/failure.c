@@ -192,9 +192,7 @@ DEFINE_TEST(finalize_reports_a_failure_whose_event_was_not_taken)
 	assert_contains(world->rank->error, "rank 1: no answer");
 }
 
-/* Rank 0's job, which stays in finalize until rank 2 comes. */
-static struct rank witness;
-
+/* Rank 2 keeps the others in finalize until rank 0 has let go of its QP to rank 1. */
 static int finalize_but_kill_rank_1(struct rank *rank)
 {
 	if (rank->number < 2)
@@ -202,7 +200,7 @@ static int finalize_but_kill_rank_1(struct rank *rank)
 	while (launcher_waiting(rank->world) < 2)
 		usleep(1000);
 	sim_fault(1, SIM_KILLED);
-	while (info_of(&witness).connections)
+	while (sim_get(&sim.qps[IBV_QPT_RC]) || sim_get(&sim.qps[IBV_QPT_XRC_RECV]))
 		usleep(1000);
 	return step_finalize(rank);
 }
@@ -212,7 +210,15 @@ DEFINE_TEST(a_rank_killed_in_the_last_barrier_is_named_though_it_passes)
 	struct world *world = world_launch(3, 1, "keepalive=off");
 
 	exchange(&world->rank[0], &world->rank[1]);
-	witness = world->rank[0];
+	assert_int_equal(world_together(world, finalize_but_kill_rank_1), 1);
+	assert_contains(world->rank->error, "rank 1: it has exited");
+}
+
+DEFINE_TEST(an_xrc_sender_killed_in_the_last_barrier_is_named)
+{
+	struct world *world = world_launch(3, 1, "keepalive=off xrc=on xrc_dir=/tmp");
+
+	exchange(&world->rank[1], &world->rank[0]);
 	assert_int_equal(world_together(world, finalize_but_kill_rank_1), 1);
 	assert_contains(world->rank->error, "rank 1: it has exited");
 }
@@ -331,6 +337,7 @@ SUITE(failure,
 	TEST(finalize_names_a_dead_rank_and_returns),
 	TEST(finalize_reports_a_failure_whose_event_was_not_taken),
 	TEST(a_rank_killed_in_the_last_barrier_is_named_though_it_passes),
+	TEST(an_xrc_sender_killed_in_the_last_barrier_is_named),
 	TEST(a_qp_number_that_the_peer_still_knows_only_delays),
 	WITH_METHOD(a_call_that_was_taken_and_dropped_is_made_afresh, "ud"),
 	WITH_METHOD(an_unreachable_node_is_not_looked_up_for_each_message, "ud"),

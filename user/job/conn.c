@@ -43,19 +43,13 @@ void conn_retire(struct conn *conn)
 	cep_job_timer_set(&conn->job->reaper, 0);
 }
 
-static void settle_sends(struct peer *peer, int error, int send_error)
+void conn_note_failure(struct conn *conn, int error, const char *reason)
 {
-	struct cep_job *job = peer->job;
+	struct cep_job *job = conn->job;
 
-	peer->error = error ?: peer->queued && send_error != -ECANCELED ? send_error : 0;
-	if (peer->error) {
-		job->failure = peer->error;
-		if (!error)
-			snprintf(job->failure_text, sizeof(job->failure_text),
-				 "%s: disconnected before it had all our messages",
-				 peer_name(peer_id(peer)));
-	}
-	send_fail_all(peer, send_error);
+	job->failure = error;
+	snprintf(job->failure_text, sizeof(job->failure_text), "%s: %s", peer_name(conn->peer_id),
+		 reason);
 }
 
 static void conn_end(struct conn *conn, int error, int send_error)
@@ -85,9 +79,15 @@ static void conn_end(struct conn *conn, int error, int send_error)
 	}
 
 	peer->conn = NULL;
-	if (error)
+	peer->error = error;
+	if (error) {
+		job->failure = error;
 		memcpy(job->failure_text, event->payload, ERROR_MAX);
-	settle_sends(peer, error, send_error);
+	} else if (peer->queued && send_error != -ECANCELED) {
+		peer->error = send_error;
+		conn_note_failure(conn, send_error, "disconnected before it had all our messages");
+	}
+	send_fail_all(peer, send_error);
 	conn->end_event = NULL;
 	event->pub.type = error ? CEP_JOB_EVENT_FAILED : CEP_JOB_EVENT_DISCONNECTED;
 	event->pub.status = error;

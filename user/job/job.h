@@ -255,6 +255,8 @@ void conn_finish_closing(struct conn *conn);
 /* On purpose; sends that are left get @send_error. Both do nothing if it is closed. */
 void conn_close(struct conn *conn, int send_error);
 __printf(3, 4) int conn_fail(struct conn *conn, int error, const char *format, ...);
+/* For start, a barrier or finalize to report. */
+void conn_note_failure(struct conn *conn, int error, const char *reason);
 void conn_retire(struct conn *conn);
 void conns_reap(void *arg);
 

@@ -398,12 +398,16 @@ void cep_job_link_established(struct cep_job_link *pub)
 void cep_job_link_closed(struct cep_job_link *pub, int error, const char *reason)
 {
 	struct conn *conn = link_of(pub)->conn;
+	struct cep_job *job = conn->job;
 
 	/* The peer's last messages may have arrived without our having looked. */
-	completions_drain(conn->job);
+	completions_drain(job);
 	/* A peer that has left the last barrier closes on purpose, so this one has died. */
-	if (error && conn->state == CONN_UP && !conn->closing && conn->job->state == JOB_FINALIZING)
-		conn->job->failure_unseen = true;
+	if (error && conn->state == CONN_UP && !conn->closing && job->state == JOB_FINALIZING) {
+		/* conn_fail() would not note the failure of an inbound connection. */
+		conn_note_failure(conn, error, reason);
+		job->failure_unseen = true;
+	}
 	if (error)
 		conn_fail(conn, error, "%s", reason);
 	else
