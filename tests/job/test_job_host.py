@@ -89,6 +89,14 @@ def test_mesh_reports_each_pair_that_failed(programs, launcher):
     assert all(failure["error"].startswith("rank ") for failure in report["failures"])
 
 
+@pytest.mark.parametrize("arguments", ["--set srq_depth=64 --size 32k",
+                                       "--size 32k --set srq_depth=64"])
+def test_mesh_setting_overrides_what_the_size_implies(programs, arguments):
+    result = run(f"{LAUNCHERS['pmi1']} -n 1 {programs}/cep-mesh-sim {arguments} --set cq_depth=1")
+
+    assert f"srq_depth and send_buffers need {64 + 16}" in result.stderr
+
+
 @pytest.mark.parametrize("arguments, status, text", [
     ("", 1, "no launcher found"),
     ("--pattern star", 2, "--pattern takes ring, alltoall or random"),

@@ -95,9 +95,6 @@ static void take_option(struct options *options, int option, FILE *settings)
 	case 's':
 		options->size = parse_count("size", 0, SIZE_MAX_BYTES);
 		fprintf(settings, " message_size=%u", options->size ?: 1);
-		/* Each buffer is that large, and pinned. */
-		if (options->size > LARGE_MESSAGE)
-			fputs(" srq_depth=16 send_buffers=16", settings);
 		break;
 	case 'D':
 		options->degree = parse_count("degree", 1, 1024);
@@ -131,6 +128,7 @@ static void take_option(struct options *options, int option, FILE *settings)
 void options_parse(struct options *options, int argc, char **argv)
 {
 	FILE *settings;
+	char *given;
 	size_t len;
 	int option;
 
@@ -138,10 +136,15 @@ void options_parse(struct options *options, int argc, char **argv)
 		.messages = 8, .size = 512, .degree = 3, .seed = 1, .timeout_s = 60,
 	};
 	choose_pattern(options, "ring");
-	settings = must(open_memstream(&options->settings, &len));
+	settings = must(open_memstream(&given, &len));
 	while ((option = getopt_long(argc, argv, "p:m:jc:s:t:o:hV", long_options, NULL)) != -1)
 		take_option(options, option, settings);
 	fclose(settings);
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument %s; try --help", argv[optind]);
+	/* Each buffer holds a whole message, and is pinned. These go first so that --set wins. */
+	if (asprintf(&options->settings, "%s%s",
+		     options->size > LARGE_MESSAGE ? "srq_depth=16 send_buffers=16" : "", given) < 0)
+		errx(EXIT_FAILURE, "out of memory");
+	free(given);
 }
