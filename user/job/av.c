@@ -18,7 +18,7 @@
 struct node_key {
 	union ibv_gid gid;
 	uint64_t job_key;
-	uint64_t lid;
+	uint64_t lid;		/* wide, to leave no padding */
 };
 
 struct node {
@@ -29,7 +29,7 @@ struct node {
 
 struct entry {
 	uint32_t next;
-	uint32_t endpoint;
+	uint32_t endpoint;	/* with @node, the key */
 	uint32_t node : NODE_BITS;
 	uint32_t name_type : 8;
 	uint16_t key_offset;
@@ -44,36 +44,6 @@ struct cep_job_av {
 	struct table nodes;
 	struct table entries;
 };
-
-static uint64_t hash_node(const void *item)
-{
-	const struct node *node = item;
-
-	return hash_bytes(&node->key, sizeof(node->key));
-}
-
-static bool same_node(const void *a, const void *b)
-{
-	const struct node *x = a, *y = b;
-
-	return !memcmp(x->key.gid.raw, y->key.gid.raw, sizeof(x->key.gid)) &&
-	       x->key.job_key == y->key.job_key && x->key.lid == y->key.lid;
-}
-
-static uint64_t hash_entry(const void *item)
-{
-	const struct entry *entry = item;
-	uint64_t key = (uint64_t)entry->node << 32 | entry->endpoint;
-
-	return hash_bytes(&key, sizeof(key));
-}
-
-static bool same_entry(const void *a, const void *b)
-{
-	const struct entry *x = a, *y = b;
-
-	return x->node == y->node && x->endpoint == y->endpoint;
-}
 
 int cep_job_av_open(const struct cep_job_av_attr *attr, struct cep_job_av **av)
 {
@@ -92,13 +62,11 @@ int cep_job_av_open(const struct cep_job_av_attr *attr, struct cep_job_av **av)
 		return no_memory();
 	pthread_rwlock_init(&new->lock, NULL);
 	new->attr = wanted;
-	new->nodes = (struct table){
-		.item_size = sizeof(struct node), .limit = 1U << NODE_BITS,
-		.hash = hash_node, .same = same_node,
-	};
+	new->nodes = TABLE_OF(struct node, key, 1U << NODE_BITS);
 	new->entries = (struct table){
 		.item_size = sizeof(struct entry), .limit = INT_MAX, .expected = wanted.count,
-		.hash = hash_entry, .same = same_entry,
+		.key_offset = offsetof(struct entry, endpoint),
+		.key_size = sizeof(uint32_t) + NODE_BITS / CHAR_BIT,
 	};
 	*av = new;
 	return 0;

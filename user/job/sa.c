@@ -24,27 +24,10 @@ struct answer {
 	} path;
 };
 
-static uint64_t hash_answer(const void *item)
-{
-	const struct answer *answer = item;
-
-	return hash_bytes(&answer->path, sizeof(answer->path));
-}
-
-static bool same_answer(const void *a, const void *b)
-{
-	const struct answer *x = a, *y = b;
-
-	return !memcmp(&x->path, &y->path, sizeof(x->path));
-}
-
 void sa_init(struct cep_job *job)
 {
 	pthread_mutex_init(&job->sa_lock, NULL);
-	job->sa_answers = (struct table){
-		.item_size = sizeof(struct answer), .limit = INT_MAX,
-		.hash = hash_answer, .same = same_answer,
-	};
+	job->sa_answers = TABLE_OF(struct answer, path, INT_MAX);
 }
 
 static int exchange(int fd, void *umad, const struct port *port, const union ibv_gid *gid)

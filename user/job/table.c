@@ -40,9 +40,16 @@ static uint32_t *next_of(const struct table *table, uint32_t index)
 	return table_item(table, index);
 }
 
+static const void *key_of(const struct table *table, const void *item)
+{
+	return (const char *)item + table->key_offset;
+}
+
 static uint32_t *bucket_of(const struct table *table, const void *item)
 {
-	return &table->buckets[table->hash(item) & (table->bucket_count - 1)];
+	uint64_t hash = hash_bytes(key_of(table, item), table->key_size);
+
+	return &table->buckets[hash & (table->bucket_count - 1)];
 }
 
 int table_find(const struct table *table, const void *item)
@@ -50,7 +57,8 @@ int table_find(const struct table *table, const void *item)
 	if (!table->count)
 		return -ENOENT;
 	for (uint32_t i = *bucket_of(table, item); i != END; i = *next_of(table, i))
-		if (table->same(table_item(table, i), item))
+		if (!memcmp(key_of(table, table_item(table, i)), key_of(table, item),
+			    table->key_size))
 			return (int)i;
 	return -ENOENT;
 }

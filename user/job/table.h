@@ -7,16 +7,15 @@
 #include <stdint.h>
 
 /*
- * Items found both by index and by content, with 32-bit links and no allocation
+ * Items found both by index and by key, with 32-bit links and no allocation
  * an item, which is what keeps an address vector small. Each item starts with a
  * uint32_t for the table's use. The owner sets the first five fields.
  */
 struct table {
 	size_t item_size;
+	size_t key_offset, key_size;	/* compared as bytes, so a key has no padding */
 	uint32_t limit;
 	uint32_t expected;
-	uint64_t (*hash)(const void *item);
-	bool (*same)(const void *a, const void *b);
 
 	struct table_chunk **chunks;
 	uint32_t chunk_count;
@@ -25,6 +24,11 @@ struct table {
 	uint32_t bucket_count;
 	uint32_t count;
 };
+
+#define TABLE_OF(type, key, most) ((struct table){				\
+	.item_size = sizeof(type), .key_offset = offsetof(type, key),		\
+	.key_size = sizeof(((type *)NULL)->key), .limit = (most),		\
+})
 
 void table_free(struct table *table);
 bool table_has(const struct table *table, uint32_t index);

@@ -35,26 +35,9 @@ struct xrc_share {
 	unsigned int references;	/* those, and the ones not yet reaped */
 };
 
-static uint64_t hash_slot(const void *item)
-{
-	const struct share_slot *slot = item;
-
-	return hash_bytes(&slot->key, sizeof(slot->key));
-}
-
-static bool same_slot(const void *a, const void *b)
-{
-	const struct share_slot *x = a, *y = b;
-
-	return !memcmp(&x->key, &y->key, sizeof(x->key));
-}
-
 void xrc_init(struct cep_job *job)
 {
-	job->xrc_shares = (struct table){
-		.item_size = sizeof(struct share_slot), .limit = INT_MAX,
-		.hash = hash_slot, .same = same_slot,
-	};
+	job->xrc_shares = TABLE_OF(struct share_slot, key, INT_MAX);
 }
 
 /* The ranks of a node share a domain by opening the same file. */

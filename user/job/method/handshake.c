@@ -323,24 +323,11 @@ void handshake_receive(struct handshake *handshake, const void *message, size_t 
 		bounce(handshake, &in, CLOSE_ACK, 0);
 }
 
-static uint64_t hash_slot(const void *item)
-{
-	return ((const struct session_slot *)item)->id;
-}
-
-static bool same_slot(const void *a, const void *b)
-{
-	return hash_slot(a) == hash_slot(b);
-}
-
 void handshake_init(struct handshake *handshake, struct cep_job_host *host)
 {
 	handshake->host = host;
 	handshake->last_id = arc4random();
-	handshake->sessions = (struct table){
-		.item_size = sizeof(struct session_slot), .limit = INT_MAX,
-		.hash = hash_slot, .same = same_slot,
-	};
+	handshake->sessions = TABLE_OF(struct session_slot, id, INT_MAX);
 }
 
 void handshake_free(struct handshake *handshake)

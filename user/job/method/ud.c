@@ -46,20 +46,6 @@ struct ud {
 	struct ud_port ports[PORTS_MAX];
 };
 
-static uint64_t hash_path(const void *item)
-{
-	const struct path *path = item;
-
-	return hash_bytes(&path->key, sizeof(path->key));
-}
-
-static bool same_path(const void *a, const void *b)
-{
-	const struct path *x = a, *y = b;
-
-	return !memcmp(&x->key, &y->key, sizeof(x->key));
-}
-
 static void forget_paths(struct ud_port *ud)
 {
 	for (uint32_t i = 0; ud->paths.count; i++) {
@@ -217,10 +203,7 @@ static int ud_query(void *state, const struct cep_job_port *port, void *address)
 
 	ud->handshake = &all->handshake;
 	ud->port = port;
-	ud->paths = (struct table){
-		.item_size = sizeof(struct path), .limit = PATHS_MAX,
-		.hash = hash_path, .same = same_path,
-	};
+	ud->paths = TABLE_OF(struct path, key, PATHS_MAX);
 	if (!create_queues(ud, all->receives) || !start_qp(ud, all->receives))
 		return fail_errno("cannot set up a UD QP with ud_buffers=%d on %s", all->receives,
 				  device_name(port->context));
