@@ -304,15 +304,14 @@ int conn_ensure(struct cep_job *job, uint64_t id, struct peer **peer)
 
 int cep_job_connect(struct cep_job *job, uint64_t id)
 {
-	int err = job_enter(job);
 	struct peer *peer;
+	int err = peer_enter(job, id, &peer);
 
 	if (err)
 		return err;
-	err = peer_get(job, id, &peer);
-	if (!err && peer->conn && peer->conn->closing)
+	if (peer->conn && peer->conn->closing)
 		err = fail(-EAGAIN, "%s: the connection is closing", peer_name(id));
-	if (!err && peer->conn && peer->conn->state == CONN_UP)
+	else if (peer->conn && peer->conn->state == CONN_UP)
 		err = fail(-EISCONN, "%s: connected already", peer_name(id));
 	return job_leave(job, err ?: conn_ensure(job, id, &peer));
 }
@@ -324,15 +323,14 @@ static int not_connected(uint64_t id)
 
 int cep_job_disconnect(struct cep_job *job, uint64_t id, unsigned int flags)
 {
-	int err = flags & ~CEP_JOB_DISCONNECT_FORCE ? fail(-EINVAL, "unknown flags") :
-						      job_enter(job);
 	struct peer *peer;
+	int err;
 
+	if (flags & ~CEP_JOB_DISCONNECT_FORCE)
+		return fail(-EINVAL, "unknown flags");
+	err = peer_enter(job, id, &peer);
 	if (err)
 		return err;
-	err = peer_get(job, id, &peer);
-	if (err)
-		return job_leave(job, err);
 	peer->error = 0;
 	if (!peer->conn)
 		return job_leave(job, not_connected(id));
@@ -345,15 +343,13 @@ int cep_job_disconnect(struct cep_job *job, uint64_t id, unsigned int flags)
 
 int cep_job_notify(struct cep_job *job, uint64_t id)
 {
-	int err = job_enter(job);
 	struct peer *peer;
+	int err = peer_enter(job, id, &peer);
 
 	if (err)
 		return err;
-	err = peer_get(job, id, &peer);
-	if (!err && !peer->conn && !peer->xrc_inbound)
-		err = not_connected(id);
-	if (!err)
-		conn_confirm(peer->xrc_inbound ?: peer->conn);
-	return job_leave(job, err);
+	if (!peer->conn && !peer->xrc_inbound)
+		return job_leave(job, not_connected(id));
+	conn_confirm(peer->xrc_inbound ?: peer->conn);
+	return job_leave(job, 0);
 }

@@ -69,6 +69,16 @@ int peer_get(struct cep_job *job, uint64_t id, struct peer **peer)
 	return 0;
 }
 
+int peer_enter(struct cep_job *job, uint64_t id, struct peer **peer)
+{
+	int err = job_enter(job);
+
+	if (err)
+		return err;
+	err = peer_get(job, id, peer);
+	return err ? job_leave(job, err) : 0;
+}
+
 static bool take_record(struct wire *wire, struct record *record)
 {
 	size_t len = wire_number(wire, 0, 2);

@@ -9,8 +9,6 @@
 #include "record.h"
 #include "table.h"
 
-#define LINKS_MAX (PORTS_MAX * QPS_PER_PORT_MAX)
-
 struct adapter {
 	struct cep_job *job;
 	struct cep_job_adapter given;	/* what is the caller's to free */
@@ -191,6 +189,12 @@ int job_enter(struct cep_job *job);
 int job_enter_setup(struct cep_job *job);
 int job_leave(struct cep_job *job, int result);
 
+/* As peers and the caller are told it. */
+static inline uint32_t message_size(const struct cep_job *job)
+{
+	return job->wiring_only ? 0 : job->settings.message_size;
+}
+
 /* ports.c, adapter.c, sa.c */
 int ports_choose(struct cep_job *job, const struct cep_job_options *options);
 int adapters_setup(struct cep_job *job);
@@ -235,6 +239,8 @@ int groups_gather(struct cep_job *job);
 void groups_free(struct cep_job *job);
 struct group *group_by_key(struct cep_job *job, uint64_t key);
 int peer_get(struct cep_job *job, uint64_t peer_id, struct peer **peer);
+/* job_enter() and peer_get(). The lock is held only on success. */
+int peer_enter(struct cep_job *job, uint64_t peer_id, struct peer **peer);
 /* Takes the lock itself, and may call the launcher. */
 int peer_fetch_record(struct cep_job *job, uint64_t peer_id, struct record *record,
 		      uint64_t *key);

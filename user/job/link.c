@@ -38,11 +38,6 @@ static struct link *link_of(struct cep_job_link *pub)
 	return container_of(pub, struct link, pub);
 }
 
-static uint32_t message_size(const struct cep_job *job)
-{
-	return job->wiring_only ? 0 : job->settings.message_size;
-}
-
 void link_assign(struct link *link, struct port *port, struct cep_job_host *host, int sl)
 {
 	struct conn *conn = link->conn;

@@ -24,11 +24,6 @@ static int timer_order(const struct cep_job_timer *a, const struct cep_job_timer
 
 RB_GENERATE_INTERNAL(timer_tree, cep_job_timer, node, timer_order, static inline)
 
-static struct timespec to_timespec(uint64_t ms)
-{
-	return (struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000 * 1000000) };
-}
-
 static void set_alarm(struct loop *loop, uint64_t due)
 {
 	struct itimerspec when = {};

@@ -4,6 +4,7 @@
 #include "method/method.h"
 
 #define PRIORITY_MAX 100
+#define HOP_LIMIT 64
 
 static void add_method(struct cep_job *job, const struct cep_job_method *method)
 {
@@ -166,6 +167,23 @@ void methods_close(struct cep_job *job)
 	for (unsigned int i = 0; i < job->method_count; i++)
 		if (job->methods[i].open)
 			job->methods[i].ops.close(job->methods[i].state);
+}
+
+void cep_job_port_path(const struct cep_job_port *port, const union ibv_gid *gid,
+		       uint16_t lid, uint8_t sl, struct ibv_ah_attr *ah)
+{
+	memset(ah, 0, sizeof(*ah));
+	ah->dlid = lid;
+	ah->sl = sl == CEP_JOB_SL_AUTO ? 0 : sl;
+	ah->port_num = port->port_num;
+	/* Only the port's first GID is implied by its LID. */
+	if (port->link_layer == IBV_LINK_LAYER_INFINIBAND && !port->gid_index)
+		return;
+	ah->is_global = 1;
+	ah->grh.dgid = *gid;
+	ah->grh.sgid_index = port->gid_index;
+	ah->grh.hop_limit = HOP_LIMIT;
+	ah->grh.traffic_class = port->traffic_class;
 }
 
 int cep_job_host_watch(struct cep_job_host *host, int fd, void (*readable)(void *arg), void *arg)

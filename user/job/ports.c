@@ -10,7 +10,6 @@
 
 #define LOCAL_NUMA_DISTANCE 10
 #define PKEY_BASE_MASK 0x7fff
-#define HOP_LIMIT 64
 /* Of a whole device. The kernel takes no buffer of 64 KB or more. */
 #define GIDS_MAX (UINT16_MAX / sizeof(struct ibv_gid_entry))
 
@@ -30,23 +29,6 @@ struct search {
 	struct candidate *candidates;
 	unsigned int count;
 };
-
-void cep_job_port_path(const struct cep_job_port *port, const union ibv_gid *gid,
-		       uint16_t lid, uint8_t sl, struct ibv_ah_attr *ah)
-{
-	memset(ah, 0, sizeof(*ah));
-	ah->dlid = lid;
-	ah->sl = sl == CEP_JOB_SL_AUTO ? 0 : sl;
-	ah->port_num = port->port_num;
-	/* Only the port's first GID is implied by its LID. */
-	if (port->link_layer == IBV_LINK_LAYER_INFINIBAND && !port->gid_index)
-		return;
-	ah->is_global = 1;
-	ah->grh.dgid = *gid;
-	ah->grh.sgid_index = port->gid_index;
-	ah->grh.hop_limit = HOP_LIMIT;
-	ah->grh.traffic_class = port->traffic_class;
-}
 
 /* RoCE v2 before v1; then IPv4, routable IPv6 and link-local IPv6. */
 static int gid_merit(const struct ibv_gid_entry *entry)

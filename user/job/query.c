@@ -16,7 +16,7 @@ int cep_job_query(struct cep_job *job, struct cep_job_info *info)
 	ours.launcher = job->bootstrap.launcher;
 	ours.ports = job->port_count;
 	ours.qps_per_port = job->settings.qps_per_port;
-	ours.message_size = job->wiring_only ? 0 : job->settings.message_size;
+	ours.message_size = message_size(job);
 	return copy_out(info, &ours);
 }
 
@@ -38,13 +38,10 @@ int cep_job_query_peer(struct cep_job *job, uint64_t id, struct cep_job_peer_inf
 	struct record record;
 	struct peer *peer;
 	uint64_t key;
-	int err = peer_fetch_record(job, id, &record, &key) ?: job_enter(job);
+	int err = peer_fetch_record(job, id, &record, &key) ?: peer_enter(job, id, &peer);
 
 	if (err)
 		return err;
-	err = peer_get(job, id, &peer);
-	if (err)
-		return job_leave(job, err);
 	ours = (struct cep_job_peer_info){
 		.ports = record.port_count,
 		.vendor_id = record.ports[0].vendor_id,

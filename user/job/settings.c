@@ -31,11 +31,13 @@ struct setting {
 static const struct word automatic[] = { { "auto", UNSET }, {} };
 static const struct word never[] = { { "off", 0 }, {} };
 static const struct word sl_words[] = { { "auto", UNSET }, { "sa", SL_FROM_SA }, {} };
-/* Yes or no; from the second row on, without "auto". */
 static const struct word xrc_words[] = {
 	{ "auto", XRC_AUTO }, { "on", 1 }, { "off", 0 }, { "yes", 1 }, { "no", 0 },
 	{ "true", 1 }, { "false", 0 }, { "1", 1 }, { "0", 0 }, {}
 };
+
+/* The same without "auto". */
+#define ON_OFF (xrc_words + 1)
 
 static const struct word link_layers[] = {
 	{ "auto", UNSET },
@@ -82,8 +84,8 @@ static const struct setting all_settings[] = {
 	{ FIELD(sl),		  "auto",  NUMBER, 0, SL_MAX, sl_words },
 	{ FIELD(xrc),		  "off",   WORD,   0, 0, xrc_words },
 	{ FIELD(xrc_dir),	  "/dev/shm", TEXT, 0, 0, NULL },
-	{ FIELD(srq),		  "on",	   WORD,   0, 0, xrc_words + 1 },
-	{ FIELD(blocking),	  "on",	   WORD,   0, 0, xrc_words + 1 },
+	{ FIELD(srq),		  "on",	   WORD,   0, 0, ON_OFF },
+	{ FIELD(blocking),	  "on",	   WORD,   0, 0, ON_OFF },
 	{ FIELD(cq_depth),	  "auto",  NUMBER, 1, DEPTH_MAX, automatic },
 	{ FIELD(srq_depth),	  "256",   NUMBER, 1, DEPTH_MAX, NULL },
 	{ FIELD(send_depth),	  "32",	   NUMBER, 1, SEND_DEPTH_MAX, NULL },
@@ -102,9 +104,9 @@ static const struct setting all_settings[] = {
 	{ FIELD(inbox_limit),	  "16k",   NUMBER, 1, DEPTH_MAX, NULL },
 	{ FIELD(methods),	  "",	   TEXT,   0, 0, NULL },
 	{ FIELD(exclude_methods), "",	   TEXT,   0, 0, NULL },
-	{ FIELD(eager),		  "off",   WORD,   0, 0, xrc_words + 1 },
+	{ FIELD(eager),		  "off",   WORD,   0, 0, ON_OFF },
 	{ FIELD(eager_threshold), "0",	   NUMBER, 0, INT_MAX, NULL },
-	{ FIELD(gather),	  "off",   WORD,   0, 0, xrc_words + 1 },
+	{ FIELD(gather),	  "off",   WORD,   0, 0, ON_OFF },
 	{ FIELD(launcher),	  "auto",  WORD,   0, 0, launchers },
 	{ FIELD(ud_buffers),	  "1024",  NUMBER, 16, 1 << 16, NULL },
 	{ FIELD(connect_timeout), "30s",   TIME,   20, 3600 * 1000, NULL },

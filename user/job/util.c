@@ -2,7 +2,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
 #include <infiniband/cep_job.h>
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
@@ -45,6 +46,11 @@ int copy_sized_out(void *theirs, const void *ours, size_t size, const char *name
 static inline int check_reserved(uint32_t field)
 {
 	return field ? fail(-EINVAL, "a reserved field is not zero") : 0;
+}
+
+static inline struct timespec to_timespec(uint64_t ms)
+{
+	return (struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000 * 1000000) };
 }
 
 uint64_t now_ms(void);

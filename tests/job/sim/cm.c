@@ -67,11 +67,6 @@ static void queue_event(void *bytes, size_t len)
 	eventfd_write(cep->channel->fd, 1);
 }
 
-static void *pointer(uint64_t value)
-{
-	return (void *)(uintptr_t)value;	/* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* Tells @to of a message, which carries the private data of @command, if any. */
 static void tell(struct endpoint *to, enum cep_event_type type, enum cep_message message,
 		 int reason, const struct cep_command *command)
@@ -85,7 +80,7 @@ static void tell(struct endpoint *to, enum cep_event_type type, enum cep_message
 	if (type == CEP_EVENT_REQUEST || type == CEP_EVENT_SIDR_REQUEST)
 		event.flags = CEP_EVENT_NEW_CEP;
 	if (command && command->data_len)
-		memcpy(event.private_data, pointer(command->data), command->data_len);
+		memcpy(event.private_data, memory_at(command->data), command->data_len);
 	sim_carry(false, queue_event, &event, sizeof(event));
 }
 
@@ -186,7 +181,7 @@ static void offer_qp(struct endpoint *from, const struct cep_conn_param *param)
 static int request(struct endpoint *cep, const struct cep_command *command, bool sidr)
 {
 	struct endpoint *listener = lookup(cep->view.remote.service_id), *child;
-	const struct cep_conn_param *param = pointer(command->param);
+	const struct cep_conn_param *param = memory_at(command->param);
 	struct cep_event *view = &cep->view;
 
 	cep->state = sidr ? CEP_STATE_SIDR_REQ_SENT : CEP_STATE_REQ_SENT;
@@ -249,7 +244,7 @@ static int accept_request(struct endpoint *cep, const struct cep_command *comman
 		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
 		return 0;
 	}
-	offer_qp(cep, pointer(command->param));
+	offer_qp(cep, memory_at(command->param));
 	cep->state = CEP_STATE_REP_SENT;
 	cep->peer->state = CEP_STATE_REP_RCVD;
 	tell(cep->peer, CEP_EVENT_REPLY, CEP_MSG_REP, 0, command);
@@ -276,18 +271,18 @@ static int listen_on(struct endpoint *cep, struct cep_listen_param *param)
 
 static int run(struct endpoint *cep, struct cep_command *command)
 {
-	const struct cep_answer_param *answer = pointer(command->param);
+	const struct cep_answer_param *answer = memory_at(command->param);
 
 	switch (command->op) {
 	case CEP_OP_CREATE:
 	case CEP_OP_SET_OPTIONS:
 		return 0;
 	case CEP_OP_LISTEN:
-		return listen_on(cep, pointer(command->param));
+		return listen_on(cep, memory_at(command->param));
 	case CEP_OP_RESOLVE:
-		return resolve(cep, pointer(command->param));
+		return resolve(cep, memory_at(command->param));
 	case CEP_OP_SET_PATH:
-		return take_path(cep, pointer(command->param));
+		return take_path(cep, memory_at(command->param));
 	case CEP_OP_CONNECT:
 	case CEP_OP_SIDR_QUERY:
 		return cep->state != CEP_STATE_RESOLVED ? -EBADFD :

@@ -123,7 +123,6 @@ void sim_carry(bool datagram, void (*deliver)(void *bytes, size_t len), const vo
 		bool drop = sim.drop_mask & 1 || by_chance();
 
 		sim.drop_mask >>= 1;
-		sim.datagrams++;
 		sim.dropped += drop;
 		if (by_chance())
 			set_aside(&delayed, deliver, bytes, len);

@@ -37,6 +37,11 @@ static inline int process_of(struct ibv_context *context)
 	return container_of(context, struct sim_context, verbs.context)->process;
 }
 
+static inline void *memory_at(uint64_t address)
+{
+	return (void *)(uintptr_t)address;	/* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Counted, so that leaks show. */
 void *sim_alloc(size_t size);
 void sim_free(void *object);

@@ -45,7 +45,7 @@ struct sim_state {
 	long fail_qp_creation;	/* the nth from now */
 	long stalled_qpn;	/* sends of this QP wait */
 
-	long datagrams, dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
+	long dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
 	long roce_v1_requests, neighbour_timeouts;
 	long contexts, address_handles, objects;
 	long qps[IBV_QPT_XRC_RECV + 1];

@@ -18,11 +18,6 @@ enum outcome { DELIVERED, NOT_READY, UNREACHABLE, REFUSED };
 /* The QPs that have sends. */
 static LIST_HEAD(, sim_qp) busy;
 
-static void *memory_at(uint64_t address)
-{
-	return (void *)(uintptr_t)address;	/* NOLINT(performance-no-int-to-ptr) */
-}
-
 static bool alive(struct ibv_context *context)
 {
 	return !sim_faults[process_of(context)];

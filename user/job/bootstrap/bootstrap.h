@@ -8,6 +8,9 @@
 #include "../settings.h"
 #include "../util.h"
 
+/* For last words with a launcher that may be gone. */
+#define PARTING_TIMEOUT_MS 5000
+
 struct bootstrap {
 	pthread_mutex_t lock;	/* one call to the launcher at a time; nests in nothing */
 	struct cep_job_bootstrap ops;

@@ -2,13 +2,10 @@
 /* Start-up through libpmix. */
 #include <stdio.h>
 #include <strings.h>
-#include <time.h>
 #include <unistd.h>
 #include <pmix.h>
 
 #include "bootstrap.h"
-
-#define PARTING_TIMEOUT_MS 5000
 
 /*
  * libpmix is one client a process, and can call back after we have given up
@@ -73,8 +70,7 @@ static int libpmix_put(void *context, const char *key, const void *value, size_t
 /* Not every launcher honours PMIX_TIMEOUT, so deadlines are kept here. Call with the lock. */
 static bool wait_while(const bool *waiting, int timeout_ms)
 {
-	uint64_t deadline = deadline_after(timeout_ms);
-	struct timespec until = { (time_t)(deadline / 1000), (long)(deadline % 1000 * 1000000) };
+	struct timespec until = to_timespec(deadline_after(timeout_ms));
 
 	while (*waiting &&
 	       !pthread_cond_clockwait(&client.answered, &client.lock, CLOCK_MONOTONIC, &until))
