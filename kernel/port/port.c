@@ -127,13 +127,16 @@ static int add_device(struct ib_device *device)
 	int err;
 
 	rdma_for_each_port(device, num) {
+		unsigned long index = cep_port_index(ib_cep_device_id(device), num);
+
 		if (!rdma_cap_ib_cm(device, num) || num > U8_MAX)
 			continue;
 		port = port_alloc(device, num, birth);
-		err = !port ? -ENOMEM : xa_insert(&cep_ports, cep_port_index(port->device_id, num),
-						  port, GFP_KERNEL);
+		err = !port ? -ENOMEM : xa_insert(&cep_ports, index, port, GFP_KERNEL);
 		if (!err) {
 			err = port_open(port);
+			if (!err)
+				xa_set_mark(&cep_ports, index, CEP_PORT_SERVED);
 			/* Pairs with cep_port_usable(). */
 			smp_store_release(&port->status, err);
 		} else if (port) {
@@ -141,8 +144,6 @@ static int add_device(struct ib_device *device)
 		}
 		if (err)
 			complain(device, num, err);
-		else
-			xa_set_mark(&cep_ports, cep_port_index(port->device_id, num), CEP_PORT_SERVED);
 	}
 	return 0;
 }
