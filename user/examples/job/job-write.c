@@ -100,6 +100,7 @@ int main(void)
 	struct cep_job_port port = { .size = sizeof(port) };
 	struct cep_job *job;
 	uint64_t next;
+	int ret;
 
 	check(cep_job_open(&options, &job));
 	check(cep_job_query(job, &info));
@@ -113,8 +114,11 @@ int main(void)
 
 	next = (info.rank + 1) % info.ranks;
 	memory.outgoing = info.rank;
-	if (cep_job_connect(job, next) != -EISCONN)
+	ret = cep_job_connect(job, next);
+	if (ret != -EISCONN) {
+		check(ret);
 		await(job, next, CEP_JOB_EVENT_CONNECTED);
+	}
 	write_to(job, next, port.send_cq);
 	check(cep_job_barrier(job));
 	printf("rank %u was written to by rank %" PRIu64 "\n", info.rank, memory.incoming);

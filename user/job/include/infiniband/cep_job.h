@@ -422,7 +422,8 @@ enum cep_job_send_flags {
  *
  * It does not wait for the peer. If the connection fails, each send that is not
  * known to have arrived gets an event with the error, and further sends fail
- * until cep_job_connect() or cep_job_disconnect() is called or the peer calls us.
+ * until cep_job_connect() or cep_job_disconnect() is called or, without XRC, the
+ * peer calls us.
  *
  * Return: 0; -EAGAIN if the peer's queue is full or its connection is closing;
  * -EMSGSIZE; -ENOENT for no such peer; or why the peer cannot be reached.
