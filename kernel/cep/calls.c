@@ -95,6 +95,9 @@ static void hurry_disconnect(struct cep *cep, u32 qpn)
 
 static int claim_and_run(struct cep *cep, struct cep_job *job, u8 transport)
 {
+	if (job->step.input == CEP_IN_CONNECT && job->step.arg.conn->flags & CEP_CONN_PEER_TO_PEER &&
+	    !cep_index_has_room_to_dial(cep))
+		return -ENOBUFS;
 	if (!cep->conn.ib_cm && transport != CEP_TRANSPORT_RD &&
 	    !cep_index_claim_qp(cep, job->step.arg.conn->qpn))
 		return -EBUSY;
@@ -149,8 +152,8 @@ static int call_request(struct cep *cep, struct cep_job *job, enum cep_message k
  * %CEP_EVENT_REPLY, %CEP_EVENT_REJECTED or %CEP_EVENT_FAILED follows, or for a
  * peer-to-peer connect that turns passive, %CEP_EVENT_REQUEST.
  *
- * Return: 0, -EDESTADDRREQ, -EBUSY if another CEP has the QP, -ENODEV, -EINVAL or
- * -EOPNOTSUPP.
+ * Return: 0, -EDESTADDRREQ, -EBUSY if another CEP has the QP, -ENODEV, -ENOBUFS,
+ * -EINVAL or -EOPNOTSUPP.
  */
 int ib_cep_connect(struct ib_cep *id, const struct cep_conn_param *param,
 		   const void *data, size_t len)

@@ -19,6 +19,8 @@
 #ifndef CEP_CEP_H
 #define CEP_CEP_H
 
+#include <linux/jhash.h>
+
 #include "port/port.h"
 
 #define CEP_NOTICES		8	/* events that can wait on one CEP */
@@ -241,11 +243,19 @@ static inline void cep_put(struct cep *cep)
 }
 
 /* index.c */
+extern u32 cep_hash_seed;	/* so that nobody can choose keys that share a chain */
+
+static inline u32 cep_service_hash(u64 service_id)
+{
+	return jhash_2words(service_id, service_id >> 32, cep_hash_seed);
+}
+
 typedef bool cep_match(const struct cep *cep, const void *key);
 int cep_index_init(void);
 void cep_index_exit(void);
 void cep_index_assign_id(struct cep *cep);
 bool cep_index_claim_qp(struct cep *cep, u32 qpn);
+bool cep_index_has_room_to_dial(const struct cep *cep);
 void cep_index_update(struct cep *cep);
 struct cep *cep_find_by_id(u32 id);
 struct cep *cep_find_by_sender(const struct cep_packet *packet);

@@ -6,17 +6,17 @@
  * and checks again what it looked for.
  */
 #include <linux/hash.h>
-#include <linux/jhash.h>
 
 #include "cep.h"
 
 #define BUCKET_BITS_MIN		12
 #define BUCKET_BITS_MAX		18
 #define LOCK_BITS		9
+#define DIALLING_MAX		16384	/* for each owner, address and service: they share a chain */
 
 static struct cep **buckets[CEP_INDEXES];
 static unsigned int bucket_bits __read_mostly;
-static u32 seed __read_mostly;
+u32 cep_hash_seed __read_mostly;
 static atomic_t nr_pending;	/* in CEP_BY_PENDING: mostly none, which saves the hashing */
 
 /* Each guards the chains, in every index, of the buckets that map to it. */
@@ -27,7 +27,7 @@ int cep_index_init(void)
 	int i;
 
 	bucket_bits = clamp(ilog2(totalram_pages()), BUCKET_BITS_MIN, BUCKET_BITS_MAX);
-	seed = get_random_u32();
+	cep_hash_seed = get_random_u32();
 	for (i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock_init(&locks[i]);
 	for (i = 0; i < CEP_INDEXES; i++) {
@@ -136,17 +136,17 @@ static u32 device_of(const struct cep *cep)
 /* One to one for a given device, so that equal hashes mean equal QP numbers. */
 static u32 local_qp_hash(u32 device_id, u32 qpn)
 {
-	return __hash_32(qpn ^ seed) + device_id;
+	return __hash_32(qpn ^ cep_hash_seed) + device_id;
 }
 
-static u32 remote_hash(u64 guid, u32 number)
+static u32 remote_hash(u64 guid, u32 number, u32 eecn)
 {
-	return jhash_3words(guid, guid >> 32, number, seed);
+	return jhash_3words(guid, guid >> 32, number, cep_hash_seed ^ eecn);
 }
 
 static u32 dialling_hash(const u8 *gid, u64 service_id)
 {
-	return jhash(gid, 16, remote_hash(service_id, 0));
+	return jhash(gid, 16, cep_service_hash(service_id));
 }
 
 static bool same_device(const struct cep *cep, const void *other)
@@ -161,15 +161,29 @@ bool cep_index_claim_qp(struct cep *cep, u32 qpn)
 	       insert(cep, CEP_BY_LOCAL_QP, local_qp_hash(device_of(cep), qpn), same_device);
 }
 
+bool cep_index_has_room_to_dial(const struct cep *cep)
+{
+	u32 hash = dialling_hash(cep->conn.path.dgid, cep->conn.service_id);
+	const struct cep *other;
+	unsigned int count = 0;
+
+	spin_lock(lock_of(hash));
+	for (other = *bucket_of(CEP_BY_PENDING, hash); other; other = other->next[CEP_BY_PENDING])
+		count += other->hash[CEP_BY_PENDING] == hash &&
+			 cep_channels_share_owner(other->channel, cep->channel);
+	spin_unlock(lock_of(hash));
+	return count < DIALLING_MAX;
+}
+
 static u32 hash_of(const struct cep *cep, enum cep_index index)
 {
 	const struct cep_conn *conn = &cep->conn;
 
 	if (index == CEP_BY_REMOTE_ID)
-		return remote_hash(conn->terms.remote_guid, conn->terms.remote_id);
+		return remote_hash(conn->terms.remote_guid, conn->terms.remote_id, 0);
 	if (index == CEP_BY_REMOTE_QP)
-		return remote_hash(conn->terms.remote_guid,
-				   conn->terms.remote_qpn + conn->terms.remote_eecn);
+		return remote_hash(conn->terms.remote_guid, conn->terms.remote_qpn,
+				   conn->terms.remote_eecn);
 	if (conn->state == CEP_STATE_REQ_SENT)
 		return dialling_hash(conn->path.dgid, conn->service_id);
 	return local_qp_hash(device_of(cep), conn->terms.local_qpn);
@@ -236,7 +250,7 @@ static bool has_sender(const struct cep *cep, const void *key)
 
 struct cep *cep_find_by_sender(const struct cep_packet *packet)
 {
-	return find(CEP_BY_REMOTE_ID, remote_hash(packet->msg.guid, packet->msg.sender_id),
+	return find(CEP_BY_REMOTE_ID, remote_hash(packet->msg.guid, packet->msg.sender_id, 0),
 		    has_sender, packet);
 }
 
@@ -258,7 +272,7 @@ struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, u32 qpn, u32 
 {
 	struct remote_qp qp = { packet, qpn, eecn };
 
-	return find(CEP_BY_REMOTE_QP, remote_hash(packet->msg.guid, qpn + eecn), has_remote_qp,
+	return find(CEP_BY_REMOTE_QP, remote_hash(packet->msg.guid, qpn, eecn), has_remote_qp,
 		    &qp);
 }
 

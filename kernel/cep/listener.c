@@ -108,7 +108,7 @@ static bool is_free(const struct cep_listener *new, bool exclusive)
 	const struct cep_listener *old;
 	int sharing = 0;
 
-	hash_for_each_possible(listeners, old, node, new->service_id)
+	hash_for_each_possible(listeners, old, node, cep_service_hash(new->service_id))
 		if (old->service_id == new->service_id &&
 		    (exclusive || conflict(new, old) || ++sharing >= LISTENERS_PER_SERVICE))
 			return false;
@@ -133,7 +133,7 @@ static int publish(struct cep_listener *listener)
 		free = is_free(listener, pick_port || pick_id);
 	}
 	if (free)
-		hash_add_rcu(listeners, &listener->node, listener->service_id);
+		hash_add_rcu(listeners, &listener->node, cep_service_hash(listener->service_id));
 	spin_unlock(&listeners_lock);
 	return free ? 0 : -EADDRINUSE;
 }
@@ -349,9 +349,10 @@ static bool matches(const struct cep_listener *listener, const struct cep_reques
 /* Returns a reference, or NULL. Call inside an RCU read section. */
 struct cep_listener *cep_listener_find(const struct cep_request *request)
 {
+	u32 hash = cep_service_hash(request->packet->msg.service_id);
 	struct cep_listener *listener, *best = NULL;
 
-	hash_for_each_possible_rcu(listeners, listener, node, request->packet->msg.service_id)
+	hash_for_each_possible_rcu(listeners, listener, node, hash)
 		if ((!best || listener->rank > best->rank) && matches(listener, request))
 			best = listener;
 	return best && refcount_inc_not_zero(&best->refs) ? best : NULL;

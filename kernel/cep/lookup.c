@@ -4,7 +4,6 @@
  * CEPs that ask the same at the same time share one. Nothing is cached, and nothing
  * is cancelled: a look-up is short, and those who can wait longer start another.
  */
-#include <linux/jhash.h>
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 #include <net/route.h>
@@ -311,7 +310,7 @@ static struct cep_lookup *lookup_create(const struct cep *cep, const struct cep_
 /* The CEP is locked. A new look-up is left in *@fresh for cep_lookup_ask(), or else to a worker. */
 int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key, struct cep_lookup **fresh)
 {
-	u32 hash = jhash2((const u32 *)key, sizeof(*key) / sizeof(u32), 0);
+	u32 hash = jhash2((const u32 *)key, sizeof(*key) / sizeof(u32), cep_hash_seed);
 	struct cep_lookup *lookup;
 
 	spin_lock(&lookups_lock);

@@ -221,6 +221,13 @@ def test_look_ups_of_one_user(cluster):
     crowd.kill()
 
 
+@pytest.mark.full
+def test_peer_to_peer_connects_to_one_service(cluster):
+    guest = cluster.guest("native")
+    crowd = guest.run(f"cep-crowd cross 20000 {cluster.phantom().ipv4}", 300)
+    assert figures(crowd, "crossed").has(made=16384, errno=ENOBUFS)
+
+
 @pytest.mark.soak
 def test_strangers_get_a_bounded_number_of_handles_and_sends(cluster):
     """A counted guest, so that no destination grows idle while the others are made."""

@@ -142,7 +142,7 @@ const char *cep_strerror(int status)
 		[EMSGSIZE]	= "too much private data",
 		[ENETDOWN]	= "the local port is not active",
 		[ENETUNREACH]	= "no route to that address",
-		[ENOBUFS]	= "the port knows too many destinations",
+		[ENOBUFS]	= "too many look-ups or peer-to-peer connects at once",
 		[ENODATA]	= "a structure or buffer is too short",
 		[ENODEV]	= "the RDMA device is gone, or ib_cep is not loaded or serving it",
 		[ENOENT]	= "no such endpoint",

@@ -169,6 +169,24 @@ static void look_up(unsigned int count, char **hosts)
 	pause();
 }
 
+static void cross(unsigned int count, char **hosts)
+{
+	struct cep_conn_param param = { .flags = CEP_CONN_PEER_TO_PEER, .timeout_us = 5 * PATIENCE };
+	struct cep_path_param path = find_path(hosts[0]);
+	struct cep_channel *channel = open_channel();
+	unsigned int made = 0;
+	uint32_t cep;
+	int err = 0;
+
+	for (; made < count && !err; made += !err) {
+		param.qpn = made_up_qpn();
+		check(cep_create(channel, NULL, &cep), "create");
+		check(cep_set_path(channel, cep, &path), "set_path");
+		err = cep_connect(channel, cep, &param, NULL, 0);
+	}
+	printf("crossed made=%u errno=%d\n", made, -err);
+}
+
 static const struct mode {
 	const char *name;
 	int hosts;
@@ -178,6 +196,7 @@ static const struct mode {
 	{ "ask", 1, ask },		/* connects, and stays */
 	{ "fill", 0, fill },		/* creates CEPs until it is refused */
 	{ "look-up", 1, look_up },	/* resolves until it is refused, and stays */
+	{ "cross", 1, cross },		/* dials peer to peer until it is refused */
 	{ "expire", 2, expire_together },
 	{ "kill", 1, connect_and_kill },
 	{ "collide", 1, collide },
