@@ -32,7 +32,7 @@ static void feed_all(enum cep_input input, bool (*wanted)(const struct cep *cep,
 			refcount_inc(&peer->refs);
 		spin_unlock_irq(&cep->lock);
 		if (peer && patient)
-			patient = cep_send_throttle(peer->port);
+			patient = cep_send_throttle(peer);
 		cep_peer_put(peer);
 		cep_put(cep);
 	}

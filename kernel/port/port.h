@@ -264,7 +264,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	      const struct cep_envelope *envelope);
 bool cep_send_parked(struct cep_peer *peer);
 void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
-bool cep_send_throttle(struct cep_port *port);
+bool cep_send_throttle(const struct cep_peer *peer);
 void cep_send_drain_all(void);
 void cep_send_stop(struct cep_port *port);
 

@@ -16,6 +16,7 @@
 #define SPARE_BUFFERS_MAX	128
 #define THROTTLE_SENDS		256
 #define THROTTLE_MS		2000
+#define NEXT_HOP_PATIENCE	(HZ / 4)	/* a slower one is probably dead */
 
 /* Shared by a destination and its sends in flight. Any context may drop the last reference. */
 struct cep_handle {
@@ -310,12 +311,21 @@ out:
 	spin_unlock_irqrestore(&port->lock, flags);
 }
 
+static bool is_backed_up(const struct cep_peer *peer)
+{
+	const struct cep_port *port = peer->port;
+
+	return READ_ONCE(port->posted) + READ_ONCE(port->resends.length) >= THROTTLE_SENDS ||
+	       (READ_ONCE(peer->parked_sends.length) >= THROTTLE_SENDS &&
+		time_before(jiffies, READ_ONCE(peer->prepared_at) + NEXT_HOP_PATIENCE));
+}
+
 /* For removal and shutdown, which send in bulk. Returns false if the adapter has stalled. */
-bool cep_send_throttle(struct cep_port *port)
+bool cep_send_throttle(const struct cep_peer *peer)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(THROTTLE_MS);
 
-	while (READ_ONCE(port->sends) >= THROTTLE_SENDS) {
+	while (is_backed_up(peer)) {
 		if (time_after(jiffies, deadline))
 			return false;
 		fsleep(USEC_PER_MSEC);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What lingers after destroy holds nothing up, and its peers are told even at the very end."""
 
+import time
 from collections import Counter
 
 import pytest
@@ -42,6 +43,25 @@ def test_each_queued_disconnect_is_sent_once(cluster, ending):
         near.power_off()
     else:
         process.wait()
+
+
+@pytest.mark.full
+def test_removal_does_not_wait_for_a_dead_next_hop(cluster):
+    """Each attempt to find the next hop takes 1 s, and must not be repeated for every few CEPs."""
+    count = 6000
+    far, near = cluster.guests(2, "native")
+    server = connbench.Server(far, count, "-m -w 64")
+    client = connbench.dial(near, far, count, "-m -w 64 -r -k")
+    assert connbench.next_tally(client)["established"] == count
+    server.wait_for("established")
+    far.power_off()
+    near.run("ip neigh flush dev eth0")
+
+    began = time.monotonic()
+    near.run("rdma link delete rxe0")
+    print(f"figures: removal took {time.monotonic() - began:.1f} s")
+    assert time.monotonic() - began < 12
+    client.kill()
 
 
 @pytest.mark.full
