@@ -165,8 +165,9 @@ EXPORT_SYMBOL(ib_cep_modify_qp);
  * ib_cep_get_device() - the device to make the QP on
  * @id: a CEP with a path
  *
- * Call ib_device_put() soon: removal of the device waits for it. The pointer
- * itself stays good until the callback for the attempt's final event returns.
+ * Call ib_device_put() once the QP is freed, and by the attempt's final event at
+ * the latest: removal of the device ends the attempt, and then waits for the
+ * reference. A QP that outlives its CEP needs an ib_client of the caller's own.
  *
  * Return: the device with a reference, or NULL if there is none or it is going.
  */
