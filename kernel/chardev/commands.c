@@ -155,6 +155,8 @@ static int op_alternate_respond(struct call *call)
 
 static int op_migrated(struct call *call)
 {
+	if (call->param.path.flags || call->param.path.reserved)
+		return -EOPNOTSUPP;
 	return ib_cep_migrated(call->cep, &call->param.path.path);
 }
 
@@ -329,6 +331,9 @@ int cep_ioctl_batch(struct cep_file *file, void __user *arg)
 
 		err = copy_struct_from_user(&command, sizeof(command), user, batch.command_size);
 		if (err == -EFAULT || put_user(0, &user->out_status))
+			return -EFAULT;
+		/* Nothing was copied, and the handle is written back. */
+		if (err && get_user(command.cep, &user->cep))
 			return -EFAULT;
 		if (!err && command.size != batch.command_size)
 			err = command.size < sizeof(command) ? -ENODATA : -EINVAL;

@@ -7,6 +7,9 @@
 /* A wait on so few allocates nothing, so a blocking call cannot fail after it has acted. */
 #define FEW_HANDLES	8
 
+/* read() cannot be told a size, so it must cut the event short if that ever grows. */
+static_assert(sizeof(struct cep_event) == CEP_READ_EVENT_SIZE);
+
 struct harvest {
 	struct cep_file *file;
 	const u32 *handles;	/* NULL for every CEP */

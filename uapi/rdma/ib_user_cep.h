@@ -37,10 +37,11 @@
  * - EDESTADDRREQ: the CEP has no path yet; resolve or set one.
  * - EDQUOT: the user has reached the limit on CEPs.
  * - EFAULT: a pointer is bad.
+ * - EINTR: a signal came during a wait, or a fatal one before a command.
  * - EINVAL: a value is out of range, or values contradict each other.
  * - EISCONN: the connection is established already.
  * - EMSGSIZE: more private data than the message holds.
- * - ENOBUFS: the port has reached its limit on destinations.
+ * - ENOBUFS: too many look-ups, or peer-to-peer connects to one service, are under way.
  * - ENODATA: a structure or buffer is shorter than its first released size.
  * - ENODEV: the device or port is gone, or is not served by this CM.
  * - ENOENT: no such handle in this file.
@@ -86,6 +87,7 @@
 #define CEP_IP_HEADER_SIZE	36
 
 #define CEP_BATCH_MAX		4096	/* commands in a batch, CEPs or events in a wait */
+#define CEP_READ_EVENT_SIZE	688	/* what read() gives of each event, in every release */
 #define CEP_FOREVER		(~0ULL)
 
 /* Listening on this, or on zero, assigns an unused ID with the same top byte. */
@@ -705,7 +707,8 @@ struct cep_event {
  * @out_num_events: at least 1
  * @reserved: zero
  *
- * read() on the file gives the events of every CEP too, as many as fit.
+ * read() on the file gives the events of every CEP too, as many as fit, each of
+ * %CEP_READ_EVENT_SIZE bytes.
  */
 struct cep_wait_param {
 	__u32 size;

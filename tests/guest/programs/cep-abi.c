@@ -196,6 +196,9 @@ static void test_lives(struct cep_addr address)
 	PLAIN_STEP(CONFIRM, active, CEP_RTU_DATA_MAX);
 	await(active, CEP_EVENT_ESTABLISHED);
 	await(passive, CEP_EVENT_ESTABLISHED);
+	path.flags = UNKNOWN_FLAG;
+	EXPECT(submit(cep_prepare(CEP_OP_MIGRATED, active, &path, sizeof(path), NULL, 0)),
+	       -EOPNOTSUPP);
 	PLAIN_STEP(DISCONNECT, active, CEP_DREQ_DATA_MAX);
 	await(passive, CEP_EVENT_DISCONNECT_REQUEST);
 	PLAIN_STEP(DISCONNECT, passive, CEP_DREP_DATA_MAX);
@@ -232,6 +235,25 @@ static void test_batches(void)
 	batch.count = 1;
 	batch.commands = BAD_POINTER;
 	EXPECT(call(CEP_IOC_BATCH, &batch), -EFAULT);
+}
+
+static void test_batch_from_a_later_release(void)
+{
+	struct {
+		struct cep_command command;
+		uint64_t novelty;
+	} later[] = {
+		{ cep_prepare(CEP_OP_CREATE, 0, NULL, 0, NULL, 0), 0 },
+		{ cep_prepare(CEP_OP_DESTROY, 777, NULL, 0, NULL, 0), 1 },
+	};
+	struct cep_batch batch = { sizeof(batch), sizeof(*later), (uintptr_t)later, 2, 0 };
+
+	later[0].command.size = sizeof(*later);
+	later[1].command.size = sizeof(*later);
+	EXPECT(call(CEP_IOC_BATCH, &batch), 0);
+	EXPECT(later[0].command.out_status, 0);
+	EXPECT(later[1].command.out_status, -E2BIG);
+	EXPECT(later[1].command.cep, 777);
 }
 
 static void test_observers(void)
@@ -306,6 +328,7 @@ int main(int argc, char **argv)
 	EXPECT(submit(cep_prepare(0xffff, create(), NULL, 0, NULL, 0)), -EOPNOTSUPP);
 	test_lives(address);
 	test_batches();
+	test_batch_from_a_later_release();
 	test_observers();
 	test_reading();
 	printf("%zu bits: %d checks\n", 8 * sizeof(long), checks);
