@@ -64,8 +64,7 @@ def test_after_a_redirect_only_the_new_address_counts(cluster):
     active = dial(client.resolve(f"{front.ipv4}:{PORT}"))
     request = cluster.switch.wait_for("REQ")[0]
     cluster.switch.inject(reject_mad(active, C.REJ_PORT_REDIRECT), front, client.guest.eth0)
-    active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_PORT_REDIRECT)
-    active.expect("CLOSED", final=True)
+    active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_PORT_REDIRECT, final=True)
     active.resolve(remote=f"{server.guest.ipv4}:{PORT}", wait=True)
     passive = connect(listener, active)
 
