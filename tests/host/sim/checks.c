@@ -205,6 +205,14 @@ static void follow_wait(struct end *end, enum cep_state before, const struct cep
 		record->sends = 0;
 		record->paced = false;
 	}
+	/* An orphan that has yet to send waits afresh if the peer has answered others. */
+	if (end->orphan && step->input == CEP_IN_TIMER && before == CEP_STATE_DREQ_SENT &&
+	    !record->sends && world.now >= record->wait_began + record->patience_us &&
+	    end->link->estimate.last_answer > record->wait_began) {
+		require(end->conn.state == before, end, "an orphan loses its place");
+		record->wait_began = world.now;
+		record->paced = true;
+	}
 	if (out->new_id)
 		record->sends = 0;
 	if (step->input == CEP_IN_MRA && !out->dropped) {
