@@ -148,12 +148,13 @@ def test_debian_packages(repository, packages, cluster):
     node = Newcomer(cluster)
     node.run(f"""
         # dpkg would read the file list of each of the host's packages, every time.
-        mkdir /tmp/info
-        cp /var/lib/dpkg/info/{{format,libucx*,libibverbs*,librdmacm*}} /tmp/info
+        mkdir -p /tmp/dpkg/info
+        tar -C /var/lib -c --exclude=dpkg/info dpkg | tar -C /tmp -x
+        cp /var/lib/dpkg/info/{{format,libucx*,libibverbs*,librdmacm*}} /tmp/dpkg/info
         for package in $(dpkg-query -W -f '${{binary:Package}} '); do
-            : >>/tmp/info/$package.list
+            : >>/tmp/dpkg/info/$package.list
         done
-        mount --bind /tmp/info /var/lib/dpkg/info
+        mount --bind /tmp/dpkg /var/lib/dpkg
         dpkg -i /shared/dkms_*.deb
         echo dkms_tree={DKMS_TREE} >>/etc/dkms/framework.conf
         rm -rf /var/lib/dkms
