@@ -291,6 +291,12 @@ static bool parse_gid(const char *text, union ib_gid *gid)
 	return true;
 }
 
+static bool parse_mac(const char *text, u8 *mac)
+{
+	return sscanf(text, "%hhx:%hhx:%hhx:%hhx:%hhx:%hhx", mac, mac + 1, mac + 2, mac + 3, mac + 4,
+		      mac + 5) == ETH_ALEN;
+}
+
 /* The path is the one that rdma_cm would make. */
 static int open_link(struct cmbench_link *link, struct net_device *ndev)
 {
@@ -308,7 +314,7 @@ static int open_link(struct cmbench_link *link, struct net_device *ndev)
 	};
 	ether_addr_copy(path->roce.dmac, ndev->dev_addr);
 	if (!parse_gid(local, &path->sgid) || !parse_gid(peer ?: local, &path->dgid) ||
-	    (peer && !mac_pton(peer_mac, path->roce.dmac)))
+	    (peer && !parse_mac(peer_mac, path->roce.dmac)))
 		return -EINVAL;
 
 	link->device = ib_device_get_by_netdev(ndev, RDMA_DRIVER_UNKNOWN);
