@@ -34,9 +34,17 @@ def run_tools(cluster, server, client, address):
             continue
         cluster.switch.forget()
         listener = start_server(server, serve.format(address=address))
+        if "ib_write_bw" in dial:
+            # Its second connect does not wait for the server's second listen.
+            cluster.switch.delay("REQ", seconds=0.5, count=None)
         assert success in client.run(dial.format(address=address)).stdout
-        # rping's server takes its client's leaving for an error.
-        listener.wait(check=not serve.startswith("rping"))
+        cluster.switch.heal()
+        if "rstream" in dial:
+            # Its last write may meet a closed QP, and soft-RoCE then retries for ever.
+            listener.kill()
+        else:
+            # rping's server takes its client's leaving for an error.
+            listener.wait(check=not serve.startswith("rping"))
         reply = cluster.switch.messages("SIDR_REP" if "udaddy" in dial else "REP", server)[0]
         assert reply.source == address
 
