@@ -113,8 +113,9 @@ class Nfs(Storage):
             mount -t nfsd nfsd /proc/fs/nfsd
             {self.server}/exportfs -i -o rw,sync,insecure,no_root_squash,fsid=0 '*:/tmp/export'"""))
         self.target.serve(f"exec {self.server}/rpc.mountd --foreground -N 3")
-        self.target.run(f"{self.server}/rpc.nfsd -N 3 --grace-time 10 --rdma={self.PORT} 2 && "
-                        "echo Y >/proc/fs/nfsd/v4_end_grace")
+        self.target.run(f"{self.server}/rpc.nfsd -N 3 --grace-time 10 --rdma={self.PORT} 2")
+        # This only saves time, and later kernels may refuse it.
+        self.target.run("echo Y >/proc/fs/nfsd/v4_end_grace", check=False)
         self.target.defer(f"{self.server}/rpc.nfsd 0 && {self.server}/exportfs -uaf && "
                           "umount /proc/fs/nfsd /tmp/export")
 

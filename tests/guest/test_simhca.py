@@ -180,7 +180,8 @@ def test_faults(cluster):
     late = there.fault("delay", "DREQ", "rx", ms=300)
     elsewhere = pair.near.ports[1].fault("drop", count=None)
     disconnect(*pair.connect(timeout=SHORT_TIMEOUT))
-    pair.client.sidr(pair.near, SERVICE, here.path_to(there)).expect("SIDR_REQ_ERROR")
+    # Later kernels retry a send that has failed.
+    pair.client.sidr(pair.near, SERVICE, here.path_to(there), retries=0).expect("SIDR_REQ_ERROR")
     assert [fault.heal() for fault in (lost, failed, repeated, late, elsewhere)] == [1, 1, 1, 1, 0]
     assert [packet.fate for packet in here.packets("REQ")][:2] == ["dropped", "sent"]
     assert len(there.packets("RTU")) == len(here.packets("RTU")) >= 3
