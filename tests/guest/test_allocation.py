@@ -249,7 +249,6 @@ def sweep_ib_cm(sequences):
     return sequences.sweep(connection) + sequences.sweep(counters)
 
 
-@pytest.mark.full
 def test_connection(cluster):
     sequences = Sequences(Scarcity(cluster, cluster.guest("none")))
     assert sequences.sweep(sequences.connection) >= 20

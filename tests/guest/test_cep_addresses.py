@@ -81,6 +81,7 @@ def test_loopback_service_ids_and_chosen_source(cluster):
         server.guest.ipv4, "192.0.2.102"}
 
 
+@pytest.mark.full
 def test_gateway_with_a_new_mac_address(cluster):
     server, client = drivers(cluster)
     gateway = "ip neighbour replace 192.0.2.200 dev eth0 lladdr"

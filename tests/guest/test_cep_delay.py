@@ -27,6 +27,7 @@ def test_slow_acceptor_keeps_the_connection(cluster, seconds, timeout):
     assert rule.hits == 1 and len(cluster.switch.messages("MRA", server.guest)) >= 2
 
 
+@pytest.mark.full
 def test_slow_confirmation_keeps_the_connection(cluster):
     server, client = drivers(cluster)
     listener = server.listen(options=REPORT)

@@ -8,6 +8,7 @@ from crowd import PARAMETERS, tune
 from rig.guest import eventually
 
 
+@pytest.mark.full
 def test_retries_timeouts_and_their_bounds(cluster):
     client, = drivers(cluster, 1)
     silent = client.resolve(f"{cluster.phantom().ipv4}:7000")

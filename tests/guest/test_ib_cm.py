@@ -94,6 +94,7 @@ def test_silent_peer_is_unreachable(cluster):
     assert len(cluster.switch.messages("REQ")) == 16
 
 
+@pytest.mark.full
 def test_counters_match_the_wire(cluster):
     server, client = guests = cluster.guests(2, "ours")
     assert counters(server) == {f"{group}/{name}": 0 for group in GROUPS for name in MESSAGES}

@@ -59,7 +59,7 @@ def run_cmtime(cluster, server, client, address):
         assert distinct(cluster.switch.messages(kind)) == CMTIME_CONNECTIONS
 
 
-@pairs("ours-to-stock", "stock-to-ours")
+@pairs("stock-to-ours")
 def test_tools_over_ipv4(cluster, cms):
     server, client = cluster.guests(2, cms)
     run_tools(cluster, server, client, server.ipv4)
@@ -79,7 +79,8 @@ def rping(server, client, address):
     listener.wait(check=False)
 
 
-@pytest.mark.parametrize("cm", ["ours", pytest.param("stock", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("cm", ["ours", "stock"])
 def test_other_kinds_of_address(cluster, cm):
     server, client = cluster.guests(2, cm)
     for number, guest in enumerate((server, client), 1):

@@ -76,6 +76,7 @@ def exchange_every_message(pair, path):
     query.expect("SIDR_REP", status=0, qpn=77, qkey=0xabc)
 
 
+@pytest.mark.full
 def test_addressing(cluster):
     pair = Pair(cluster, lmc=2)
     here, there = pair.here, pair.there
@@ -168,6 +169,7 @@ def test_subnet_administration(cluster):
     disconnect(passive, active)
 
 
+@pytest.mark.full
 def test_faults(cluster):
     pair = Pair(cluster)
     here, there = pair.here, pair.there
