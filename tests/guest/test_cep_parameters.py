@@ -3,6 +3,8 @@
 
 from errno import EBUSY, ECONNREFUSED, ETIME, ETIMEDOUT
 
+import pytest
+
 from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
 from crowd import PARAMETERS, tune
 from rig.guest import eventually
