@@ -20,9 +20,22 @@ static bool window_has_room(const struct cep_peer *peer)
 }
 
 /* Any service may have one request out, so that a slow one cannot take the whole window. */
+static unsigned long silent_lanes(const struct cep_peer *peer)
+{
+	return ~(peer->sending_lanes | BIT(CEP_ORPHAN_LANE));
+}
+
 static unsigned long open_lanes(const struct cep_peer *peer)
 {
-	return window_has_room(peer) ? ~0UL : ~(peer->sending_lanes | BIT(CEP_ORPHAN_LANE));
+	return window_has_room(peer) ? ~0UL : silent_lanes(peer);
+}
+
+/* A queue moves on in batches, since a lone send wakes the workers of both adapters for itself. */
+static bool is_worth_turns(const struct cep_peer *peer)
+{
+	return peer->busy_lanes &&
+	       (peer->busy_lanes & silent_lanes(peer) ||
+		peer->in_window <= cep_window(&peer->estimate, &cep_policy) / 2);
 }
 
 static void take_slot(struct cep_peer *peer, unsigned int lane)
@@ -68,7 +81,7 @@ bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned 
 	} else {
 		list_add_tail(ticket, &peer->lanes[lane]);
 		__set_bit(lane, &peer->busy_lanes);
-		if (make_ready(peer))
+		if (is_worth_turns(peer) && make_ready(peer))
 			cep_pacing_resume(port);
 	}
 	spin_unlock(&port->lock);
@@ -92,7 +105,7 @@ void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned
 		free_slot(peer, lane);
 	else if (ticket)
 		list_del_init(ticket);
-	if (make_ready(peer))
+	if (is_worth_turns(peer) && make_ready(peer))
 		cep_pacing_resume(peer->port);
 	spin_unlock(&peer->port->lock);
 }
