@@ -14,8 +14,6 @@ TROUBLE = re.compile(r"\b(WARNING:|BUG:|Oops|kernel BUG at|Kernel panic|UBSAN:|O
 # QEMU can keep running a breakpoint that another CPU has patched away: the oops then shows no
 # 0xcc before the marked byte, as a real breakpoint would.
 STALE_BREAKPOINT = re.compile(r"int3: 0000 (?:(?!Code:).)*Code:[ 0-9a-f]* (?!cc)\w\w <", re.S)
-# A busy host can spoil the calibration at boot, and the guest then crawls.
-LOST_TIMER = "APIC timer disabled due to verification failure"
 
 
 class Console:
@@ -31,14 +29,11 @@ class Console:
     def advance(self) -> None:
         self._start = self.path.stat().st_size
 
-    def emulator_failed(self, since: int = 0) -> bool:
-        """Tell whether QEMU is at fault, with no other report before its own."""
-        text = self.text()[since:]
-        first = TROUBLE.search(text)
-        stale = STALE_BREAKPOINT.search(text)
-        if stale and first:
-            return "\n" not in text[first.start():stale.start()]
-        return not first and LOST_TIMER in text
+    def emulator_failed(self) -> bool:
+        """Tell whether the first report is of a stale breakpoint."""
+        text = self.text()
+        first, stale = TROUBLE.search(text), STALE_BREAKPOINT.search(text)
+        return bool(first and stale and "\n" not in text[first.start():stale.start()])
 
     def trouble(self) -> str:
         """Return the first report, if there is one."""

@@ -19,6 +19,8 @@ from .switch import Switch
 from .wire import Interface
 
 BOOT_TIMEOUT = 300.0
+# A busy host can spoil the calibration at boot, and the guest then crawls.
+LOST_TIMER = "APIC timer disabled due to verification failure"
 MAX_GUESTS = 4
 CMS = ("ours", "native", "stock", "none")
 
@@ -93,11 +95,12 @@ class Guest:
         earlier = len(self.console.text())
         try:
             self._boot()
+            spoilt = LOST_TIMER in self.console.text()[earlier:]
         except RigError:
-            if not self.console.emulator_failed(earlier):
-                raise
-        if self.console.emulator_failed(earlier):
-            host.progress(f"QEMU failed {self.name}; booting it again")
+            # Nothing of ours is loaded yet, so a second boot hides no fault of ours.
+            spoilt = True
+        if spoilt:
+            host.progress(f"{self.name} did not boot well; booting it again")
             self.power_off()
             self.console.advance()
             self._boot()

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from rig import RigError, wire
+from rig.machine import Machine
 
 RUNS = pytest.StashKey()
 
@@ -81,6 +82,23 @@ def test_reset_forgets_files_and_keeps_the_cm(cluster):
     guest.write("/usr/bin/planted", "text")
     guest.reset()
     guest.run("test ! -e /usr/bin/planted -a -e /dev/infiniband/rdma_cm")
+
+
+@pytest.mark.full
+@pytest.mark.kernels("6.12")
+def test_failed_boot_is_repeated(cluster, monkeypatch):
+    guest = cluster.guest("none")
+    machines = []
+
+    def dying_at_first(*arguments):
+        machines.append(Machine(*arguments))
+        if len(machines) == 1:
+            machines[0].power_off()
+        return machines[-1]
+
+    monkeypatch.setattr("rig.guest.Machine", dying_at_first)
+    guest.reset()
+    assert len(machines) == 2 and guest.query("hostname") == "node1\n"
 
 
 @pytest.mark.full

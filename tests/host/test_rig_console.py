@@ -3,7 +3,7 @@
 
 import pytest
 
-from rig.console import Console, LOST_TIMER
+from rig.console import Console
 
 OOPS = "[ 79.8] {}: 0000 [#1] PREEMPT SMP\n[ 79.8] RIP: 0010:f+0x27\n[ 79.8] Code: 31 c0 {} 44\n"
 STALE = OOPS.format("Oops: int3", "0f <1f>")
@@ -12,13 +12,11 @@ STALE = OOPS.format("Oops: int3", "0f <1f>")
 @pytest.mark.parametrize("log, blamed", [
     (STALE, True),
     (OOPS.format("int3", "0f <1f>") + "Kernel panic - not syncing\n", True),
-    (LOST_TIMER, True),
     ("", False),
     (OOPS.format("Oops: int3", "cc <cc>") + "Code: 90 fb f4 <c3> cc\n", False),
     (OOPS.format("Oops: invalid opcode", "90 <0f>"), False),
     ("WARNING: CPU: 0 at cep_run\n" + STALE, False),
-    (f"{LOST_TIMER}\nBUG: KASAN\n", False),
-], ids=["stale", "stale-6.1", "timer", "quiet", "real", "other", "warning-first", "timer-and-bug"])
+], ids=["stale", "stale-6.1", "quiet", "real", "other", "warning-first"])
 def test_emulator_faults(tmp_path, log, blamed):
     console = Console(tmp_path / "log")
     console.path.write_text(log)
