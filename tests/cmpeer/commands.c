@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* One command for each call in <rdma/ib_cm.h>. */
-#include <rdma/ib_cache.h>
-
 #include "cmpeer.h"
 
 #define MAX_QPN			0xffffff
@@ -67,19 +65,6 @@ static int keep_if_ok(struct cmpeer_endpoint *ep, int ret)
 	return ret;
 }
 
-/* ib_cm finds the source GID by itself on InfiniBand, but not on RoCE. */
-static const struct ib_gid_attr *get_roce_sgid(struct ib_device *device,
-					       struct sa_path_rec *path)
-{
-	const struct ib_gid_attr *sgid;
-
-	if (!sa_path_is_roce(path))
-		return NULL;
-	sgid = rdma_find_gid(device, &path->sgid, IB_GID_TYPE_ROCE_UDP_ENCAP,
-			     NULL);
-	return IS_ERR(sgid) ? NULL : sgid;
-}
-
 static int cmd_listen(struct args *args)
 {
 	struct ib_device *device = cmpeer_args_device(args);
@@ -120,7 +105,6 @@ static int cmd_connect(struct args *args)
 		.ece = args_ece(args),
 	};
 	struct cmpeer_endpoint *ep;
-	int ret;
 
 	if (!device)
 		return -ENODEV;
@@ -135,11 +119,7 @@ static int cmd_connect(struct args *args)
 		return PTR_ERR(ep);
 
 	ep->qp_type = req.qp_type;
-	req.ppath_sgid_attr = get_roce_sgid(device, &primary);
-	ret = ib_send_cm_req(ep->cm_id, &req);
-	if (req.ppath_sgid_attr)
-		rdma_put_gid_attr(req.ppath_sgid_attr);
-	return keep_if_ok(ep, ret);
+	return keep_if_ok(ep, ib_send_cm_req(ep->cm_id, &req));
 }
 
 static int cmd_sidr(struct args *args)
@@ -155,7 +135,6 @@ static int cmd_sidr(struct args *args)
 		.private_data = data.bytes,
 	};
 	struct cmpeer_endpoint *ep;
-	int ret;
 
 	if (!device)
 		return -ENODEV;
@@ -166,12 +145,7 @@ static int cmd_sidr(struct args *args)
 	ep = args_create(args, device, args_new_id(args));
 	if (IS_ERR(ep))
 		return PTR_ERR(ep);
-
-	req.sgid_attr = get_roce_sgid(device, &path);
-	ret = ib_send_cm_sidr_req(ep->cm_id, &req);
-	if (req.sgid_attr)
-		rdma_put_gid_attr(req.sgid_attr);
-	return keep_if_ok(ep, ret);
+	return keep_if_ok(ep, ib_send_cm_sidr_req(ep->cm_id, &req));
 }
 
 static int cmd_accept(struct args *args)

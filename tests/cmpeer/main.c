@@ -84,6 +84,8 @@ void cmpeer_destroy(struct cmpeer_endpoint *ep)
 
 static int add_device(struct ib_device *device)
 {
+	if (rdma_protocol_roce(device, 1))
+		return -EOPNOTSUPP;
 	return xa_insert(&devices, device->index, device, GFP_KERNEL);
 }
 

@@ -28,25 +28,18 @@ static u32 path_num(struct args *args, const char *prefix, const char *name,
 	return args_num(args, prefixed(key, prefix, name), unset, max);
 }
 
-static enum sa_path_rec_type path_type(struct ib_device *device)
-{
-	if (rdma_protocol_roce(device, 1))
-		return SA_PATH_REC_TYPE_ROCE_V2;
-	return rdma_cap_opa_ah(device, 1) ? SA_PATH_REC_TYPE_OPA :
-					    SA_PATH_REC_TYPE_IB;
-}
-
 /* Returns whether a path was given, which takes a destination GID. */
 bool cmpeer_args_path(struct args *args, const char *prefix,
 		      struct ib_device *device, struct sa_path_rec *path)
 {
 	u16 pkey = path_num(args, prefix, "pkey", IB_DEFAULT_PKEY_FULL, U16_MAX);
 	u32 flow = path_num(args, prefix, "flow_label", 0, IB_GRH_FLOWLABEL_MASK);
+	bool opa = rdma_cap_opa_ah(device, 1);
+	u32 max_lid = opa ? U32_MAX : U16_MAX;
 	char key[KEY_LEN];
-	u32 max_lid;
 
 	*path = (struct sa_path_rec) {
-		.rec_type = path_type(device),
+		.rec_type = opa ? SA_PATH_REC_TYPE_OPA : SA_PATH_REC_TYPE_IB,
 		.pkey = cpu_to_be16(pkey),
 		.flow_label = cpu_to_be32(flow),
 		.hop_limit = path_num(args, prefix, "hop_limit", 0, U8_MAX),
@@ -61,14 +54,8 @@ bool cmpeer_args_path(struct args *args, const char *prefix,
 		.reversible = 1,
 		.numb_path = 1,
 	};
-	if (sa_path_is_roce(path)) {
-		args_hex(args, prefixed(key, prefix, "dmac"), path->roce.dmac,
-			 ETH_ALEN);
-	} else {
-		max_lid = sa_path_is_opa(path) ? U32_MAX : U16_MAX;
-		sa_path_set_slid(path, path_num(args, prefix, "slid", 0, max_lid));
-		sa_path_set_dlid(path, path_num(args, prefix, "dlid", 0, max_lid));
-	}
+	sa_path_set_slid(path, path_num(args, prefix, "slid", 0, max_lid));
+	sa_path_set_dlid(path, path_num(args, prefix, "dlid", 0, max_lid));
 	args_gid(args, prefixed(key, prefix, "sgid"), &path->sgid);
 	return args_gid(args, prefixed(key, prefix, "dgid"), &path->dgid);
 }
