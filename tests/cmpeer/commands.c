@@ -40,14 +40,6 @@ static __be64 args_service_id(struct args *args)
 	return cpu_to_be64(service_id);
 }
 
-static struct rdma_ucm_ece args_ece(struct args *args)
-{
-	return (struct rdma_ucm_ece) {
-		.vendor_id = args_num(args, "ece_vendor", 0, 0xffffff),
-		.attr_mod = args_num(args, "ece_options", 0, U32_MAX),
-	};
-}
-
 /* Ends the arguments of a command that makes an endpoint, and makes it. */
 static struct cmpeer_endpoint *args_create(struct args *args,
 					   struct ib_device *device, u32 id)
@@ -91,18 +83,13 @@ static int cmd_connect(struct args *args)
 		.service_id = args_service_id(args),
 		.qp_num = args_num(args, "qpn", made_up_qpn(id), MAX_QPN),
 		.qp_type = qp_types[args_choice(args, "qp_type", 0, qp_type_names)],
-		.starting_psn = args_num(args, "psn", 0, MAX_QPN),
 		.private_data = data.bytes,
-		.responder_resources = args_num(args, "responder_resources", 0, U8_MAX),
-		.initiator_depth = args_num(args, "initiator_depth", 0, U8_MAX),
 		.remote_cm_response_timeout = timeout,
 		.local_cm_response_timeout = timeout,
 		.max_cm_retries = args_num(args, "retries", DEFAULT_RETRIES, 15),
-		.retry_count = args_num(args, "retry_count", 7, 7),
-		.rnr_retry_count = args_num(args, "rnr_retry_count", 7, 7),
-		.flow_control = args_num(args, "flow_control", 1, 1),
-		.srq = args_num(args, "srq", 0, 1),
-		.ece = args_ece(args),
+		.retry_count = 7,
+		.rnr_retry_count = 7,
+		.flow_control = 1,
 	};
 	struct cmpeer_endpoint *ep;
 
@@ -153,15 +140,10 @@ static int cmd_accept(struct args *args)
 	struct cmpeer_endpoint *ep = cmpeer_args_endpoint(args);
 	struct private_data data;
 	struct ib_cm_rep_param rep = {
-		.starting_psn = args_num(args, "psn", 0, MAX_QPN),
 		.private_data = data.bytes,
-		.responder_resources = args_num(args, "responder_resources", 0, U8_MAX),
-		.initiator_depth = args_num(args, "initiator_depth", 0, U8_MAX),
 		.failover_accepted = args_num(args, "failover", 0, 3),
-		.rnr_retry_count = args_num(args, "rnr_retry_count", 7, 7),
-		.flow_control = args_num(args, "flow_control", 1, 1),
-		.srq = args_num(args, "srq", 0, 1),
-		.ece = args_ece(args),
+		.rnr_retry_count = 7,
+		.flow_control = 1,
 	};
 
 	if (!ep)
@@ -180,7 +162,6 @@ static int cmd_sidr_reply(struct args *args)
 		.status = args_num(args, "status", IB_SIDR_SUCCESS, U8_MAX),
 		.qkey = args_num(args, "qkey", DEFAULT_QKEY, U32_MAX),
 		.private_data = data.bytes,
-		.ece = args_ece(args),
 	};
 
 	if (!ep)

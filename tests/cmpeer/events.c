@@ -90,33 +90,13 @@ static u32 listener_id(const struct ib_cm_id *listen_id)
 static void add_req(struct cmpeer_line *line,
 		    const struct ib_cm_req_event_param *req)
 {
-	cmpeer_line_add(line, " listener=%u port=%u bth_pkey=%#x guid=%#llx qpn=%u qp_type=%u psn=%u",
+	cmpeer_line_add(line, " listener=%u port=%u bth_pkey=%#x guid=%#llx qpn=%u qp_type=%u",
 			listener_id(req->listen_id), req->port, req->bth_pkey,
 			be64_to_cpu(req->remote_ca_guid), req->remote_qpn,
-			req->qp_type, req->starting_psn);
-	cmpeer_line_add(line, " responder_resources=%u initiator_depth=%u retry_count=%u rnr_retry_count=%u",
-			req->responder_resources, req->initiator_depth,
-			req->retry_count, req->rnr_retry_count);
-	cmpeer_line_add(line, " flow_control=%u srq=%u ece_vendor=%#x ece_options=%#x",
-			req->flow_control, req->srq, req->ece.vendor_id,
-			req->ece.attr_mod);
+			req->qp_type);
 	cmpeer_line_add_path(line, "", req->primary_path);
 	if (req->alternate_path)
 		cmpeer_line_add_path(line, "alt_", req->alternate_path);
-}
-
-static void add_rep(struct cmpeer_line *line,
-		    const struct ib_cm_rep_event_param *rep)
-{
-	cmpeer_line_add(line, " guid=%#llx qpn=%u psn=%u responder_resources=%u initiator_depth=%u",
-			be64_to_cpu(rep->remote_ca_guid), rep->remote_qpn,
-			rep->starting_psn, rep->responder_resources,
-			rep->initiator_depth);
-	cmpeer_line_add(line, " failover=%u rnr_retry_count=%u flow_control=%u srq=%u",
-			rep->failover_accepted, rep->rnr_retry_count,
-			rep->flow_control, rep->srq);
-	cmpeer_line_add(line, " ece_vendor=%#x ece_options=%#x",
-			rep->ece.vendor_id, rep->ece.attr_mod);
 }
 
 static void add_parameters(struct cmpeer_line *line,
@@ -129,7 +109,10 @@ static void add_parameters(struct cmpeer_line *line,
 		add_req(line, &p->req_rcvd);
 		break;
 	case IB_CM_REP_RECEIVED:
-		add_rep(line, &p->rep_rcvd);
+		cmpeer_line_add(line, " guid=%#llx qpn=%u failover=%u",
+				be64_to_cpu(p->rep_rcvd.remote_ca_guid),
+				p->rep_rcvd.remote_qpn,
+				p->rep_rcvd.failover_accepted);
 		break;
 	case IB_CM_REJ_RECEIVED:
 		cmpeer_line_add(line, " reason=%u", p->rej_rcvd.reason);
