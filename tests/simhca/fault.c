@@ -37,16 +37,14 @@ struct fault {
 	unsigned int repeats;
 	unsigned int delay_ms;
 
-	/* Which packets. An empty dev and a zero port, attr or dlid mean any. */
+	/* Which packets. An empty dev and a zero port or attr mean any. */
 	enum simhca_dir dir;
 	char dev[SIMHCA_NAME_LEN];
 	u32 port;
-	u32 dlid;
 	u8 class;
 	u16 attr;
 
 	/* How many of those. */
-	u64 skip;
 	u64 count;
 	unsigned int percent;
 	u64 hits;
@@ -62,16 +60,11 @@ static bool matches(const struct fault *fault, const struct simhca_port *port,
 	return fault->dir == dir && fault->class == hdr->mgmt_class &&
 	       (!*fault->dev || !strcmp(fault->dev, port->dev->name)) &&
 	       (!fault->port || fault->port == port->num) &&
-	       (!fault->dlid || fault->dlid == be32_to_cpu(packet->dlid)) &&
 	       (!fault->attr || fault->attr == be16_to_cpu(hdr->attr_id));
 }
 
 static bool strikes(struct fault *fault)
 {
-	if (fault->skip) {
-		fault->skip--;
-		return false;
-	}
 	if (fault->hits >= fault->count ||
 	    get_random_u32() % 100 >= fault->percent)
 		return false;
@@ -126,10 +119,8 @@ int simhca_cmd_fault(struct args *args)
 		.action = args_choice(args, "action", 0, action_names),
 		.dir = args_choice(args, "dir", SIMHCA_TX, simhca_dir_names),
 		.port = args_num(args, "port", 0, SIMHCA_PORTS),
-		.dlid = args_num(args, "dlid", 0, U32_MAX),
 		.class = args_num(args, "class", IB_MGMT_CLASS_CM, U8_MAX),
 		.attr = args_num(args, "attr", 0, U16_MAX),
-		.skip = args_num(args, "skip", 0, U64_MAX),
 		.count = args_num(args, "count", U64_MAX, U64_MAX),
 		.percent = args_num(args, "percent", 100, 100),
 	};

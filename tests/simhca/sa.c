@@ -67,7 +67,7 @@ static const struct record default_record = {
 static LIST_HEAD(records);
 static enum mode mode;
 static u32 sa_lid = SIMHCA_SM_LID;
-static u64 path_queries, info_queries;
+static u64 path_queries;
 
 static struct record *record_by_gid(const union ib_gid *gid)
 {
@@ -241,7 +241,6 @@ bool simhca_sa_receive(const struct simhca_packet *query)
 	    hdr->mgmt_class != IB_MGMT_CLASS_SUBN_ADM)
 		return false;
 	path_queries += be16_to_cpu(hdr->attr_id) == IB_SA_ATTR_PATH_REC;
-	info_queries += be16_to_cpu(hdr->attr_id) == IB_SA_ATTR_CLASS_PORTINFO;
 	if (mode == MODE_SILENT)
 		return true;
 
@@ -303,8 +302,8 @@ int simhca_cmd_record(struct args *args)
 
 void simhca_sa_show(struct seq_file *m)
 {
-	seq_printf(m, "sa mode=%s lid=%u path_queries=%llu info_queries=%llu\n",
-		   mode_names[mode], sa_lid, path_queries, info_queries);
+	seq_printf(m, "sa mode=%s lid=%u path_queries=%llu\n",
+		   mode_names[mode], sa_lid, path_queries);
 }
 
 void simhca_sa_exit(void)
