@@ -118,10 +118,11 @@ static void find_rdma_cm_connections(struct json_object *reasons)
 	while (listing && fgets(line, sizeof(line), listing)) {
 		const char *owner = strstr(line, " comm [");
 
-		if (owner && !strstr(line, " state LISTEN "))
-			append_once(reasons, text("%.*s has connections",
-						  (int)strcspn(strchr(owner, '[') + 1, "]"),
-						  strchr(owner, '[') + 1).s);
+		if (!owner || strstr(line, " state LISTEN "))
+			continue;
+		owner += strlen(" comm [");
+		append_once(reasons, text("%s has connections",
+					  printable(owner, strcspn(owner, "]")).s).s);
 	}
 	if (!listing || pclose(listing))
 		append_once(reasons, "'rdma resource show cm_id' failed, so connections may exist");
