@@ -45,6 +45,8 @@ def completions(line):
     ("probe 192.0.2.1 --mtu 1500", "256, 512"),
     ("probe 192.0.2.1 --port 1 --service 1", "not both"),
     ("probe lid:4 --port 1", "takes --service"),
+    ("probe lid:4 --service 0x", "not a service ID"),
+    ("list --service 0x10000000000000000", "not a service ID"),
     ("list --state established,asleep", "unknown state 'asleep'"),
     ("list --device rxe0/0", "port must be a number"),
     ("stats --prometheus --clear", "does not go with"),

@@ -55,6 +55,25 @@ void parse_port_name(struct argp_state *state, const char *text, struct port_nam
 	name->port = text[len] ? parse_number(state, "a device's port", text + len + 1, 1, 255) : 0;
 }
 
+bool read_service(const char *text, uint64_t *id)
+{
+	struct cep_addr addr;
+
+	if (cep_addr_parse(&addr, "gid:*", text))
+		return false;
+	*id = addr.service_id;
+	return true;
+}
+
+uint64_t parse_service(struct argp_state *state, const char *text)
+{
+	uint64_t id = 0;
+
+	if (!read_service(text, &id))
+		argp_error(state, "'%s' is not a service ID, such as 4660 or 0x1234", text);
+	return id;
+}
+
 /* NULL stands for any IP address. */
 struct cep_addr parse_host(const char *host)
 {

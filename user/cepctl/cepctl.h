@@ -30,6 +30,8 @@ int cmd_watch(int argc, char **argv);
 uint64_t parse_number(struct argp_state *state, const char *what, const char *text,
 		      uint64_t min, uint64_t max);
 uint64_t parse_time_us(struct argp_state *state, const char *what, const char *text);
+bool read_service(const char *text, uint64_t *id);
+uint64_t parse_service(struct argp_state *state, const char *text);
 struct cep_addr parse_host(const char *host);
 bool same_name(const char *typed, const char *name);
 

@@ -22,6 +22,7 @@ struct filter {
 	uint64_t qpn;
 	uint64_t pid;
 	const char *owner;
+	bool has_service;
 	bool summary;
 };
 
@@ -61,7 +62,7 @@ static bool matches(const struct filter *filter, const struct cep_entry *entry)
 	       address_matches(&filter->local, &entry->local) &&
 	       address_matches(&filter->remote, &entry->remote) &&
 	       (filter->ip_port == ANY || uses_ip_port(entry, filter->ip_port)) &&
-	       (filter->service_id == ANY || filter->service_id == entry->service_id) &&
+	       (!filter->has_service || filter->service_id == entry->service_id) &&
 	       (filter->qpn == ANY || filter->qpn == entry->local_qpn ||
 		filter->qpn == entry->remote_qpn) &&
 	       (filter->pid == ANY || filter->pid == entry->pid) &&
@@ -341,7 +342,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		filter->ip_port = parse_number(state, "the port", arg, 1, UINT16_MAX);
 		break;
 	case OPT_SERVICE:
-		filter->service_id = parse_number(state, "the service ID", arg, 0, ANY - 1);
+		filter->service_id = parse_service(state, arg);
+		filter->has_service = true;
 		break;
 	case OPT_QP:
 		filter->qpn = parse_number(state, "the QP number", arg, 1, 0xffffff);
@@ -371,7 +373,7 @@ static const struct argp list_argp = {
 
 int cmd_list(int argc, char **argv)
 {
-	struct filter filter = { .ip_port = ANY, .service_id = ANY, .qpn = ANY, .pid = ANY };
+	struct filter filter = { .ip_port = ANY, .qpn = ANY, .pid = ANY };
 	struct cep_channel *channel;
 
 	argp_parse(&list_argp, argc, argv, 0, NULL, &filter);

@@ -36,7 +36,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		target->has_port = true;
 		break;
 	case OPT_SERVICE:
-		target->service_id = parse_number(state, "the service ID", arg, 0, UINT64_MAX);
+		target->service_id = parse_service(state, arg);
 		target->has_service = true;
 		break;
 	case 'I':
