@@ -31,13 +31,15 @@ static bool is_ip_service(uint64_t service_id)
 	return service_id >> IP_SERVICE_SHIFT == IP_SERVICE_PREFIX;
 }
 
-static bool address_matches(const struct cep_addr *wanted, const struct cep_addr *addr)
+static bool address_matches(const struct cep_addr *wanted, const struct cep_addr *addr,
+			    uint64_t service_id)
 {
 	static const uint8_t any_gid[sizeof(addr->gid)];
 
 	return (!memcmp(wanted->gid, any_gid, sizeof(any_gid)) ||
 		!memcmp(wanted->gid, addr->gid, sizeof(any_gid))) &&
 	       (!wanted->lid || wanted->lid == addr->lid) &&
+	       (!wanted->service_id || wanted->service_id == service_id) &&
 	       (!wanted->ip_port || wanted->ip_port == addr->ip_port);
 }
 
@@ -59,8 +61,8 @@ static bool matches(const struct filter *filter, const struct cep_entry *entry)
 {
 	return (!filter->states || (entry->state < NUM_STATES && filter->states >> entry->state & 1)) &&
 	       on_device(filter, &entry->local) &&
-	       address_matches(&filter->local, &entry->local) &&
-	       address_matches(&filter->remote, &entry->remote) &&
+	       address_matches(&filter->local, &entry->local, entry->service_id) &&
+	       address_matches(&filter->remote, &entry->remote, entry->service_id) &&
 	       (filter->ip_port == ANY || uses_ip_port(entry, filter->ip_port)) &&
 	       (!filter->has_service || filter->service_id == entry->service_id) &&
 	       (filter->qpn == ANY || filter->qpn == entry->local_qpn ||
