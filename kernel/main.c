@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/module.h>
+#include <linux/random.h>
 
 #include "cep/cep.h"
 #include "chardev/chardev.h"
@@ -7,6 +8,8 @@
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
+
+u32 cep_hash_seed __read_mostly;
 
 struct workqueue_struct *cep_timer_wq;
 struct workqueue_struct *cep_address_wq;
@@ -57,6 +60,7 @@ static int __init cep_module_init(void)
 {
 	int err;
 
+	cep_hash_seed = get_random_u32();
 	err = cep_objects_init();
 	if (err)
 		return err;

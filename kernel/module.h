@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Module parameters and workqueues. */
+/* What the whole module shares. */
 #ifndef CEP_MODULE_H
 #define CEP_MODULE_H
 
@@ -18,6 +18,7 @@ struct cep_settings {
 
 extern struct cep_policy cep_policy;
 extern struct cep_settings cep_settings;
+extern u32 cep_hash_seed;	/* so that nobody can choose keys that share a chain */
 
 extern struct workqueue_struct *cep_timer_wq;		/* work that never sleeps */
 extern struct workqueue_struct *cep_address_wq;		/* resolution and address handles */

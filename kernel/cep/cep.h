@@ -243,8 +243,6 @@ static inline void cep_put(struct cep *cep)
 }
 
 /* index.c */
-extern u32 cep_hash_seed;	/* so that nobody can choose keys that share a chain */
-
 static inline u32 cep_service_hash(u64 service_id)
 {
 	return jhash_2words(service_id, service_id >> 32, cep_hash_seed);

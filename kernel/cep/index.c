@@ -16,7 +16,6 @@
 
 static struct cep **buckets[CEP_INDEXES];
 static unsigned int bucket_bits __read_mostly;
-u32 cep_hash_seed __read_mostly;
 static atomic_t nr_pending;	/* in CEP_BY_PENDING: mostly none, which saves the hashing */
 
 /* Each guards the chains, in every index, of the buckets that map to it. */
@@ -27,7 +26,6 @@ int cep_index_init(void)
 	int i;
 
 	bucket_bits = clamp(ilog2(totalram_pages()), BUCKET_BITS_MIN, BUCKET_BITS_MAX);
-	cep_hash_seed = get_random_u32();
 	for (i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock_init(&locks[i]);
 	for (i = 0; i < CEP_INDEXES; i++) {

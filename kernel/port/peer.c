@@ -13,7 +13,7 @@
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
 static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
 {
-	u32 hash = jhash2((const u32 *)gid, 4, lid ^ port->hash_seed);
+	u32 hash = jhash2((const u32 *)gid, 4, lid ^ cep_hash_seed);
 
 	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
 }

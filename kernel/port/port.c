@@ -59,7 +59,6 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 	}
 	port->device = device;
 	port->device_id = ib_cep_device_id(device);
-	port->hash_seed = get_random_u32();
 	port->num = num;
 	port->birth = birth;
 	port->roce = rdma_protocol_roce(device, num);

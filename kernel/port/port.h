@@ -41,7 +41,6 @@ struct cep_port {
 	struct cep_adapter adapter;
 	u64 birth;			/* cep_ports_seen() just after the device appeared */
 	u32 device_id;
-	u32 hash_seed;
 	int status;			/* why the port is not served, or zero */
 	u8 num;
 	bool roce;
