@@ -68,6 +68,12 @@ static bool make_ready(struct cep_peer *peer)
 	return true;
 }
 
+static void move_queue_on(struct cep_peer *peer)
+{
+	if (is_worth_turns(peer) && make_ready(peer))
+		cep_pacing_resume(peer->port);
+}
+
 /* Returns true if the ticket holds a slot at once; otherwise cep_ticket_granted() follows. */
 bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned int lane)
 {
@@ -81,8 +87,7 @@ bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned 
 	} else {
 		list_add_tail(ticket, &peer->lanes[lane]);
 		__set_bit(lane, &peer->busy_lanes);
-		if (is_worth_turns(peer) && make_ready(peer))
-			cep_pacing_resume(port);
+		move_queue_on(peer);
 	}
 	spin_unlock(&port->lock);
 	return granted;
@@ -105,8 +110,7 @@ void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned
 		free_slot(peer, lane);
 	else if (ticket)
 		list_del_init(ticket);
-	if (is_worth_turns(peer) && make_ready(peer))
-		cep_pacing_resume(peer->port);
+	move_queue_on(peer);
 	spin_unlock(&peer->port->lock);
 }
 

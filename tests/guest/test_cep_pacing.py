@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The window of each destination: who waits in it, in what order, and what frees a slot."""
 
+import time
 from errno import ETIMEDOUT
 
 import pytest
@@ -81,6 +82,25 @@ def test_who_waits_behind_a_crowd(cluster):
     queue = [place("REQ", member) for member in crowd]
     assert queue == sorted(queue)
     assert max(place("REQ", elsewhere), place("REP", reply)) < queue[-1] < place("DREQ", orphan)
+
+
+@pytest.mark.full
+def test_a_queue_moves_on_in_batches(cluster):
+    server, client = drivers(cluster)
+    window, listener = 8, server.listen()
+    tune(client.guest, window=window, resend_min_us=LONG["timeout_us"])
+    actives = [client.reach(server) for _ in range(2 * window)]
+    for active in actives:
+        active.connect(qpn=made_up_qpn(), **LONG)
+    requests = [listener.request() for _ in range(window)]
+
+    def sent_after_an_answer(number):
+        requests[number].accept(qpn=made_up_qpn())
+        actives[number].expect("REPLY")
+        time.sleep(0.5)
+        return len({packet.local_comm_id for packet in cluster.switch.messages("REQ")})
+
+    assert [sent_after_an_answer(number) for number in range(window // 2)] == [8, 8, 8, 12]
 
 
 @pytest.mark.full
