@@ -20,6 +20,7 @@
 #define CEP_CEP_H
 
 #include <linux/jhash.h>
+#include <linux/srcu.h>
 
 #include "port/port.h"
 
@@ -39,6 +40,7 @@ enum cep_index {
 struct ib_cep_channel {
 	void (*handler)(struct ib_cep *cep, const struct cep_event *event);
 	void (*name_owner)(struct ib_cep *cep, char *name, size_t size);
+	struct srcu_struct callbacks;	/* read-held around each call of the handler */
 	struct workqueue_struct *wq;
 	struct net *net;		/* NULL for ib_cm, which serves all; dangles after close */
 	struct cep_account *account;	/* NULL in the kernel */
@@ -293,7 +295,7 @@ void cep_wake(struct cep *cep);
 void cep_unready(struct cep *cep);
 void cep_call_back(struct cep *cep, struct cep_event *event);
 void cep_deliver(struct cep *cep, struct cep_event *event);
-void cep_flush_callbacks(struct workqueue_struct *wq);
+void cep_flush_callbacks(void);
 void cep_wait_for_callbacks(struct cep *cep);
 
 /* listener.c */

@@ -188,6 +188,10 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 	if (!channel)
 		return ERR_PTR(-ENOMEM);
 
+	if (attr->handler && init_srcu_struct(&channel->callbacks)) {
+		kfree(channel);
+		return ERR_PTR(-ENOMEM);
+	}
 	if (user) {
 		channel->account = account_get(current_euid());
 		if (!channel->account) {
@@ -219,14 +223,15 @@ EXPORT_SYMBOL(ib_cep_channel_open);
  * @channel: one whose CEPs have all been destroyed
  *
  * What those still owe their peers goes on in the background, and pins neither
- * the consumer's module nor its namespace. With a handler, this waits for every
- * channel's queued callbacks, so it must not be called from any of them.
+ * the consumer's module nor its namespace. This waits for a callback that has
+ * destroyed its own CEP and is still running, so none of the channel's may call it.
  */
 void ib_cep_channel_close(struct ib_cep_channel *channel)
 {
-	/* A callback that destroyed its own CEP may still be running the consumer's code. */
-	if (channel->handler)
-		cep_flush_callbacks(channel->wq);
+	if (channel->handler) {
+		synchronize_srcu(&channel->callbacks);
+		cleanup_srcu_struct(&channel->callbacks);
+	}
 	if (channel->net)
 		put_net(channel->net);
 	channel_put(channel);

@@ -27,9 +27,13 @@ static DEFINE_PER_CPU(struct courier, couriers[2]);
 void cep_call_back(struct cep *cep, struct cep_event *event)
 	__must_hold(&cep->lock)
 {
+	struct ib_cep_channel *channel = cep->channel;
+	int reader = srcu_read_lock(&channel->callbacks);
+
 	cep->caller = current;
 	spin_unlock_irq(&cep->lock);
-	cep->channel->handler(&cep->public, event);
+	channel->handler(&cep->public, event);
+	srcu_read_unlock(&channel->callbacks, reader);
 	spin_lock_irq(&cep->lock);
 	/* Pairs with cep_wait_for_callbacks(), whose caller frees what the handler has used. */
 	smp_store_release(&cep->caller, NULL);
@@ -147,11 +151,15 @@ void cep_couriers_init(void)
 	}
 }
 
-/* Waits for all callbacks that are due on @wq. The second flush is for what a relief has queued. */
-void cep_flush_callbacks(struct workqueue_struct *wq)
+/* Waits for all callbacks that are due. The second pass is for what a relief has queued. */
+void cep_flush_callbacks(void)
 {
-	flush_workqueue(wq);
-	flush_workqueue(wq);
+	int pass;
+
+	for (pass = 0; pass < 2; pass++) {
+		flush_workqueue(cep_callback_wq);
+		flush_workqueue(cep_reclaim_callback_wq);
+	}
 }
 
 /* The caller holds the CEP's lock, or that of its open listener. */

@@ -42,8 +42,7 @@ static void feed_all(enum cep_input input, bool (*wanted)(const struct cep *cep,
 void cep_end_all_on(u32 device_id)
 {
 	feed_all(CEP_IN_DEVICE_GONE, is_on, device_id);
-	cep_flush_callbacks(cep_callback_wq);
-	cep_flush_callbacks(cep_reclaim_callback_wq);
+	cep_flush_callbacks();
 }
 
 static bool is_disconnecting(const struct cep *cep, u32 unused)

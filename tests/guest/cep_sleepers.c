@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Loads only if a burst of callbacks, each waiting for all the others, runs to its end. */
+/*
+ * Loads only if a burst of callbacks, each waiting for all the others, runs to its
+ * end, and closing their channel waits for them but not for another channel's.
+ */
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <rdma/ib_cep.h>
@@ -7,51 +10,90 @@
 #define BURST		32
 #define PATIENCE	(10 * HZ)
 
-static DECLARE_WAIT_QUEUE_HEAD(arrivals);
-static atomic_t arrived, left;
+static DECLARE_WAIT_QUEUE_HEAD(progress);
+static atomic_t arrived, destroyed, left, standing_by, closed, seen_closed;
+
+static void count(atomic_t *counter)
+{
+	atomic_inc(counter);
+	wake_up_all(&progress);
+}
+
+static bool reaches(atomic_t *counter, int goal)
+{
+	return wait_event_timeout(progress, atomic_read(counter) == goal, PATIENCE);
+}
 
 static void meet_the_others(struct ib_cep *cep, const struct cep_event *event)
 {
 	bool met;
 
-	atomic_inc(&arrived);
-	wake_up_all(&arrivals);
-	met = wait_event_timeout(arrivals, atomic_read(&arrived) == BURST, PATIENCE);
+	count(&arrived);
+	met = reaches(&arrived, BURST);
 	ib_cep_destroy(cep);
+	count(&destroyed);
 	/* Closing the channel has to wait for this too. */
 	msleep(100);
 	atomic_add(met, &left);
 }
 
-static int __init sleepers_init(void)
+static void stand_by(struct ib_cep *cep, const struct cep_event *event)
 {
-	struct ib_cep_channel_attr attr = { .name = KBUILD_MODNAME, .handler = meet_the_others };
+	ib_cep_destroy(cep);
+	count(&standing_by);
+	atomic_set(&seen_closed, reaches(&closed, 1));
+}
+
+/* Returns once @goal callbacks have each counted themselves in @done. */
+static struct ib_cep_channel *call_back(typeof(stand_by) *handler, atomic_t *done, int goal)
+{
+	struct ib_cep_channel_attr attr = { .name = KBUILD_MODNAME, .handler = handler };
 	struct ib_cep_channel *channel = ib_cep_channel_open(&attr);
 	struct ib_cep *ceps[BURST];
-	int count, i;
+	int made, i;
 
 	if (IS_ERR(channel))
-		return PTR_ERR(channel);
-	for (count = 0; count < BURST; count++) {
+		return channel;
+	for (made = 0; made < goal; made++) {
 		struct cep_listen_param anywhere = {};
 
-		ceps[count] = ib_cep_create(channel, NULL);
-		if (IS_ERR(ceps[count]))
+		ceps[made] = ib_cep_create(channel, NULL);
+		if (IS_ERR(ceps[made]))
 			break;
-		if (ib_cep_listen(ceps[count], &anywhere)) {
-			ib_cep_destroy(ceps[count]);
+		if (ib_cep_listen(ceps[made], &anywhere)) {
+			ib_cep_destroy(ceps[made]);
 			break;
 		}
 	}
 
 	/* So that all events are there before the first callback. */
 	preempt_disable();
-	for (i = 0; i < count; i++)
+	for (i = 0; i < made; i++)
 		ib_cep_cancel(ceps[i]);
 	preempt_enable();
 
-	ib_cep_channel_close(channel);
-	return atomic_read(&left) == BURST ? 0 : -ETIME;
+	wait_event(progress, atomic_read(done) == made);
+	return channel;
+}
+
+static int __init sleepers_init(void)
+{
+	struct ib_cep_channel *bystander, *burst;
+	bool all_left;
+
+	bystander = call_back(stand_by, &standing_by, 1);
+	if (IS_ERR(bystander))
+		return PTR_ERR(bystander);
+	burst = call_back(meet_the_others, &destroyed, BURST);
+	if (!IS_ERR(burst))
+		ib_cep_channel_close(burst);
+	all_left = atomic_read(&left) == BURST;
+	count(&closed);
+	ib_cep_channel_close(bystander);
+
+	if (!all_left)
+		return -ETIME;
+	return atomic_read(&seen_closed) ? 0 : -EDEADLK;
 }
 module_init(sleepers_init);
 
