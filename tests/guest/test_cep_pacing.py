@@ -88,7 +88,7 @@ def test_who_waits_behind_a_crowd(cluster):
 def test_a_queue_moves_on_in_batches(cluster):
     server, client = drivers(cluster)
     window, listener = 8, server.listen()
-    tune(client.guest, window=window, resend_min_us=LONG["timeout_us"])
+    tune(client.guest, window=window, early_resend=0)
     actives = [client.reach(server) for _ in range(2 * window)]
     for active in actives:
         active.connect(qpn=made_up_qpn(), **LONG)

@@ -3,7 +3,10 @@
 
 import errno
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import IPv6Address
+
+import pytest
 
 import cep
 from cep import C, SECOND, refused
@@ -85,6 +88,27 @@ def test_failover(cluster):
     passive.expect("DISCONNECT_REQUEST")
     passive.disconnect()
     active.expect("DISCONNECTED", message="DREP")
+
+
+@pytest.mark.full
+def test_failover_in_the_kernel(cluster):
+    pair = Pair(cluster)
+    listener = pair.listen(options=ALTERNATES)
+    ports = pair.here, pair.there, pair.spare_here, pair.spare_there
+    # The passive side must migrate before it hears of the next alternate.
+    held = pair.spare_here.fault("drop", "LAP", count=None)
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(
+            pair.client.guest.insmod, "cep_failover", service=SERVICE,
+            lids=",".join(str(port.lid) for port in ports),
+            guids=",".join(str(int(IPv6Address(port.gid)) % 2**64) for port in ports))
+        passive = cep.answer(listener.request(alternate={"port": 2}), real=False)
+        passive.expect("ESTABLISHED")
+        passive.migrated()
+        held.heal()
+        passive.expect("ALTERNATE_REQUEST", data=b"again", alternate={"port": 1})
+        passive.alternate_respond()
+        loading.result()
 
 
 def lap_mad(active, path, remote_id=None, qpn=None):

@@ -226,6 +226,36 @@ static void test_qp_values(void)
 	CHECK(ah.is_global && be64toh(ah.grh.dgid.global.interface_id) == 0x00066a0000012345);
 }
 
+static struct ibv_qp_attr modified;
+static int modified_mask;
+
+/* Takes the place of libibverbs', since soft-RoCE cannot migrate. */
+int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+{
+	modified = *attr;
+	modified_mask = attr_mask;
+	return attr->alt_port_num == 2 ? 0 : EINVAL;
+}
+
+static void test_loading_an_alternate(void)
+{
+	struct cep_event event = { .path = { .port = 1, .dlid = 5 } };
+	struct ibv_qp qp = { .state = IBV_QPS_RTS };
+
+	CHECK(cep_qp_load_alternate(&qp, &event) == -EDESTADDRREQ && !modified_mask);
+
+	event.alternate = (struct cep_path) {
+		.port = 2, .dlid = 6, .out_pkey_index = 3, .out_ack_timeout_us = 4194,
+	};
+	CHECK(!cep_qp_load_alternate(&qp, &event));
+	CHECK(modified_mask == (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE));
+	CHECK(modified.path_mig_state == IBV_MIG_REARM && modified.alt_ah_attr.dlid == 6);
+	CHECK(modified.alt_pkey_index == 3 && modified.alt_timeout == 10);
+
+	event.alternate.port = 3;
+	CHECK(cep_qp_load_alternate(&qp, &event) == -EINVAL);
+}
+
 int main(void)
 {
 	test_spellings();
@@ -234,6 +264,7 @@ int main(void)
 	test_explanations();
 	test_qp_masks();
 	test_qp_values();
+	test_loading_an_alternate();
 	printf("%d passed, %d failed\n", passed, failed);
 	return !!failed;
 }
