@@ -61,6 +61,8 @@ static void test_spellings(void)
 		  "gid:fe80::2:c903:1:2" },
 		{ "gid:192.0.2.1:0x10", NULL, "gid:192.0.2.1:0x10" },
 		{ "lid:12", "18446744073709551615", "lid:12:0xffffffffffffffff" },
+		{ "lid:12", "1000000000000042", "lid:12:0x1000000000000042" },
+		{ "lid:12", "100000000000004a", "lid:12:0x100000000000004a" },
 		{ "lid:0x1F:7", NULL, "lid:31:0x7" },
 		{ "lid:0xffffff", "1000:0000:0000:00ab", "lid:16777215:0x10000000000000ab" },
 	};
@@ -81,6 +83,8 @@ static void test_bad_addresses(void)
 {
 	static const struct { const char *host, *service; int error; } cases[] = {
 		{ "192.0.2", "1", -EINVAL },
+		{ "0x12", "1", -EINVAL },
+		{ "0xc0.0.2.1", "1", -EINVAL },
 		{ "192.0.2.256", "1", -EINVAL },
 		{ "192.0.2.1", "65536", -EINVAL },
 		{ "192.0.2.1:", NULL, -EINVAL },

@@ -61,12 +61,13 @@ static int parse_service(const char *text, uint64_t *service)
 	struct addrinfo *found, hints = { .ai_family = AF_INET };
 	uint64_t big_endian;
 
-	if (!parse_number(text, service))
-		return 0;
+	/* First, or the base of a 16-digit ID would depend on whether it holds a letter. */
 	if (!parse_hex_bytes(text, (uint8_t *)&big_endian, sizeof(big_endian))) {
 		*service = be64toh(big_endian);
 		return 0;
 	}
+	if (!parse_number(text, service))
+		return 0;
 	if (!isalpha((unsigned char)*text))
 		return -EINVAL;
 
@@ -112,8 +113,9 @@ static int parse_ip(struct cep_addr *addr, const char *text)
 	struct in_addr ipv4;
 	int err;
 
-	/* The resolver would take "192.0.2" for 192.0.0.2. */
-	if (consists_of(text, DECIMAL_DIGITS ".") && inet_pton(AF_INET, text, &ipv4) != 1)
+	/* The resolver would take "192.0.2" for 192.0.0.2, and a LID such as "0x12" for 0.0.0.18. */
+	if ((consists_of(text, DECIMAL_DIGITS ".") || inet_aton(text, &ipv4)) &&
+	    inet_pton(AF_INET, text, &ipv4) != 1)
 		return -EINVAL;
 	if (strchr(text, ':'))
 		hints.ai_flags = AI_NUMERICHOST;
@@ -160,10 +162,11 @@ static bool is_wildcard(const char *host)
  * @service: used if @host names none: a port, a service name or a 64-bit service
  *	ID; NULL for zero
  *
- * Numbers are decimal, or hexadecimal after 0x. A GID is written like an IP
- * address, or as 32 hexadecimal digits that colons may group. With a service ID
- * beyond 65535, which cannot be a port, ``gid:`` may be left out before an IPv6
- * address or "*". Looking up a host name may block.
+ * Numbers are decimal, or hexadecimal after 0x. A service ID of 16 digits is
+ * always hexadecimal. A GID is written like an IP address, or as 32 hexadecimal
+ * digits. Colons may group the digits of either. With a service ID beyond 65535,
+ * which cannot be a port, ``gid:`` may be left out before an IPv6 address or "*".
+ * Looking up a host name may block.
  *
  * Return: 0; -EINVAL if the text is malformed or a number is out of range;
  * -ENXIO if a host or service name is not known.
