@@ -58,16 +58,20 @@ refresh_libraries = $(if $(DESTDIR),,@[ "$$(id -u)" != 0 ] || PATH=$$PATH:/sbin 
 # Nothing is copied until the kernel has been accepted and everything is built.
 install: install-modules
 	@$(MAKE) --no-print-directory install-user
-install-modules: | $(if $(filter install,$(MAKECMDGOALS)),user man)
+install-modules: | $(if $(filter install,$(MAKECMDGOALS)),user)
 
 check-kernel:
 	@scripts/install/check-kernel.sh $(KERNEL_RELEASE) '$(DESTDIR)'
 
-install-user: user man
+# Not in build/man, where sudo would leave files that the owner of the tree cannot remove.
+among_man_pages = @set -e; pages=$$(mktemp -d); trap 'rm -r "$$pages"' EXIT; \
+	$(MAKE_MAN_PAGES) "$$pages"; cd "$$pages";
+
+install-user: user
 	$(call user_files,put_file)
 	@echo '  INSTALL $(DESTDIR)$(MANDIR)'
-	@cd build/man && for section in man?; do \
-		install -D -m 644 -t '$(DESTDIR)$(MANDIR)'/$$section $$section/* || exit; done
+	$(among_man_pages) for section in man?; do \
+		install -D -m 644 -t '$(abspath $(DESTDIR)$(MANDIR))'/$$section $$section/*; done
 	$(refresh_libraries)
 
 install-rules:
@@ -82,9 +86,9 @@ install-modules: check-kernel
 
 uninstall: uninstall-modules uninstall-user
 
-uninstall-user: man
+uninstall-user:
 	$(call user_files,remove_file)
-	@cd build/man && printf '$(DESTDIR)$(MANDIR)/%s\0' man?/* | xargs -0 rm -f
+	$(among_man_pages) printf '$(abspath $(DESTDIR)$(MANDIR))/%s\0' man?/* | xargs -0 rm -f
 	$(refresh_libraries)
 
 uninstall-modules:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """make install and its manual pages, in directories of the test's own."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -84,6 +85,20 @@ def test_uninstall_takes_all_of_ours_and_nothing_else(stage, tmp_path):
     make("uninstall", f"DESTDIR={root}", "PREFIX=/opt/cep")
 
     assert files(root) == others
+
+
+def test_installing_writes_nothing_into_a_built_tree(stage, tmp_path):
+    """It runs as root, in a tree that belongs to someone else."""
+    def times():
+        return {path: path.stat().st_mtime_ns for name in ("bin", "lib", "man")
+                for path in (host.BUILD / name).rglob("*")}
+
+    before = times()
+
+    make("install-user", f"DESTDIR={os.path.relpath(tmp_path, host.CHECKOUT)}")
+
+    assert times() == before
+    assert "usr/local/share/man/man8/cepctl.8" in files(tmp_path)
 
 
 def modules_with(root, kernel, directory, names):
