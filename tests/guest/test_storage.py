@@ -89,8 +89,11 @@ class Site:
 
 
 def replace_device(guest):
+    # Documentation/ib_cm.md says why the device that goes must not be the last.
+    guest.add_rxe("rxe1", "eth1")
     guest.run("rdma link delete rxe0", RECOVERY)
     guest.run("test ! -e /sys/class/infiniband/rxe0 && rdma link add rxe0 type rxe netdev eth0")
+    guest.run("rdma link delete rxe1", RECOVERY)
 
 
 def reconnect(site):
