@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-VERSION := 1.0.0
+VERSION := $(shell sed -n 's/.*CEP_VERSION "\(.*\)"/\1/p' kernel/version.h)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Debian's interpreter: the one that sees the python3-* packages.

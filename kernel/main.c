@@ -5,6 +5,7 @@
 #include "cep/cep.h"
 #include "chardev/chardev.h"
 #include "compat.h"
+#include "version.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -109,4 +110,4 @@ module_exit(cep_module_exit);
 
 MODULE_DESCRIPTION("InfiniBand Communication Manager");
 MODULE_LICENSE("Dual BSD/GPL");
-MODULE_VERSION("1.0");
+MODULE_VERSION(CEP_VERSION);

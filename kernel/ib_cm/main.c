@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "adapter.h"
+#include "version.h"
 
 struct ib_cep_channel *cm_channel;
 
@@ -51,3 +52,4 @@ module_exit(cm_exit);
 
 MODULE_DESCRIPTION("InfiniBand CM interface on ib_cep");
 MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(CEP_VERSION);

@@ -80,13 +80,25 @@ def test_the_kernel_command_line_gives_stock(cluster, switch):
         refusal(guest, "cepctl switch ours")
 
 
-def upgrade(guest):
+def upgrade(guest, file="ib_cep"):
     """Install a module that differs from the one that runs, as another source would."""
-    module = f"{UPDATES}/ib_cep.ko"
-    old = guest.read("/sys/module/ib_cep/srcversion").strip()
-    guest.run(f"LC_ALL=C sed -i s/{old}/{old[::-1]}/ {module}")
+    old = guest.read(f"/sys/module/{file.replace('-', '_')}/srcversion").strip()
+    guest.run(f"LC_ALL=C sed -i s/{old}/{old[::-1]}/ {UPDATES}/{file}.ko")
     assert "another version is installed" in guest.run("cepctl doctor").stdout
     return old[::-1]
+
+
+@pytest.mark.full
+def test_an_upgrade_of_ib_cm_alone(cluster):
+    guest = cluster.guest("none")
+    install(cluster, guest)
+    assert boots_with(guest) == "ours"
+    assert "already" in guest.run("cepctl switch ours").stdout
+
+    new_version = upgrade(guest, "ib-cm")
+    guest.run("cepctl switch ours")
+
+    assert guest.read("/sys/module/ib_cm/srcversion").strip() == new_version
 
 
 @pytest.mark.full

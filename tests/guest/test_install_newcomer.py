@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.full, pytest.mark.kernels(KERNEL), pytest.mark.time_li
 
 SLOW = 1800
 DKMS_TREE = host.CACHE / "dkms"
-VERSION = re.search(r"^VERSION := (.*)", (host.CHECKOUT / "Makefile").read_text(), re.MULTILINE)[1]
+VERSION = re.search(r'CEP_VERSION "(.*)"', (host.CHECKOUT / "kernel/version.h").read_text())[1]
 BUILD_PATH = DKMS_TREE / "ib-cep" / VERSION / "build"
 INITRAMFS_PACKAGES = ("initramfs-tools-core", "klibc-utils", "libklibc", "udev")
 ENVIRONMENT = {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Which CM modules are loaded, and which are installed. */
+#include <limits.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -41,12 +42,12 @@ bool loader_installed(void)
 	return rule && strstr(rule, "load-cm");
 }
 
-struct text installed_field(const char *module, const char *field)
+static struct text file_field(struct kmod_module *module, const char *field)
 {
 	struct kmod_list *fields = NULL, *each;
 	struct text value = {};
 
-	kmod_module_get_info(find_module(module), &fields);
+	kmod_module_get_info(module, &fields);
 	kmod_list_foreach(each, fields)
 		if (!strcmp(kmod_module_info_get_key(each), field))
 			value = text("%s", kmod_module_info_get_value(each));
@@ -54,14 +55,49 @@ struct text installed_field(const char *module, const char *field)
 	return value;
 }
 
-/* Whether the installed ib_cep is another than the one that runs. */
+struct text installed_field(const char *module, const char *field)
+{
+	return file_field(find_module(module), field);
+}
+
+static bool same_field(struct kmod_module *module, const char *field)
+{
+	return !strcmp(file_field(module, field).s,
+		       read_line("/sys/module/%s/%s", kmod_module_get_name(module), field).s);
+}
+
+static bool differs_from_loaded(struct kmod_module *module)
+{
+	return !same_field(module, "version") || !same_field(module, "srcversion");
+}
+
+/* Our ib_cm lies beside ib_cep. It needs a context in which its name is not the kernel's file. */
+static bool newer_ib_cm_beside(const char *ib_cep)
+{
+	struct kmod_ctx *context = must(kmod_new(NULL, NULL));
+	const char *name = strrchr(ib_cep, '/') + 1;
+	struct kmod_module *module;
+	char path[PATH_MAX];
+	bool newer = false;
+
+	snprintf(path, sizeof(path), "%.*sib-cm%s", (int)(name - ib_cep), ib_cep,
+		 name + strlen("ib_cep"));
+	if (!kmod_module_new_from_path(context, path, &module)) {
+		newer = differs_from_loaded(module);
+		kmod_module_unref(module);
+	}
+	kmod_unref(context);
+	return newer;
+}
+
+/* Whether either installed module is another than the one that runs. */
 bool newer_installed(void)
 {
+	struct kmod_module *ib_cep = find_module("ib_cep");
+
 	return MODULE_LOADED("ib_cep") && module_installed("ib_cep") &&
-	       (strcmp(installed_field("ib_cep", "version").s,
-		       read_line("/sys/module/ib_cep/version").s) != 0 ||
-		strcmp(installed_field("ib_cep", "srcversion").s,
-		       read_line("/sys/module/ib_cep/srcversion").s) != 0);
+	       (differs_from_loaded(ib_cep) ||
+		(our_ib_cm_loaded() && newer_ib_cm_beside(kmod_module_get_path(ib_cep))));
 }
 
 /* In modprobe.d, or by modprobe.blacklist= on the kernel's command line. */
