@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.full, pytest.mark.kernels(KERNEL), pytest.mark.time_li
 SLOW = 1800
 DKMS_TREE = host.CACHE / "dkms"
 VERSION = re.search(r'CEP_VERSION "(.*)"', (host.CHECKOUT / "kernel/version.h").read_text())[1]
+LATER_VERSION = f"{VERSION}.1"
 BUILD_PATH = DKMS_TREE / "ib-cep" / VERSION / "build"
 INITRAMFS_PACKAGES = ("initramfs-tools-core", "klibc-utils", "libklibc", "udev")
 ENVIRONMENT = {
@@ -42,6 +43,10 @@ def publish(repository):
              cwd=repository)
 
 
+def set_version(tree, version):
+    host.run("sed", "-i", f'/CEP_VERSION/s/".*"/"{version}"/', tree / "kernel/version.h")
+
+
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
     """A git repository of the sources, whose objects are in ccache."""
@@ -50,17 +55,35 @@ def repository(tmp_path_factory):
     publish(repository)
     try:
         shutil.rmtree(DKMS_TREE, ignore_errors=True)
-        host.run("git", "clone", repository, BUILD_PATH)
-        host.run("make", f"-j{host.CPUS}", f"KDIR={kernel.headers}", cwd=BUILD_PATH, **ENVIRONMENT)
+        for version, goal in ((VERSION, "all"), (LATER_VERSION, "modules")):
+            tree = DKMS_TREE / "ib-cep" / version / "build"
+            host.run("git", "clone", repository, tree)
+            set_version(tree, version)
+            host.run("make", f"-j{host.CPUS}", f"KDIR={kernel.headers}", goal, cwd=tree,
+                     **ENVIRONMENT)
     finally:
         shutil.rmtree(DKMS_TREE)
     return repository
 
 
+def build_packages(tree, directory):
+    host.run("make", "deb", cwd=tree)
+    directory.mkdir()
+    for package in tree.glob("build/deb/*.deb"):
+        if "dbgsym" not in package.name:
+            shutil.copy(package, directory)
+
+
 @pytest.fixture(scope="session")
-def packages():
-    host.run("make", "deb", cwd=host.CHECKOUT)
-    return [path for path in host.BUILD.glob("deb/*.deb") if "dbgsym" not in path.name]
+def packages(tmp_path_factory):
+    """A directory with this version's packages in deb, and a later one's in later."""
+    directory = tmp_path_factory.mktemp("packages")
+    build_packages(host.CHECKOUT, directory / "deb")
+    tree = tmp_path_factory.mktemp("later")
+    publish(tree)
+    set_version(tree, LATER_VERSION)
+    build_packages(tree, directory / "later")
+    return directory
 
 
 class Newcomer:
@@ -141,9 +164,7 @@ class Newcomer:
 
 
 def test_debian_packages(repository, packages, cluster):
-    (cluster.shared / "deb").mkdir()
-    for package in packages:
-        shutil.copy(package, cluster.shared / "deb")
+    shutil.copytree(packages, cluster.shared, dirs_exist_ok=True)
     host.run("apt-get", "download", "dkms", *INITRAMFS_PACKAGES, cwd=cluster.shared)
     node = Newcomer(cluster)
     node.run(f"""
@@ -174,6 +195,13 @@ def test_debian_packages(repository, packages, cluster):
     node.run("dpkg -i /shared/deb/*.deb || { cat /var/lib/dkms/*/*/build/make.log; false; }")
     assert "DKMS" in node.run("modinfo -F signer ib_cep")
     node.uses_the_installation("/usr/share/doc/libucm-dev/examples")
+
+    node.run("dpkg -i /shared/later/*.deb")
+    assert node.run("cat /sys/module/ib_{cep,cm}/version").split() == [VERSION] * 2
+    assert "another version is installed" in node.run("cepctl doctor")
+    node.run("cepctl switch ours")
+    assert node.run("cat /sys/module/ib_{cep,cm}/version").split() == [LATER_VERSION] * 2
+    rping(node.guest)
 
     node.run(f"""
         for package in /shared/{{{",".join(INITRAMFS_PACKAGES)}}}_*.deb; do
