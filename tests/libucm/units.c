@@ -238,7 +238,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	modified = *attr;
 	modified_mask = attr_mask;
-	return attr->alt_port_num == 2 ? 0 : EINVAL;
+	return qp->state == IBV_QPS_RTS ? 0 : EINVAL;
 }
 
 static void test_loading_an_alternate(void)
@@ -256,7 +256,7 @@ static void test_loading_an_alternate(void)
 	CHECK(modified.path_mig_state == IBV_MIG_REARM && modified.alt_ah_attr.dlid == 6);
 	CHECK(modified.alt_pkey_index == 3 && modified.alt_timeout == 10);
 
-	event.alternate.port = 3;
+	qp.state = IBV_QPS_ERR;
 	CHECK(cep_qp_load_alternate(&qp, &event) == -EINVAL);
 }
 
