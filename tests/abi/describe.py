@@ -16,7 +16,7 @@ def fields(record, prefix, start=0):
 
 
 def facts():
-    types = gdb.execute("info types ^cep_", to_string=True)
+    types = gdb.execute(r"info types ^\(ib_\)\?cep", to_string=True)
     for kind, name in re.findall(r"\t(struct|enum) (\w+);", types):
         found = gdb.lookup_type(f"{kind} {name}")
         if kind == "enum":

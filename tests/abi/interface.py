@@ -14,6 +14,7 @@ PREAMBLE = """\
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # What programs built against a release rely on. `make abi-baseline` writes this file.
 """
+KERNEL_HEADERS = ("linux/wait.h", "rdma/ib_sa.h", "rdma/ib_verbs.h")
 VALUE_MACRO = re.compile(r"^#define (CEP_\w+)[ \t]+(?!\\)\S", re.MULTILINE)
 
 
@@ -26,12 +27,18 @@ def parse(text):
 
 
 def exported(library):
-    """Return each symbol's version."""
-    return dict(re.findall(r" [A-Z] (\w+)@@(\S+)", run("nm", "-D", "--defined-only", library)))
+    """Return each symbol as (name, version), superseded versions too."""
+    return re.findall(r" [A-Z] (\w+)@@?(\S+)", run("nm", "-D", "--defined-only", library))
+
+
+def kernel_exports():
+    return [name for source in TREE.glob("kernel/**/*.c")
+            for name in re.findall(r"^EXPORT_SYMBOL\((ib_cep\w+)", source.read_text(), re.M)]
 
 
 def public_headers():
-    return sorted([*TREE.glob("uapi/rdma/*.h"), *TREE.glob("user/*/include/infiniband/*.h")])
+    return sorted([*TREE.glob("uapi/rdma/*.h"), *TREE.glob("user/*/include/infiniband/*.h"),
+                   *TREE.glob("kernel/include/rdma/*.h")])
 
 
 def describe(headers, functions=(), flags=()):
@@ -43,7 +50,10 @@ def describe(headers, functions=(), flags=()):
     source += [f"__typeof__({name}) *abi_function_{name};" for name in functions]
     with TemporaryDirectory() as directory:
         Path(directory, "abi.c").write_text("\n".join(source) + "\n")
-        run("gcc", "-g", "-fno-eliminate-unused-debug-types", *flags,
+        for stand_in in (Path(directory, name) for name in KERNEL_HEADERS):
+            stand_in.parent.mkdir(exist_ok=True)
+            stand_in.symlink_to(HERE / "kernel.h")
+        run("gcc", "-g", "-fno-eliminate-unused-debug-types", *flags, f"-I{directory}",
             *(f"-I{header.parents[1]}" for header in headers),
             "-c", f"{directory}/abi.c", "-o", f"{directory}/abi.o")
         return parse(run("gdb", "-nx", "-batch", "-x", HERE / "describe.py", f"{directory}/abi.o"))
@@ -51,20 +61,17 @@ def describe(headers, functions=(), flags=()):
 
 @cache
 def current(headers=None):
-    symbols = {name: f"{library.name} {version}" for library in TREE.glob("build/lib/*.so.*")
-               for name, version in exported(library).items()}
-    return {**describe(headers or public_headers(), symbols),
-            **{f"symbol {name}": where for name, where in symbols.items()}}
+    symbols = {symbol: library.name for library in TREE.glob("build/lib/*.so.*")
+               for symbol in exported(library)}
+    functions = {name for name, _ in symbols} | {*kernel_exports()}
+    return {**describe(headers or public_headers(), functions),
+            **{f"symbol {name}@{version}": where for (name, version), where in symbols.items()}}
 
 
 def breaks(old, new):
-    """Return what would stop a program built against old. Additions are fine."""
-    def grew(fact):
-        kind, name = fact.split()
-        return kind == "size" and f"member {name}.size" in old and int(new[fact]) > int(old[fact])
-
+    """Return what could stop a program built against old. Additions are fine."""
     return [f"{fact}: was {was}, is {new.get(fact, 'gone')}" for fact, was in old.items()
-            if fact not in new or (new[fact] != was and not grew(fact))]
+            if new.get(fact) != was]
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def test_32_bit_programs_see_the_same_ioctl_structures():
 def test_libraries_export_only_their_own_names():
     names = [fact.split()[1] for fact in interface.current() if fact.startswith("symbol ")]
 
-    assert "cep_open" in names
+    assert "cep_open@LIBUCM_1.0" in names
     assert [name for name in names if not name.startswith("cep_")] == []
 
 
@@ -33,9 +33,12 @@ def test_libraries_export_only_their_own_names():
     ("0xc1)", "0xd1)", "constant CEP_IOC_BATCH"),
     ("cep_fd(const struct cep_channel *channel", "cep_fd(long channel", "function cep_fd"),
     ("\t__u32 options;", "\t__u32 options;\n\t__u64 more;", "size cep_ece"),
-    ("\t__u32 out_failed;", "\t__u32 out_failed;\n\t__u64 more;", None),
+    ("\t__u32 out_failed;", "\t__u32 out_failed;\n\t__u64 more;", "size cep_batch"),
+    ("ib_cep_cancel(struct ib_cep *cep", "ib_cep_cancel(u32 cep", "function ib_cep_cancel"),
+    ("\tu32 flags;", "\tu64 flags;", "member ib_cep_channel_attr.flags"),
+    ("enum cep_resolve_flags {", "enum cep_resolve_flags {\n\tCEP_RESOLVE_NEW = 8,", None),
 ])
-def test_the_check_tells_a_break_from_growth(tmp_path, old, new, broken):
+def test_the_check_tells_a_break_from_an_addition(tmp_path, old, new, broken):
     headers = []
     for header in interface.public_headers():
         (tmp_path / header.parent.name).mkdir(exist_ok=True)

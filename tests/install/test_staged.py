@@ -62,7 +62,7 @@ def test_no_path_is_left_unfilled_or_points_into_the_stage(stage):
 
 def test_every_call_has_a_manual_page(stage):
     calls = {name for library in stage.glob("opt/cep/lib/*.so.1")
-             for name in interface.exported(library)}
+             for name, _ in interface.exported(library)}
     for header in stage.glob("opt/cep/include/infiniband/*.h"):
         calls |= set(re.findall(r"^static inline .*\b(cep_\w+)\(", header.read_text(), re.M))
 
