@@ -87,7 +87,7 @@ def test_a_connect_that_hangs_is_explained(cluster):
 
     cep, = eventually(lambda: ask(client, "list --state req-sent"), "the connect")
     assert (cep["owner"], cep["uid"], cep["device"]) == ("cepctl", NOBODY, "rxe0")
-    assert (cep["remote"], cep["max_tries"]) == (f"{server.ipv4}:18520", 16)
+    assert (cep["peer"], cep["max_tries"]) == (f"{server.ipv4}:18520", 16)
     cluster.switch.wait_for("REQ")
     heading, row = client.run("cepctl list").stdout.splitlines()
     assert re.search(rf"cepctl/{cep['pid']} +\d+/16  REP \(.* so far, .* left\)$", row)
@@ -103,7 +103,7 @@ def test_a_connect_that_hangs_is_explained(cluster):
 
     adapted, = eventually(lambda: ask(server, "list --port 7000"), "rping's listener")
     assert adapted["state"] == "LISTEN" and "ib_cm" in adapted["flags"]
-    assert ask(server, "list --listening --port 18520")[0]["remote"] == "*"
+    assert ask(server, "list --listening --port 18520")[0]["peer"] == "*"
 
     ping.signal(signal.SIGINT)
     assert ping.wait(check=False).returncode == 1
@@ -157,7 +157,7 @@ def test_ports_and_doctor(cluster):
         return [each for each in ask(guest, "doctor", check=False) if each["level"] != "ok"]
 
     port, = ask(ours, "ports")
-    assert (port["device"], port["cm"], port["state"]) == ("rxe0", "ib_cep", "ACTIVE")
+    assert (port["device"], port["cm"], port["port_state"]) == ("rxe0", "ours", "ACTIVE")
     assert {ours.ipv4, ours.ipv6} < {each["address"] for each in port["addresses"]}
     assert re.search(rf"^rxe0/1 +ACTIVE +stock .* {stock.ipv4}$", stock.run("cepctl ports").stdout,
                      re.MULTILINE)

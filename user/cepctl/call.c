@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The active side's steps, timed, for ping and probe. */
 #include "call.h"
+#include "fields.h"
 
 static bool succeeded(struct call *call, const char *step, int ret)
 {
@@ -9,6 +10,7 @@ static bool succeeded(struct call *call, const char *step, int ret)
 		call->failure = explanation(&call->event);
 	else if (ret)
 		call->failure = text("cannot %s: %s", step, cep_strerror(ret));
+	call->event.status = ret;
 	return !ret;
 }
 
@@ -30,6 +32,7 @@ bool call_make_qp(struct call *call)
 
 	if (ret)
 		call->failure = text("cannot make a queue pair: %s", strerror(-ret));
+	call->event.status = ret;
 	return !ret;
 }
 
@@ -77,24 +80,17 @@ void call_end(struct call *call)
 /* What is known of the call so far. */
 struct json_object *call_json(const struct call *call, const struct target *target)
 {
+	const struct cep_addr *peer = &target->resolve.remote;
 	const struct cep_event *event = &call->event;
 	struct json_object *object = new_object();
 
-	put_string(object, "remote", address_text(&target->resolve.remote).s);
 	if (event->local.device)
-		put_string(object, "local", address_text(&event->local).s);
-	put_bool(object, "ok", !*call->failure.s);
-	if (*call->failure.s)
-		put_string(object, "error", call->failure.s);
-	if (event->status == -ECONNREFUSED) {
-		put_string(object, "reason", cep_reason_name(event->message, event->reason));
-		put_number(object, "reason_code", event->reason);
-	} else if (event->status == -ETIMEDOUT) {
-		put_string(object, "unanswered", cep_message_name(event->unanswered));
-		put_number(object, "tries", event->tries);
-	}
+		put_string(object, "local", end_text(event->local).s);
+	put_string(object, "peer", end_text(*peer).s);
+	put_service(object, peer->family == CEP_FAMILY_IP ? IP_STREAM_SERVICES | peer->ip_port :
+							    peer->service_id);
+	put_outcome(object, *call->failure.s ? call->failure.s : NULL, event);
 	put_number(object, "resolve_us", call->resolve_us);
-	if (call->connect_us)
-		put_number(object, "connect_us", call->connect_us);
+	put_if_set(object, "connect_us", call->connect_us);
 	return object;
 }

@@ -195,7 +195,7 @@ static void check_port(struct cep_channel *channel, const struct host_port *port
 {
 	struct text name = text("%s/%u", port->device.s, port->number);
 
-	if (!strcmp(port->owner, "ib_cep"))
+	if (!strcmp(port->owner, "ours"))
 		finding(OK, name.s, "served by ib_cep", NULL);
 	else if (!strcmp(port->owner, "stock"))
 		finding(WARNING, name.s, "served by the kernel's own ib_cm, so libucm cannot use it",

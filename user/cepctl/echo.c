@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "echo.h"
-#include "output.h"
+#include "fields.h"
 #include "queue_pair.h"
 
 /* A caller that vanishes is never noticed, so the oldest makes room for the next. */
@@ -16,7 +16,9 @@
 struct caller {
 	TAILQ_ENTRY(caller) link;
 	uint32_t cep;
+	struct cep_addr local;
 	struct cep_addr address;
+	struct cep_event last;
 	struct queue_pair pair;
 	uint64_t bytes;
 };
@@ -39,9 +41,10 @@ static void report(const struct server *server, const struct caller *caller, con
 	if (output.json) {
 		struct json_object *object = new_object();
 
-		put_string(object, "remote", remote.s);
-		put_bool(object, "ok", !failure);
-		put_string(object, "error", failure);
+		put_string(object, "local", end_text(caller->local).s);
+		put_string(object, "peer", end_text(caller->address).s);
+		put_service(object, caller->local.service_id);
+		put_outcome(object, failure, &caller->last);
 		put_number(object, "bytes", caller->bytes);
 		print_json_element(object);
 	} else if (failure) {
@@ -90,6 +93,7 @@ static void answer(struct server *server, const struct cep_event *request)
 	if (server->num_callers == CALLERS_MAX)
 		hang_up(server, TAILQ_FIRST(&server->callers), "dropped to make room");
 	caller->cep = request->cep;
+	caller->local = request->local;
 	caller->address = request->remote;
 	TAILQ_INSERT_TAIL(&server->callers, caller, link);
 	server->num_callers++;
@@ -100,6 +104,7 @@ static void answer(struct server *server, const struct cep_event *request)
 	}
 	if (ret) {
 		cep_reject(server->channel, caller->cep, &refusal, NULL, 0);
+		caller->last.status = ret;
 		hang_up(server, caller, text("cannot accept: %s", strerror(-ret)).s);
 	}
 }
@@ -119,6 +124,7 @@ static void handle_event(struct server *server)
 		warnx("no longer listening: %s", explanation(&event).s);
 		server->listeners--;
 	} else if (event.type != CEP_EVENT_ESTABLISHED) {
+		caller->last = event;
 		hang_up(server, caller, event.status ? explanation(&event).s : NULL);
 	}
 }

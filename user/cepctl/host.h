@@ -19,7 +19,7 @@ struct host_port {
 	unsigned int number;
 	bool roce;
 	struct text state;
-	/* "ib_cep", "stock", "other" or "none" */
+	/* "ours", "stock", "other" or "none" */
 	const char *owner;
 	/* As ib_cep sees the port; zero where it does not. */
 	struct cep_port_info info;

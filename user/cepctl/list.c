@@ -2,14 +2,10 @@
 /* cepctl list: the CEPs of this host, as ss(8) lists sockets. */
 #include <inttypes.h>
 
-#include "output.h"
+#include "fields.h"
 
 #define NUM_STATES	(CEP_STATE_SIDR_REQ_RCVD + 1)
 #define ANY		UINT64_MAX
-
-/* The RDMA IP CM service: this prefix, an IP protocol byte, and a port. */
-#define IP_SERVICE_PREFIX	1
-#define IP_SERVICE_SHIFT	24
 
 struct filter {
 	uint64_t states;
@@ -25,11 +21,6 @@ struct filter {
 	bool has_service;
 	bool summary;
 };
-
-static bool is_ip_service(uint64_t service_id)
-{
-	return service_id >> IP_SERVICE_SHIFT == IP_SERVICE_PREFIX;
-}
 
 static bool address_matches(const struct cep_addr *wanted, const struct cep_addr *addr,
 			    uint64_t service_id)
@@ -134,13 +125,6 @@ static struct text service_text(uint64_t id)
 	return is_ip_service(id) ? text("port %u", (uint16_t)id) : text("0x%016" PRIx64, id);
 }
 
-static struct text end_text(struct cep_addr addr)
-{
-	/* The service ID has a column of its own. */
-	addr.service_id = 0;
-	return address_text(&addr);
-}
-
 /* A listener that names no peer takes any of its own kind. */
 static struct text peer_text(const struct cep_entry *entry)
 {
@@ -195,17 +179,13 @@ static struct json_object *entry_json(const struct cep_entry *entry, const char 
 
 	put_string(object, "state", cep_state_name(entry->state));
 	put_string(object, "device", device);
-	if (entry->local.port)
-		put_number(object, "port", entry->local.port);
+	put_if_set(object, "port", entry->local.port);
 	put_string(object, "local", end_text(entry->local).s);
-	put_string(object, "remote", peer_text(entry).s);
-	/* As text, since many readers of JSON round 64-bit numbers. */
-	put_string(object, "service_id", text("0x%016llx", entry->service_id).s);
-	if (is_ip_service(entry->service_id))
-		put_number(object, "ip_port", (uint16_t)entry->service_id);
+	put_string(object, "peer", peer_text(entry).s);
+	put_service(object, entry->service_id);
 	put_string(object, "owner", printable(entry->owner, sizeof(entry->owner)).s);
 	if (!(entry->flags & CEP_ENTRY_KERNEL)) {
-		put_number(object, "pid", entry->pid);
+		put_if_set(object, "pid", entry->pid);
 		put_number(object, "uid", entry->uid);
 	}
 	names = put_array(object, "flags");
@@ -218,16 +198,19 @@ static struct json_object *entry_json(const struct cep_entry *entry, const char 
 		put_number(object, "pending", entry->pending);
 		return object;
 	}
-	if (entry->transport < ARRAY_SIZE(transports))
+	/* Until there is a QP the transport is zero, which would read as RC. */
+	if ((entry->local_qpn || entry->remote_qpn) && entry->transport < ARRAY_SIZE(transports))
 		put_string(object, "transport", transports[entry->transport]);
-	put_number(object, "local_qpn", entry->local_qpn);
-	put_number(object, "remote_qpn", entry->remote_qpn);
-	put_number(object, "local_id", entry->local_id);
-	put_number(object, "remote_id", entry->remote_id);
-	if (awaited(entry)) {
-		put_string(object, "waits_for", awaited(entry));
+	put_if_set(object, "local_qpn", entry->local_qpn);
+	put_if_set(object, "peer_qpn", entry->remote_qpn);
+	put_id(object, "local_id", entry->local_id);
+	put_id(object, "peer_id", entry->remote_id);
+	put_string(object, "waits_for", awaited(entry));
+	if (entry->waited_us || entry->remaining_us) {
 		put_number(object, "waited_us", entry->waited_us);
 		put_number(object, "remaining_us", entry->remaining_us);
+	}
+	if (entry->max_tries) {
 		put_number(object, "tries", entry->tries);
 		put_number(object, "max_tries", entry->max_tries);
 	}

@@ -31,7 +31,7 @@ static struct json_object *port_json(const struct host_port *port, const struct 
 	put_string(object, "device", port->device.s);
 	put_number(object, "port", port->number);
 	put_string(object, "link", port->roce ? "RoCE" : "InfiniBand");
-	put_string(object, "state", port->state.s);
+	put_string(object, "port_state", port->state.s);
 	put_string(object, "cm", port->owner);
 	if (port->info.mtu)
 		put_number(object, "mtu", port->info.mtu);

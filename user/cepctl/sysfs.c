@@ -55,7 +55,7 @@ static void find_owner(struct host_port *port, const struct port_list *ours)
 
 	/* A user who cannot open the device has only the modules to go by. */
 	if (port->info.device ? !port->info.status : our_ib_cm_loaded())
-		port->owner = "ib_cep";
+		port->owner = "ours";
 	else if (stock_ib_cm_loaded())
 		port->owner = "stock";
 	else

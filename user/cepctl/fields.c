@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <inttypes.h>
+
+#include "fields.h"
+
+/* The service ID has a field, and a column, of its own. */
+struct text end_text(struct cep_addr addr)
+{
+	addr.service_id = 0;
+	return address_text(&addr);
+}
+
+void put_reason(struct json_object *object, enum cep_message message, unsigned int reason)
+{
+	put_string(object, "reason", cep_reason_name(message, reason));
+	put_number(object, "reason_code", reason);
+}
+
+void put_if_set(struct json_object *object, const char *key, uint64_t value)
+{
+	if (value)
+		put_number(object, key, value);
+}
+
+/* As a packet capture shows it. */
+void put_id(struct json_object *object, const char *key, uint32_t id)
+{
+	if (id)
+		put_string(object, key, text("0x%08x", id).s);
+}
+
+/* As text, since many readers of JSON round 64-bit numbers. */
+void put_service(struct json_object *object, uint64_t service_id)
+{
+	if (service_id)
+		put_string(object, "service_id", text("0x%016" PRIx64, service_id).s);
+	if (is_ip_service(service_id))
+		put_if_set(object, "ip_port", (uint16_t)service_id);
+}
+
+void put_errno(struct json_object *object, int status)
+{
+	if (status)
+		put_string(object, "errno", strerrorname_np(-status) ?: "UNKNOWN");
+}
+
+/* @failure is NULL after a success. @event is the connection's last. */
+void put_outcome(struct json_object *object, const char *failure, const struct cep_event *event)
+{
+	put_bool(object, "ok", !failure);
+	put_string(object, "error", failure);
+	put_errno(object, event->status);
+	if (event->status == -ECONNREFUSED) {
+		put_reason(object, event->message, event->reason);
+	} else if (event->status == -ETIMEDOUT && event->unanswered) {
+		put_string(object, "unanswered", cep_message_name(event->unanswered));
+		put_number(object, "tries", event->tries);
+	}
+}
