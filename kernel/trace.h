@@ -22,7 +22,7 @@
 	{ 11, "DREQ_SENT" }, { 12, "DREQ_RCVD" }, { 13, "PEER_GONE" },			\
 	{ 14, "TIMEWAIT" }, { 15, "SIDR_REQ_SENT" }, { 16, "SIDR_REQ_RCVD" })
 
-#define show_drop(why) __print_symbolic(why,						\
+#define show_drop(cause) __print_symbolic(cause,					\
 	{ 0, "malformed" }, { 1, "unexpected" }, { 2, "wrong_sender" },			\
 	{ 3, "backlog" }, { 4, "no_room" }, { 5, "no_route" }, { 6, "send_failed" })
 
@@ -38,6 +38,22 @@
 	memcpy(__entry->peer_gid, gid, sizeof(__entry->peer_gid));			\
 } while (0)
 
+/* @peer is NULL until there is a path. A listener's peer and path are those of an earlier use. */
+#define assign_ends(conn, peer, listens) do {						\
+	__entry->device = 0;								\
+	__entry->port_num = 0;								\
+	__entry->peer_lid = 0;								\
+	memset(__entry->peer_gid, 0, sizeof(__entry->peer_gid));			\
+	if (listens)									\
+		break;									\
+	__entry->peer_lid = (conn)->path.dlid;						\
+	memcpy(__entry->peer_gid, (conn)->path.dgid, sizeof(__entry->peer_gid));	\
+	if (peer) {									\
+		__entry->device = (peer)->port->device_id;				\
+		__entry->port_num = (peer)->port->num;					\
+	}										\
+} while (0)
+
 #define MESSAGE_ENTRY									\
 	__field(u64, service_id)							\
 	__field(u32, device)								\
@@ -50,7 +66,7 @@
 	__field(u8, kind)
 
 #define MESSAGE_FORMAT \
-	"%s device=%u port=%u peer=%pI6c lid=%u sender_id=%#x receiver_id=%#x service=%#llx reason=%u"
+	"%s device=%u port=%u peer=%pI6c peer_lid=%u sender_id=%#x receiver_id=%#x service_id=%#llx reason=%u"
 #define MESSAGE_VALUES									\
 	show_message(__entry->kind), __entry->device, __entry->port_num,		\
 	__entry->peer_gid, __entry->peer_lid, __entry->sender_id, __entry->receiver_id,	\
@@ -75,36 +91,46 @@ TRACE_EVENT(cep_receive,
 );
 
 TRACE_EVENT(cep_drop,
-	    TP_PROTO(const struct cep_packet *packet, enum cep_drop why),
-	    TP_ARGS(packet, why),
-	    TP_STRUCT__entry(MESSAGE_ENTRY __field(u8, why)),
+	    TP_PROTO(const struct cep_packet *packet, enum cep_drop cause),
+	    TP_ARGS(packet, cause),
+	    TP_STRUCT__entry(MESSAGE_ENTRY __field(u8, cause)),
 	    TP_fast_assign(assign_message(packet->port, &packet->msg, packet->sender_gid.raw,
 					  packet->sender_lid);
-			   __entry->why = why;),
-	    TP_printk(MESSAGE_FORMAT " why=%s", MESSAGE_VALUES, show_drop(__entry->why))
+			   __entry->cause = cause;),
+	    TP_printk(MESSAGE_FORMAT " cause=%s", MESSAGE_VALUES, show_drop(__entry->cause))
 );
 
 TRACE_EVENT(cep_state,
-	    TP_PROTO(const struct cep_conn *conn, u8 old_state, int status),
-	    TP_ARGS(conn, old_state, status),
+	    TP_PROTO(const struct cep_conn *conn, const struct cep_peer *peer, u8 old_state,
+		     int status),
+	    TP_ARGS(conn, peer, old_state, status),
 	    TP_STRUCT__entry(__field(u64, service_id)
+			     __field(u32, device)
 			     __field(u32, local_id)
-			     __field(u32, remote_id)
+			     __field(u32, peer_id)
 			     __field(u32, local_qpn)
+			     __field(u32, peer_qpn)
+			     __field(u32, peer_lid)
+			     __array(u8, peer_gid, 16)
 			     __field(int, status)
+			     __field(u8, port_num)
 			     __field(u8, old_state)
 			     __field(u8, new_state)),
-	    TP_fast_assign(__entry->service_id = conn->service_id;
+	    TP_fast_assign(assign_ends(conn, peer,
+				       old_state == CEP_STATE_LISTEN || conn->state == CEP_STATE_LISTEN);
+			   __entry->service_id = conn->service_id;
 			   __entry->local_id = conn->local_id;
-			   __entry->remote_id = conn->terms.remote_id;
+			   __entry->peer_id = conn->terms.remote_id;
 			   __entry->local_qpn = conn->terms.local_qpn;
+			   __entry->peer_qpn = conn->terms.remote_qpn;
 			   __entry->status = status;
 			   __entry->old_state = old_state;
 			   __entry->new_state = conn->state;),
-	    TP_printk("%s -> %s local_id=%#x remote_id=%#x service=%#llx qpn=%u status=%d",
+	    TP_printk("%s -> %s device=%u port=%u peer=%pI6c peer_lid=%u local_id=%#x peer_id=%#x service_id=%#llx local_qpn=%u peer_qpn=%u status=%d",
 		      show_state(__entry->old_state), show_state(__entry->new_state),
-		      __entry->local_id, __entry->remote_id, __entry->service_id,
-		      __entry->local_qpn, __entry->status)
+		      __entry->device, __entry->port_num, __entry->peer_gid, __entry->peer_lid,
+		      __entry->local_id, __entry->peer_id, __entry->service_id,
+		      __entry->local_qpn, __entry->peer_qpn, __entry->status)
 );
 
 #endif

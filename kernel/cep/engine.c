@@ -132,7 +132,7 @@ static int run_once(struct cep *cep, struct cep_job *job)
 		cep->outgoing = NULL;
 	}
 	if (cep->conn.state != old) {
-		trace_cep_state(&cep->conn, old, step->out.status);
+		trace_cep_state(&cep->conn, cep->peer, old, step->out.status);
 		leave_state(cep, old);
 	}
 	if (step->out.event && !cep->destroyed)

@@ -73,6 +73,7 @@ def test_probe_leaves_a_stock_listener_serving(cluster):
 
     refusal = ask(client, f"probe {server.ipv4}:7001", check=False)
     assert (refusal["ok"], refusal["reason"], refusal["reason_code"]) == (False, "NO_LISTENER", 8)
+    assert (refusal["errno"], refusal["ip_port"]) == ("ECONNREFUSED", 7001)
     rule = cluster.switch.drop("REQ", count=None)
     silence = failure(client, f"probe {server.ipv4} -W 2s")
     eventually(lambda: f"no answer to REQ after {rule.hits} tr" in silence, silence, 20)
@@ -114,7 +115,8 @@ def test_watch_follows_a_rejected_request(cluster):
     server, client = cluster.guests(2, "ours")
     everything = client.start("exec cepctl watch --json")
     narrow = client.start("cepctl watch --events receive,drop --match rej --count 1")
-    for watch in (everything, narrow):
+    by_peer = client.start(f"cepctl watch --json --events state --match ::ffff:{server.ipv4} -c 3")
+    for watch in (everything, narrow, by_peer):
         watch.wait_for("Watching")
 
     failure(client, f"probe {server.ipv4}")
@@ -124,9 +126,13 @@ def test_watch_follows_a_rejected_request(cluster):
     events = [json.loads(line) for line in everything.wait().stdout.splitlines()]
     request = next(event for event in events if event.get("message") == "REQ")
     assert (request["event"], request["device"], request["peer"]) == ("send", "rxe0", server.ipv4)
-    assert int(request["sender_id"], 16) == cluster.switch.messages("REQ")[0].local_comm_id
+    assert int(request["local_id"], 16) == cluster.switch.messages("REQ")[0].local_comm_id
     assert any(event.get("to") == "REQ_SENT" for event in events)
-    assert re.fullmatch(r"[\d:.]{15} receive REJ  device=rxe0 .* reason=NO_LISTENER\n",
+    changes = [json.loads(line) for line in by_peer.wait().stdout.splitlines()]
+    assert [change["to"] for change in changes] == ["RESOLVING", "RESOLVED", "REQ_SENT"]
+    for key in ("device", "port", "peer", "local_id", "service_id"):
+        assert changes[-1][key] == request[key]
+    assert re.fullmatch(r"[\d:.]{15} receive REJ  device=rxe0 .*=NO_LISTENER reason_code=8\n",
                         narrow.wait().stdout)
     assert client.run("ls /sys/kernel/tracing/instances").stdout == ""
     assert "needs root" in failure(client, "watch", user=NOBODY)

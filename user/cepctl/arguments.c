@@ -86,6 +86,24 @@ struct cep_addr parse_host(const char *host)
 	return addr;
 }
 
+static bool has_gid(const struct cep_addr *addr)
+{
+	static const uint8_t any[sizeof(addr->gid)];
+
+	return memcmp(addr->gid, any, sizeof(any)) != 0;
+}
+
+bool names_host(const struct cep_addr *addr)
+{
+	return has_gid(addr) || addr->lid;
+}
+
+bool host_matches(const struct cep_addr *wanted, const struct cep_addr *addr)
+{
+	return (!has_gid(wanted) || !memcmp(wanted->gid, addr->gid, sizeof(addr->gid))) &&
+	       (!wanted->lid || wanted->lid == addr->lid);
+}
+
 /* Compares without regard to case, dashes and underscores. */
 bool same_name(const char *typed, const char *name)
 {

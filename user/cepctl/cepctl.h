@@ -33,6 +33,8 @@ uint64_t parse_time_us(struct argp_state *state, const char *what, const char *t
 bool read_service(const char *text, uint64_t *id);
 uint64_t parse_service(struct argp_state *state, const char *text);
 struct cep_addr parse_host(const char *host);
+bool names_host(const struct cep_addr *addr);
+bool host_matches(const struct cep_addr *wanted, const struct cep_addr *addr);
 bool same_name(const char *typed, const char *name);
 
 struct port_name {

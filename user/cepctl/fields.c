@@ -10,6 +10,22 @@ struct text end_text(struct cep_addr addr)
 	return address_text(&addr);
 }
 
+/* NULL if there is no such cause. */
+const char *drop_name(unsigned int cause)
+{
+	static const char *const names[CEP_COUNTED_DROPS] = {
+		[CEP_DROP_MALFORMED] = "malformed",
+		[CEP_DROP_UNEXPECTED] = "unexpected",
+		[CEP_DROP_WRONG_SENDER] = "wrong_sender",
+		[CEP_DROP_BACKLOG] = "backlog",
+		[CEP_DROP_NO_ROOM] = "no_room",
+		[CEP_DROP_NO_ROUTE] = "no_route",
+		[CEP_DROP_SEND_FAILED] = "send_failed",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : NULL;
+}
+
 void put_reason(struct json_object *object, enum cep_message message, unsigned int reason)
 {
 	put_string(object, "reason", cep_reason_name(message, reason));

@@ -16,6 +16,7 @@ static inline bool is_ip_service(uint64_t service_id)
 }
 
 struct text end_text(struct cep_addr addr);
+const char *drop_name(unsigned int cause);
 void put_reason(struct json_object *object, enum cep_message message, unsigned int reason);
 
 /* Zero means not set, and leaves the key out. */

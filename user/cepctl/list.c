@@ -25,11 +25,7 @@ struct filter {
 static bool address_matches(const struct cep_addr *wanted, const struct cep_addr *addr,
 			    uint64_t service_id)
 {
-	static const uint8_t any_gid[sizeof(addr->gid)];
-
-	return (!memcmp(wanted->gid, any_gid, sizeof(any_gid)) ||
-		!memcmp(wanted->gid, addr->gid, sizeof(any_gid))) &&
-	       (!wanted->lid || wanted->lid == addr->lid) &&
+	return host_matches(wanted, addr) &&
 	       (!wanted->service_id || wanted->service_id == service_id) &&
 	       (!wanted->ip_port || wanted->ip_port == addr->ip_port);
 }

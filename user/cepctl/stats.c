@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "output.h"
+#include "fields.h"
 
 struct port_stats {
 	const struct cep_port_info *info;
@@ -25,21 +25,6 @@ static const char *reason_label(unsigned int slot)
 		return "OTHER";
 	snprintf(unassigned[slot], sizeof(*unassigned), "%u", slot % CEP_COUNTED_REASONS);
 	return strcmp(name, "UNKNOWN") != 0 ? name : unassigned[slot];
-}
-
-static const char *drop_label(unsigned int slot)
-{
-	static const char *const names[CEP_COUNTED_DROPS] = {
-		[CEP_DROP_MALFORMED] = "malformed",
-		[CEP_DROP_UNEXPECTED] = "unexpected",
-		[CEP_DROP_WRONG_SENDER] = "wrong_sender",
-		[CEP_DROP_BACKLOG] = "backlog",
-		[CEP_DROP_NO_ROOM] = "no_room",
-		[CEP_DROP_NO_ROUTE] = "no_route",
-		[CEP_DROP_SEND_FAILED] = "send_failed",
-	};
-
-	return names[slot];
 }
 
 #define SERIES_MAX	5
@@ -69,7 +54,7 @@ static const struct group {
 		SERIES(rejects_sent, ">SENT", "Rejections sent"),
 		SERIES(rejects_received, ">RECEIVED", "Rejections received"),
 	} },
-	{ "DROPPED", "cause", drop_label, CEP_COUNTED_DROPS, {
+	{ "DROPPED", "cause", drop_name, CEP_COUNTED_DROPS, {
 		SERIES(dropped, ">COUNT", "Messages thrown away"),
 	} },
 };

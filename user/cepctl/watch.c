@@ -6,117 +6,18 @@
 #include <unistd.h>
 
 #include "host.h"
+#include "record.h"
 
 #define TRACE_SYSTEM	"ib_cep"
-#define EVENT_PREFIX	"cep_"
 #define INSTANCE_PREFIX	"cepctl-"
-#define MAPPED_IPV4	"::ffff:"
-/* A line starts with a task's name, which can hold anything. */
-#define TASK_NAME_WIDTH	16
-
-static const char *const kinds[] = { "send", "receive", "drop", "state" };
 
 struct watch {
 	unsigned int kinds;
-	const char *match;
+	bool has_match;
+	struct match match;
 	uint64_t count;
 	uint64_t printed;
 };
-
-static uint64_t wall_time_us(uint64_t monotonic_us)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000 - (now_us() - monotonic_us);
-}
-
-/* The channel is not kept open, since that would stop the module from unloading. */
-static const char *current_name(uint32_t device)
-{
-	static struct port_list known;
-	struct cep_channel *channel;
-
-	if (!device_name(&known, device) && !cep_open(&channel, 0)) {
-		free(known.ports);
-		known = read_ports(channel, NULL);
-		cep_close(channel);
-	}
-	return device_name(&known, device);
-}
-
-/* Numbers that have a name get it, and what is zero does not apply. */
-static void put_field(struct json_object *event, enum cep_message message, const char *key,
-		      const char *value)
-{
-	char *end;
-	long number = strtol(value, &end, 10);
-
-	if (!strcmp(value, "0") || !strcmp(value, "0x0") || !strcmp(value, "::"))
-		return;
-	if (!strcmp(key, "device"))
-		put_string(event, key, current_name(number) ?: value);
-	else if (!strcmp(key, "reason"))
-		put_string(event, key, cep_reason_name(message, number));
-	else if (!strcmp(key, "status"))
-		put_string(event, "error", strerrorname_np(-number) ?: value);
-	else if (!strncmp(value, MAPPED_IPV4, strlen(MAPPED_IPV4)) && strchr(value, '.'))
-		put_string(event, key, value + strlen(MAPPED_IPV4));
-	else if (*end)
-		put_string(event, key, value);
-	else
-		put_number(event, key, number);
-}
-
-/* The details are a message's name or "OLD -> NEW", and then words of the form KEY=VALUE. */
-static void put_details(struct json_object *event, char *details)
-{
-	enum cep_message message = CEP_MSG_CLASS_PORT_INFO;
-	const char *first = strsep(&details, " ");
-
-	while (message && !same_name(first, cep_message_name(message)))
-		message--;
-	if (details && !strncmp(details, "-> ", 3)) {
-		details += 3;
-		put_string(event, "from", first);
-		put_string(event, "to", strsep(&details, " "));
-	} else {
-		put_string(event, "message", cep_message_name(message));
-	}
-	while (details) {
-		char *value = strsep(&details, " "), *key = strsep(&value, "=");
-
-		if (value)
-			put_field(event, message, key, value);
-	}
-}
-
-/* Cuts up "TASK [CPU] FLAGS SECONDS: cep_KIND: DETAILS". */
-static struct json_object *parse_line(char *line)
-{
-	char *rest = strstr(line + strnlen(line, TASK_NAME_WIDTH), ": " EVENT_PREFIX);
-	char *seconds = rest ? memrchr(line, ' ', rest - line) : NULL;
-	struct json_object *event;
-
-	if (!seconds)
-		return NULL;
-	event = new_object();
-	put_number(event, "time_us", wall_time_us(strtod(seconds, NULL) * 1e6));
-	rest += strlen(": " EVENT_PREFIX);
-	put_string(event, "event", strsep(&rest, ":"));
-	if (rest)
-		put_details(event, rest + strspn(rest, " "));
-	return event;
-}
-
-static bool mentions(struct json_object *event, const char *wanted)
-{
-	json_object_object_foreach(event, key, value) {
-		if (strcmp(key, "time_us") != 0 && !strcasecmp(json_object_get_string(value), wanted))
-			return true;
-	}
-	return false;
-}
 
 static void print_time(uint64_t time_us)
 {
@@ -143,6 +44,7 @@ static void print_text(struct json_object *event)
 			printf(" %s=%s", key, shown);
 	}
 	putchar('\n');
+	json_object_put(event);
 }
 
 static void follow(struct watch *watch, FILE *pipe)
@@ -153,21 +55,20 @@ static void follow(struct watch *watch, FILE *pipe)
 	fputs("Watching; interrupt to stop.\n", stderr);
 	while (!interrupted && (!watch->count || watch->printed < watch->count) &&
 	       getline(&line, &room, pipe) > 0) {
-		struct json_object *event;
+		struct record record;
 
 		line[strcspn(line, "\n")] = '\0';
-		event = parse_line(line);
-		if (!event && strstr(line, "[LOST "))
-			warnx("events came faster than they were read, and some were lost");
-		if (event && (!watch->match || mentions(event, watch->match))) {
+		if (!parse_record(line, &record)) {
+			if (strstr(line, "[LOST "))
+				warnx("events came faster than they were read, and some were lost");
+		} else if (!watch->has_match || record_matches(&record, &watch->match)) {
 			if (output.json)
-				print_json(json_object_get(event));
+				print_json(record_json(&record));
 			else
-				print_text(event);
+				print_text(record_json(&record));
 			fflush(stdout);
 			watch->printed++;
 		}
-		json_object_put(event);
 	}
 	free(line);
 }
@@ -187,10 +88,11 @@ static FILE *start_tracing(struct tracefs_instance *instance, unsigned int wante
 
 	if (tracefs_instance_file_write(instance, "trace_clock", "mono") < 0)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+	for (size_t i = 0; i < RECORD_KINDS; i++)
 		if ((!wanted || wanted >> i & 1) &&
 		    tracefs_event_file_write(instance, TRACE_SYSTEM,
-					     text(EVENT_PREFIX "%s", kinds[i]).s, "enable", "1") < 0)
+					     text(EVENT_PREFIX "%s", record_kinds[i]).s,
+					     "enable", "1") < 0)
 			return NULL;
 	pipe = tracefs_instance_file_open(instance, "trace_pipe", O_RDONLY);
 	return pipe < 0 ? NULL : fdopen(pipe, "r");
@@ -198,8 +100,8 @@ static FILE *start_tracing(struct tracefs_instance *instance, unsigned int wante
 
 static unsigned int parse_kind(struct argp_state *state, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (same_name(name, kinds[i]))
+	for (size_t i = 0; i < RECORD_KINDS; i++)
+		if (same_name(name, record_kinds[i]))
 			return 1 << i;
 	argp_error(state, "unknown event '%s': there are send, receive, drop and state", name);
 	return 0;
@@ -215,7 +117,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			watch->kinds |= parse_kind(state, strsep(&arg, ","));
 		return 0;
 	case 'm':
-		watch->match = arg;
+		parse_match(state, arg, &watch->match);
+		watch->has_match = true;
 		return 0;
 	case 'c':
 		watch->count = parse_number(state, "the count", arg, 0, UINT32_MAX);
