@@ -52,6 +52,7 @@ def completions(line):
     ("stats --prometheus --clear", "does not go with"),
     ("--json stats --prometheus", "not both"),
     ("watch --events send,gossip", "unknown event 'gossip'"),
+    ("watch --match 192.0.2", "not an address, a number"),
     ("switch", "'ours' or 'stock'"),
     ("switch ours stock", "'ours' or 'stock'"),
 ])

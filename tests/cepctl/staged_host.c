@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Linked into cepctl: it runs as if root, with /sys, /proc and the trace in the current directory. */
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+typeof(fopen) __real_fopen, __wrap_fopen;
+typeof(glob) __real_glob, __wrap_glob;
+typeof(access) __real_access, __wrap_access;
+typeof(geteuid) __wrap_geteuid;
+
+FILE *__wrap_fopen(const char *path, const char *mode)
+{
+	return __real_fopen(path + (*path == '/'), mode);
+}
+
+int __wrap_glob(const char *pattern, int flags, int (*failed)(const char *, int), glob_t *found)
+{
+	return __real_glob(pattern + (*pattern == '/'), flags, failed, found);
+}
+
+int __wrap_access(const char *path, int mode)
+{
+	return __real_access(path + (*path == '/'), mode);
+}
+
+uid_t __wrap_geteuid(void)
+{
+	return 0;
+}
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+struct tracefs_instance *tracefs_instance_create(const char *name)
+{
+	static long instance;
+
+	return (struct tracefs_instance *)&instance;
+}
+
+int tracefs_instance_destroy(struct tracefs_instance *instance)
+{
+	return 0;
+}
+
+void tracefs_instance_free(struct tracefs_instance *instance)
+{
+}
+
+int tracefs_instances_walk(int (*callback)(const char *, void *), void *context)
+{
+	return 0;
+}
+
+int tracefs_instance_file_write(struct tracefs_instance *instance, const char *file, const char *str)
+{
+	return 0;
+}
+
+int tracefs_event_file_write(struct tracefs_instance *instance, const char *system,
+			     const char *event, const char *file, const char *str)
+{
+	return 0;
+}
+
+int tracefs_instance_file_open(struct tracefs_instance *instance, const char *file, int mode)
+{
+	return open(file, mode);
+}
