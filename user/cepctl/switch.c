@@ -221,7 +221,7 @@ static struct json_object *result_json(const struct change *change, enum result 
 	put_string(object, "before", cm_names[change->from]);
 	put_string(object, "now", cm_names[current_cm()]);
 	json_object_object_add(object, "modules", json_object_get(change->modules));
-	json_object_object_add(object, "reasons",
+	json_object_object_add(object, "errors",
 			       json_object_get(result == REFUSED ? change->reasons : change->errors));
 	return object;
 }
