@@ -41,6 +41,7 @@ struct ib_cep_channel {
 	void (*handler)(struct ib_cep *cep, const struct cep_event *event);
 	void (*name_owner)(struct ib_cep *cep, char *name, size_t size);
 	struct srcu_struct callbacks;	/* read-held around each call of the handler */
+	struct lock_class_key callbacks_key;	/* one channel's handler may close another */
 	struct workqueue_struct *wq;
 	struct net *net;		/* NULL for ib_cm, which serves all; dangles after close */
 	struct cep_account *account;	/* NULL in the kernel */

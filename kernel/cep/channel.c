@@ -168,6 +168,24 @@ kuid_t cep_channel_uid(const struct ib_cep_channel *channel)
 	return channel->account ? channel->account->uid : GLOBAL_ROOT_UID;
 }
 
+static int callbacks_init(struct ib_cep_channel *channel)
+{
+	int err = init_srcu_struct(&channel->callbacks);
+
+	if (err)
+		return err;
+	lockdep_register_key(&channel->callbacks_key);
+	lockdep_set_class(&channel->callbacks, &channel->callbacks_key);
+	return 0;
+}
+
+static void callbacks_finish(struct ib_cep_channel *channel)
+{
+	synchronize_srcu(&channel->callbacks);
+	cleanup_srcu_struct(&channel->callbacks);
+	lockdep_unregister_key(&channel->callbacks_key);
+}
+
 /**
  * ib_cep_channel_open() - begin to use the CM
  * @attr: what the consumer's CEPs have in common; not kept
@@ -188,7 +206,7 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 	if (!channel)
 		return ERR_PTR(-ENOMEM);
 
-	if (attr->handler && init_srcu_struct(&channel->callbacks)) {
+	if (attr->handler && callbacks_init(channel)) {
 		kfree(channel);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -228,10 +246,8 @@ EXPORT_SYMBOL(ib_cep_channel_open);
  */
 void ib_cep_channel_close(struct ib_cep_channel *channel)
 {
-	if (channel->handler) {
-		synchronize_srcu(&channel->callbacks);
-		cleanup_srcu_struct(&channel->callbacks);
-	}
+	if (channel->handler)
+		callbacks_finish(channel);
 	if (channel->net)
 		put_net(channel->net);
 	channel_put(channel);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Loads only if a burst of callbacks, each waiting for all the others, runs to its
- * end, and closing their channel waits for them but not for another channel's.
+ * end, and another channel's callback can close their channel, which waits for them.
  */
 #include <linux/delay.h>
 #include <linux/module.h>
@@ -11,7 +11,9 @@
 #define PATIENCE	(10 * HZ)
 
 static DECLARE_WAIT_QUEUE_HEAD(progress);
-static atomic_t arrived, destroyed, left, standing_by, closed, seen_closed;
+static atomic_t arrived, destroyed, left, closed;
+static struct ib_cep_channel *burst;
+static int left_by_close;
 
 static void count(atomic_t *counter)
 {
@@ -19,17 +21,12 @@ static void count(atomic_t *counter)
 	wake_up_all(&progress);
 }
 
-static bool reaches(atomic_t *counter, int goal)
-{
-	return wait_event_timeout(progress, atomic_read(counter) == goal, PATIENCE);
-}
-
 static void meet_the_others(struct ib_cep *cep, const struct cep_event *event)
 {
 	bool met;
 
 	count(&arrived);
-	met = reaches(&arrived, BURST);
+	met = wait_event_timeout(progress, atomic_read(&arrived) == BURST, PATIENCE);
 	ib_cep_destroy(cep);
 	count(&destroyed);
 	/* Closing the channel has to wait for this too. */
@@ -37,15 +34,16 @@ static void meet_the_others(struct ib_cep *cep, const struct cep_event *event)
 	atomic_add(met, &left);
 }
 
-static void stand_by(struct ib_cep *cep, const struct cep_event *event)
+static void close_the_burst(struct ib_cep *cep, const struct cep_event *event)
 {
 	ib_cep_destroy(cep);
-	count(&standing_by);
-	atomic_set(&seen_closed, reaches(&closed, 1));
+	ib_cep_channel_close(burst);
+	left_by_close = atomic_read(&left);
+	count(&closed);
 }
 
 /* Returns once @goal callbacks have each counted themselves in @done. */
-static struct ib_cep_channel *call_back(typeof(stand_by) *handler, atomic_t *done, int goal)
+static struct ib_cep_channel *call_back(typeof(meet_the_others) *handler, atomic_t *done, int goal)
 {
 	struct ib_cep_channel_attr attr = { .name = KBUILD_MODNAME, .handler = handler };
 	struct ib_cep_channel *channel = ib_cep_channel_open(&attr);
@@ -78,22 +76,17 @@ static struct ib_cep_channel *call_back(typeof(stand_by) *handler, atomic_t *don
 
 static int __init sleepers_init(void)
 {
-	struct ib_cep_channel *bystander, *burst;
-	bool all_left;
+	struct ib_cep_channel *closer;
 
-	bystander = call_back(stand_by, &standing_by, 1);
-	if (IS_ERR(bystander))
-		return PTR_ERR(bystander);
 	burst = call_back(meet_the_others, &destroyed, BURST);
-	if (!IS_ERR(burst))
+	if (IS_ERR(burst))
+		return PTR_ERR(burst);
+	closer = call_back(close_the_burst, &closed, 1);
+	if (!IS_ERR(closer))
+		ib_cep_channel_close(closer);
+	if (!atomic_read(&closed))
 		ib_cep_channel_close(burst);
-	all_left = atomic_read(&left) == BURST;
-	count(&closed);
-	ib_cep_channel_close(bystander);
-
-	if (!all_left)
-		return -ETIME;
-	return atomic_read(&seen_closed) ? 0 : -EDEADLK;
+	return left_by_close == BURST ? 0 : -ETIME;
 }
 module_init(sleepers_init);
 
