@@ -44,6 +44,7 @@ struct ib_cep_channel {
 	struct lock_class_key callbacks_key;	/* one channel's handler may close another */
 	struct workqueue_struct *wq;
 	struct net *net;		/* NULL for ib_cm, which serves all; dangles after close */
+	u64 net_cookie;			/* names it for as long as orphans last */
 	struct cep_account *account;	/* NULL in the kernel */
 	struct mem_cgroup *memcg;
 	refcount_t refs;

@@ -225,8 +225,10 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 	channel->flags = attr->flags;
 	channel->wq = attr->flags & IB_CEP_CHANNEL_RECLAIM ? cep_reclaim_callback_wq :
 							     cep_callback_wq;
-	if (!(attr->flags & IB_CEP_CHANNEL_IB_CM))
+	if (!(attr->flags & IB_CEP_CHANNEL_IB_CM)) {
 		channel->net = get_net(attr->net ?: &init_net);
+		channel->net_cookie = channel->net->net_cookie;
+	}
 	strscpy(channel->name, attr->name ?: "", sizeof(channel->name));
 	refcount_set(&channel->refs, 1);
 	spin_lock_init(&channel->lock);

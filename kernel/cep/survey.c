@@ -127,7 +127,8 @@ static bool may_see(const struct ib_cep_channel *viewer, bool all_users, const s
 	const struct ib_cep_channel *owner = cep->channel;
 
 	return (all_users || cep_channels_share_owner(viewer, owner)) &&
-	       (!viewer->net || net_eq(viewer->net, &init_net) || viewer->net == owner->net);
+	       (!viewer->net || net_eq(viewer->net, &init_net) ||
+		viewer->net_cookie == owner->net_cookie);
 }
 
 /**
