@@ -122,7 +122,8 @@ static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
  * ib_cep_init_qp_attr() - the attributes that move the QP one step
  * @id: the CEP
  * @attr: its qp_state is IB_QPS_INIT, IB_QPS_RTR or IB_QPS_RTS; receives the rest.
- *	GID entries in it are lent for as long as the CEP keeps its path.
+ *	Its GID entries are lent until the path is replaced or the device removed,
+ *	which waits for a callback; ib_cep_modify_qp() holds them by itself.
  * @mask: receives the mask for ib_modify_qp()
  *
  * INIT can be had once resolved, the others once the peer's request or reply has
@@ -144,6 +145,13 @@ int ib_cep_init_qp_attr(struct ib_cep *id, struct ib_qp_attr *attr, int *mask)
 }
 EXPORT_SYMBOL(ib_cep_init_qp_attr);
 
+static const struct ib_gid_attr *hold_source(const struct rdma_ah_attr *attr)
+{
+	if (attr->grh.sgid_attr)
+		rdma_hold_gid_attr(attr->grh.sgid_attr);
+	return attr->grh.sgid_attr;
+}
+
 /**
  * ib_cep_modify_qp() - move the QP one step
  * @id: the CEP
@@ -155,9 +163,23 @@ EXPORT_SYMBOL(ib_cep_init_qp_attr);
 int ib_cep_modify_qp(struct ib_cep *id, struct ib_qp *qp, enum ib_qp_state state)
 {
 	struct ib_qp_attr attr = { .qp_state = state };
-	int mask;
+	const struct ib_gid_attr *source, *alternate;
+	struct cep *cep = to_cep(id);
+	int mask, err;
 
-	return ib_cep_init_qp_attr(id, &attr, &mask) ?: ib_modify_qp(qp, &attr, mask);
+	spin_lock_irq(&cep->lock);
+	err = fill(cep, &attr, &mask);
+	source = hold_source(&attr.ah_attr);
+	alternate = hold_source(&attr.alt_ah_attr);
+	spin_unlock_irq(&cep->lock);
+
+	if (!err)
+		err = ib_modify_qp(qp, &attr, mask);
+	if (source)
+		rdma_put_gid_attr(source);
+	if (alternate)
+		rdma_put_gid_attr(alternate);
+	return err;
 }
 EXPORT_SYMBOL(ib_cep_modify_qp);
 
