@@ -298,7 +298,7 @@ static int ask_or_answer(struct cep *cep, struct cep_job *job)
  * @len: its length
  *
  * %CEP_EVENT_DISCONNECTED follows, and after timewait %CEP_EVENT_CLOSED. If both
- * sides ask at once, %CEP_EVENT_DISCONNECT_REQUEST may come first.
+ * sides ask at once, %CEP_EVENT_DISCONNECT_REQUEST may come first, and must be answered.
  *
  * Return: 0 or -EINVAL.
  */

@@ -191,7 +191,7 @@ static void callbacks_finish(struct ib_cep_channel *channel)
  * @attr: what the consumer's CEPs have in common; not kept
  *
  * Return: the channel, or ERR_PTR() of -ENOMEM, -EOPNOTSUPP for an unknown flag,
- * or -EINVAL for a user's channel with a handler.
+ * or -EINVAL for a user's channel with a handler, or name_owner without one.
  */
 struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *attr)
 {
@@ -200,7 +200,7 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 
 	if (attr->flags & ~CHANNEL_FLAGS)
 		return ERR_PTR(-EOPNOTSUPP);
-	if (user && attr->handler)
+	if ((user && attr->handler) || (attr->name_owner && !attr->handler))
 		return ERR_PTR(-EINVAL);
 	channel = kzalloc(sizeof(*channel), user ? GFP_KERNEL_ACCOUNT : GFP_KERNEL);
 	if (!channel)
@@ -242,9 +242,11 @@ EXPORT_SYMBOL(ib_cep_channel_open);
  * ib_cep_channel_close() - stop using the CM
  * @channel: one whose CEPs have all been destroyed
  *
- * What those still owe their peers goes on in the background, and pins neither
- * the consumer's module nor its namespace. This waits for a callback that has
- * destroyed its own CEP and is still running, so none of the channel's may call it.
+ * What those still owe their peers goes on in the background. It does not pin the
+ * consumer's module, nor its namespace once any address look-up has ended.
+ *
+ * This waits for a callback that has destroyed its own CEP and is still running, so
+ * none of the channel's may call it.
  */
 void ib_cep_channel_close(struct ib_cep_channel *channel)
 {

@@ -137,6 +137,10 @@ EXPORT_SYMBOL(ib_cep_create);
  * first callbacks of a listener's requests. Afterwards none runs, and queued
  * events are gone. It never waits for the wire or the adapter: the peer is told
  * in the background, with retries.
+ *
+ * So two callbacks must not destroy each other's CEPs. And a listener's context
+ * is in use until this returns: a request's first callback may follow even the
+ * listener's final event.
  */
 void ib_cep_destroy(struct ib_cep *id)
 {

@@ -189,7 +189,8 @@ EXPORT_SYMBOL(ib_cep_modify_qp);
  *
  * Call ib_device_put() once the QP is freed, and by the attempt's final event at
  * the latest: removal of the device ends the attempt, and then waits for the
- * reference. A QP that outlives its CEP needs an ib_client of the caller's own.
+ * reference. An idle CEP has no attempt to end, so put it too if the connect fails.
+ * A QP that outlives its CEP or waits for a connect needs an ib_client of its own.
  *
  * Return: the device with a reference, or NULL if there is none or it is going.
  */

@@ -556,6 +556,9 @@ struct cep_query_param {
  * @CEP_EVENT_ALTERNATE_REPLY: the outcome of this side's proposal.
  * @CEP_EVENT_SIDR_REQUEST: a query, on a new CEP. Respond or discard.
  * @CEP_EVENT_SIDR_REPLY: the answer to a query: a QP, or a refusal.
+ *
+ * Only the final event of an attempt is certain. A reject, the peer's disconnect
+ * or device removal can take the place of any other that a call should lead to.
  */
 enum cep_event_type {
 	CEP_EVENT_NONE,

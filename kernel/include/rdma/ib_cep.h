@@ -30,8 +30,9 @@ struct ib_cep {
 
 /**
  * enum ib_cep_channel_flags - how a channel's CEPs behave
- * @IB_CEP_CHANNEL_RECLAIM: make progress under memory reclaim. The handler then
- *	runs on a WQ_MEM_RECLAIM workqueue, and must obey its rules.
+ * @IB_CEP_CHANNEL_RECLAIM: run the handler on a WQ_MEM_RECLAIM workqueue, whose
+ *	rules it must obey, so that callbacks go on under memory reclaim. Resolving
+ *	a RoCE address still depends on ib_core's workqueue, which has no rescuer.
  * @IB_CEP_CHANNEL_USER: act for the calling process: charge its user and memory
  *	cgroup. Every call on such a channel may sleep.
  * @IB_CEP_CHANNEL_IB_CM: behave as users of <rdma/ib_cm.h> expect. Private data is
@@ -52,11 +53,11 @@ enum ib_cep_channel_flags {
  * @net: the namespace of addresses and devices; NULL for the initial one
  * @flags: &enum ib_cep_channel_flags
  * @handler: takes each event, in process context with no lock held, in order
- *	and one at a time for each CEP. It may sleep and may destroy any CEP, its
- *	own included. NULL if the consumer takes events with ib_cep_wait().
- * @name_owner: optional: name one CEP's owner better than @name does. Called in
- *	atomic context, never after ib_cep_destroy() and never for a request
- *	whose first event has not been handled.
+ *	and one at a time for each CEP. It may sleep, and may destroy CEPs as
+ *	ib_cep_destroy() describes. NULL if events are taken with ib_cep_wait().
+ * @name_owner: optional, with a handler: name one CEP's owner better than @name
+ *	does. Called in atomic context, never after ib_cep_destroy() and never
+ *	for a request whose first event has not been handled.
  */
 struct ib_cep_channel_attr {
 	const char *name;
