@@ -41,10 +41,12 @@ static int accept(struct ib_cm_id *id)
 {
 	struct ib_cm_rep_param reply = { .qp_num = cmbench_next_qpn(), .rnr_retry_count = 7 };
 
-	if (ib_send_cm_rep(id, &reply))
+	if (!try_module_get(THIS_MODULE))
 		return DESTROY_ID;
-	__module_get(THIS_MODULE);
-	return 0;
+	if (!ib_send_cm_rep(id, &reply))
+		return 0;
+	module_put(THIS_MODULE);
+	return DESTROY_ID;
 }
 
 static int on_passive(struct ib_cm_id *id, const struct ib_cm_event *event)

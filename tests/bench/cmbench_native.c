@@ -23,10 +23,12 @@ static void accept(struct ib_cep *cep)
 {
 	struct cep_conn_param reply = { .qpn = cmbench_next_qpn() };
 
-	if (ib_cep_accept(cep, &reply, NULL, 0))
+	if (!try_module_get(THIS_MODULE)) {
 		ib_cep_destroy(cep);
-	else
-		__module_get(THIS_MODULE);
+	} else if (ib_cep_accept(cep, &reply, NULL, 0)) {
+		ib_cep_destroy(cep);
+		module_put(THIS_MODULE);
+	}
 }
 
 static void on_passive(struct ib_cep *cep, const struct cep_event *event)
@@ -43,6 +45,7 @@ static void on_passive(struct ib_cep *cep, const struct cep_event *event)
 		break;
 	case CEP_EVENT_REJECTED:
 	case CEP_EVENT_FAILED:
+	case CEP_EVENT_CLOSED:
 		cmbench_passive_ready(false);
 		break;
 	default:
