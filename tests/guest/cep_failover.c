@@ -8,7 +8,7 @@
 
 #define QPN	0x4242
 
-static ullong service;
+static u64 service;
 module_param(service, ullong, 0444);
 MODULE_PARM_DESC(service, "the listener's service ID");
 
@@ -16,7 +16,7 @@ static uint lids[4];
 module_param_array(lids, uint, NULL, 0444);
 MODULE_PARM_DESC(lids, "source and destination of the first path, then of the second");
 
-static ullong guids[4];
+static u64 guids[4];
 module_param_array(guids, ullong, NULL, 0444);
 MODULE_PARM_DESC(guids, "the same ports' GUIDs");
 
