@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Linked into cepctl: it runs as if root, with /sys, /proc and the trace in the current directory. */
+/*
+ * Linked into cepctl: it runs as if root, and finds /sys, /proc, the trace and
+ * rdma(8)'s listing in the current directory.
+ */
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
@@ -13,6 +16,7 @@ typeof(fopen) __real_fopen, __wrap_fopen;
 typeof(glob) __real_glob, __wrap_glob;
 typeof(access) __real_access, __wrap_access;
 typeof(geteuid) __wrap_geteuid;
+typeof(popen) __real_popen, __wrap_popen;
 
 FILE *__wrap_fopen(const char *path, const char *mode)
 {
@@ -32,6 +36,11 @@ int __wrap_access(const char *path, int mode)
 uid_t __wrap_geteuid(void)
 {
 	return 0;
+}
+
+FILE *__wrap_popen(const char *command, const char *mode)
+{
+	return __real_popen("cat cm_ids", mode);
 }
 
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

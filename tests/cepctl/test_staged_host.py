@@ -173,3 +173,16 @@ def test_watch_matches_by_meaning(ask, spellings, lines):
 ])
 def test_list_filters_by_service(ask, options, states):
     assert [cep["state"] for cep in ask(f"list {options}")] == states
+
+
+def test_switch_escapes_the_names_of_owners(ask, tmp_path):
+    """A process can name itself so that rdma(8) shows it like a module."""
+    (tmp_path / "sys/module/rdma_cm").mkdir()
+    (tmp_path / "sys/module/rdma_cm/initstate").write_text("live")
+    (tmp_path / "cm_ids").write_text("link roce0/1 state LISTEN ps TCP comm [nvmet_rdma]\n"
+                                     "link roce0/1 state CONNECT ps TCP pid 9 comm [\x1b[2J]\n")
+
+    reasons = [each for each in ask("switch stock --dry-run")["errors"] if "connections" in each]
+
+    assert r"\x1b[2J has connections" in reasons
+    assert not [each for each in reasons if "nvmet" in each or not each.isprintable()]
