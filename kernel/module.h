@@ -13,6 +13,7 @@
 struct cep_settings {
 	u32 backlog;
 	u32 max_user_ceps;
+	u32 max_kernel_orphans;
 	bool reuse_qp;
 };
 

@@ -12,6 +12,7 @@ struct cep_policy cep_policy __read_mostly = CEP_DEFAULT_POLICY;
 struct cep_settings cep_settings __read_mostly = {
 	.backlog = 1024,
 	.max_user_ceps = 262144,
+	.max_kernel_orphans = 262144,
 };
 
 #define BOUNDED_PARAM(name, variable, low, high, description)				\
@@ -46,6 +47,8 @@ BOUNDED_PARAM(backlog, cep_settings.backlog, 1, CEP_BACKLOG_MAX,
 	      "Default number of requests that may wait at a listener");
 BOUNDED_PARAM(max_user_ceps, cep_settings.max_user_ceps, 1, INT_MAX,
 	      "CEPs that a user without CAP_SYS_RESOURCE may hold");
+BOUNDED_PARAM(max_kernel_orphans, cep_settings.max_kernel_orphans, 0, INT_MAX,
+	      "CEPs of kernel consumers and ib_cm that may linger after their destruction");
 
 module_param_named(early_resend, cep_policy.early_resend, bool, 0644);
 MODULE_PARM_DESC(early_resend, "Resend by the measured round trip, not only by the timeout");

@@ -6,8 +6,7 @@
 #include "cep.h"
 
 #define CHANNEL_FLAGS	(IB_CEP_CHANNEL_RECLAIM | IB_CEP_CHANNEL_USER | IB_CEP_CHANNEL_IB_CM)
-#define KERNEL_ORPHANS_MAX	262144
-#define LOOKUPS_MAX		16384	/* for each user, and for the kernel */
+#define LOOKUPS_MAX	16384	/* for each user, and for the kernel */
 
 struct cep_account {
 	struct hlist_node node;
@@ -137,7 +136,8 @@ bool cep_orphan_adopt(struct cep *cep)
 
 	cep->lingering = true;
 	if (!account)
-		return atomic_inc_return(&kernel_orphans) <= KERNEL_ORPHANS_MAX;
+		return atomic_inc_return(&kernel_orphans) <=
+		       READ_ONCE(cep_settings.max_kernel_orphans);
 	spin_lock(&account->lock);
 	list_add_tail(&cep->ready, &account->orphans);
 	spin_unlock(&account->lock);

@@ -30,7 +30,7 @@ static const char usage[] =
 	"  -t MS      the server sleeps this long over each request\n"
 	"  -m         libucm: make up QP numbers\n"
 	"  -r         libucm: resolve the path once, and reuse it\n"
-	"  -k         libucm: keep all connections until input comes, then close the file";
+	"  -k         keep all connections until input comes, then close the file";
 
 struct settings settings = { .count = 1, .window = 1 };
 struct ibv_pd *pd;

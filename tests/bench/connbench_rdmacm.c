@@ -109,6 +109,11 @@ static void rdmacm_disconnect(struct conn *conns, unsigned int count)
 	}
 }
 
+static void rdmacm_close(void)
+{
+	rdma_destroy_event_channel(channel);
+}
+
 static void rdmacm_listen(void)
 {
 	struct rdma_cm_id *listener;
@@ -144,6 +149,7 @@ const struct contender on_librdmacm = {
 	.open = rdmacm_open,
 	.connect = rdmacm_connect,
 	.disconnect = rdmacm_disconnect,
+	.close = rdmacm_close,
 	.listen = rdmacm_listen,
 	.serve = rdmacm_serve,
 };

@@ -46,6 +46,31 @@ def test_each_queued_disconnect_is_sent_once(cluster, ending):
 
 
 @pytest.mark.full
+def test_kernel_orphans_stop_at_their_limit(cluster):
+    far, near = cluster.guests(2, "ours")
+    switch, observer, limit = cluster.switch, Driver(near), COUNT // 4
+    tune(near, max_kernel_orphans=limit, timewait_max_us=1000)
+
+    # The second round finds the places of the first free again.
+    for _ in range(2):
+        server = connbench.Server(far, COUNT)
+        client = connbench.dial(near, far, COUNT, "-w 50 -k")
+        assert connbench.next_tally(client)["established"] == COUNT
+        server.wait_for("established")
+        switch.forget()
+        switch.drop("DREQ", count=None)
+        client.kill()
+
+        eventually(lambda: len({sent.local_comm_id for sent in switch.messages("DREQ", near)})
+                   == COUNT, "a DREQ for each connection")
+        eventually(lambda: [entry.state for entry in observer.entries()] == ["DREQ_SENT"] * limit,
+                   "the limit's worth of orphans")
+        switch.heal()
+        observer.wait_until_empty()
+        assert server.stop()["established"] == COUNT
+
+
+@pytest.mark.full
 def test_removal_does_not_wait_for_a_dead_next_hop(cluster):
     """Each attempt to find the next hop takes 1 s, and must not be repeated for every few CEPs."""
     count = 6000
@@ -78,3 +103,7 @@ def test_an_orphan_pins_no_namespace(cluster):
     guest.wait_until("[ ! -e /sys/class/net/witness ]")
     lost.wait()
     assert [entry.flags & C.ENTRY_ORPHAN for entry in pair.client.entries()] == [C.ENTRY_ORPHAN]
+
+    # Of the next namespaces, one is likely to get the dead one's memory.
+    for _ in range(16):
+        assert Driver(guest, command="unshare --net cep-driver").entries() == []
