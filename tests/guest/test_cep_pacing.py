@@ -88,7 +88,8 @@ def test_who_waits_behind_a_crowd(cluster):
 def test_a_queue_moves_on_in_batches(cluster):
     server, client = drivers(cluster)
     window, listener = 8, server.listen()
-    tune(client.guest, window=window, early_resend=0)
+    # A timeout frees slots too, but only a second after the last answer.
+    tune(client.guest, window=window, resend_min_us=SECOND)
     actives = [client.reach(server) for _ in range(2 * window)]
     for active in actives:
         active.connect(qpn=made_up_qpn(), **LONG)
@@ -97,7 +98,7 @@ def test_a_queue_moves_on_in_batches(cluster):
     def sent_after_an_answer(number):
         requests[number].accept(qpn=made_up_qpn())
         actives[number].expect("REPLY")
-        time.sleep(0.5)
+        time.sleep(0.25)
         return len({packet.local_comm_id for packet in cluster.switch.messages("REQ")})
 
     assert [sent_after_an_answer(number) for number in range(window // 2)] == [8, 8, 8, 12]
