@@ -104,6 +104,7 @@ def test_an_orphan_pins_no_namespace(cluster):
     lost.wait()
     assert [entry.flags & C.ENTRY_ORPHAN for entry in pair.client.entries()] == [C.ENTRY_ORPHAN]
 
-    # Of the next namespaces, one is likely to get the dead one's memory.
+    # Its memory is freed when the next one dies, and then goes to one of these.
+    guest.run("unshare --net true && sleep 1")
     for _ in range(16):
         assert Driver(guest, command="unshare --net cep-driver").entries() == []
