@@ -50,21 +50,22 @@
  * - EOPNOTSUPP: unknown operation or flag, a reserved field that is not zero,
  *   or a feature that the connection lacks.
  * - EPERM: the QP does not exist or is another user's.
- * - ERANGE: an accept asks for more than the request offered.
+ * - ERANGE: an accept asks for what the request does not offer.
  * - ETIME: a wait ended with no event.
  * - E2BIG: a count is past its limit, or a longer structure's excess is not zero.
  *
  * Events add these, negated, in &cep_event.status:
  *
  * - ECANCELED: this side cancelled, rejected or discarded.
+ * - ECONNABORTED: this side left a request unanswered until it expired.
  * - ECONNREFUSED: the peer said no; &cep_event.reason says why.
  * - ECOMM: the subnet administrator did not answer.
  * - EHOSTUNREACH: no answer to ARP or neighbour discovery, or the subnet
  *   administrator knows no path.
+ * - EMEDIUMTYPE: the IP route leaves by an interface that has no RDMA device.
  * - ENETDOWN: the local port is not active.
- * - ENETUNREACH: no IP route.
+ * - ENETUNREACH: no IP route, or none through the chosen device.
  * - ETIMEDOUT: &cep_event.unanswered went unanswered.
- * - ETIME: this side left a request unanswered until it expired.
  */
 
 #define CEP_DEVICE_PATH		"/dev/infiniband/cep"
@@ -158,7 +159,7 @@ enum cep_state {
 	X(PORT_REDIRECT,	25, "redirected to another port")			\
 	X(BAD_MTU,		26, "the path's MTU is too large for the peer")		\
 	X(TOO_FEW_READS,	27, "too few responder resources")			\
-	X(CONSUMER,		28, "refused by the peer's program")			\
+	X(CONSUMER,		28, "the peer's program refused, or exited")		\
 	X(BAD_RNR_RETRY,	29, "the RNR retry count is not acceptable")		\
 	X(DUPLICATE_COMM_ID,	30, "the communication ID is in use")			\
 	X(BAD_CLASS_VERSION,	31, "the peer speaks another version of the protocol")	\
@@ -361,7 +362,8 @@ enum cep_resolve_flags {
  * @zero: %CEP_ZERO_SL, %CEP_ZERO_TRAFFIC_CLASS
  * @pkey: default: the port's first
  * @sl: default: the subnet administrator's, or the VLAN's for @traffic_class
- * @traffic_class: for the QP and the CM's own packets
+ * @traffic_class: for the QP and the CM's own packets. Default: the subnet
+ *	administrator's, or on RoCE the port's; see &struct cep_port_defaults.
  */
 struct cep_resolve_param {
 	__u32 size;
@@ -403,6 +405,8 @@ enum cep_conn_flags {
 	CEP_CONN_NO_FLOW_CONTROL	= 1 << 1,
 	/* Connect: the peer dials too, and exactly one connection results. */
 	CEP_CONN_PEER_TO_PEER		= 1 << 2,
+	/* No MRA of the peer's extends timeout_us. */
+	CEP_CONN_HARD_TIMEOUT		= 1 << 3,
 };
 
 /**
@@ -417,23 +421,27 @@ enum cep_conn_flags {
  * @eecn: RD only: the local end-to-end context
  * @remote_eecn: RD connect only
  * @ece: passed to the peer
- * @timeout_us: connect: give up this long after the call, unless the peer asks for
- *	more time; also bounds a disconnect. Default 20 s, or what
- *	@remote_response_us adds up to over all tries.
- * @remote_response_us: connect: time the peer's CM has for each try; default: a
- *	share of @timeout_us
+ * @timeout_us: give up this long after the call, unless the peer asks for more
+ *	time; also bounds a disconnect. Default 20 s, or what @remote_response_us
+ *	adds up to over all tries; for an accept, what the request asks for.
+ * @remote_response_us: time the peer's CM has for each try; default: a share of
+ *	@timeout_us
  * @local_response_us: connect: time this side asks for each of the peer's tries
- * @ack_timeout_us: connect: for both QPs; default: from the path's packet
- *	lifetime and the adapters' ack delays
- * @mtu: connect: in bytes. Default: the path's, lowered if the peer objects.
- * @transport: connect: &enum cep_transport
+ * @ack_timeout_us: for this side's QP, and a connect proposes it for the peer's.
+ *	Default: from the path's packet lifetime and the adapters' ack delays; for
+ *	an accept, the request's.
+ * @mtu: in bytes. Default: the path's, lowered if the peer objects. An accept
+ *	cannot change the request's, and fails if that is larger.
+ * @transport: &enum cep_transport. An accept that names one must name the request's.
  * @responder_resources: RDMA reads to serve at once; default: all that the
  *	adapter and, for an accept, the request allow
  * @initiator_depth: RDMA reads to issue at once; default as above
- * @retry_count: connect: transport retries of both QPs, 0 to 7; default 7
+ * @retry_count: transport retries of this side's QP, 0 to 7, and a connect proposes
+ *	them for the peer's. Default 6, since soft-RoCE takes 7 as for ever; for an
+ *	accept, the request's up to 6.
  * @rnr_retry_count: receiver-not-ready retries of the peer's QP, 0 to 7;
  *	default 7, which means for ever
- * @cm_retries: connect: resends of each CM message, 0 to 15
+ * @cm_retries: resends of each CM message, 0 to 15; for an accept, at most the request's
  * @failover: accept: &enum cep_failover
  * @reserved: zero
  */
@@ -550,8 +558,8 @@ struct cep_query_param {
  * @CEP_EVENT_DISCONNECT_REQUEST: the peer is leaving. Disconnect or destroy.
  * @CEP_EVENT_DISCONNECTED: the connection is over; timewait begins.
  * @CEP_EVENT_CLOSED: always final: timewait has ended (status 0), this side
- *	gave up (-ECANCELED, -ETIME), a SIDR response has left (0), or the device
- *	is gone (-ENODEV).
+ *	gave up (-ECANCELED, -ECONNABORTED), a SIDR response has left (0), or the
+ *	device is gone (-ENODEV).
  * @CEP_EVENT_ALTERNATE_REQUEST: the peer proposes an alternate path. Respond.
  * @CEP_EVENT_ALTERNATE_REPLY: the outcome of this side's proposal.
  * @CEP_EVENT_SIDR_REQUEST: a query, on a new CEP. Respond or discard.
@@ -583,6 +591,10 @@ enum cep_event_flags {
 	CEP_EVENT_FINAL			= 1 << 0,
 	/* The CEP was made for this request, and now belongs to the receiver of the event. */
 	CEP_EVENT_NEW_CEP		= 1 << 1,
+	/* With a timeout or a reject: the peer's CM answered, but its program did not. */
+	CEP_EVENT_PEER_STALLED		= 1 << 2,
+	/* With a reject: the peer's program exited, or destroyed its CEP, without answering. */
+	CEP_EVENT_PEER_CLOSED		= 1 << 3,
 };
 
 enum cep_qp_flags {
@@ -711,7 +723,8 @@ struct cep_event {
  * @reserved: zero
  *
  * read() on the file gives the events of every CEP too, as many as fit, each of
- * %CEP_READ_EVENT_SIZE bytes.
+ * %CEP_READ_EVENT_SIZE bytes. Whoever takes several at once must skip those of a
+ * CEP that it has destroyed since.
  */
 struct cep_wait_param {
 	__u32 size;
@@ -1023,6 +1036,25 @@ struct cep_stats {
 	struct cep_counters out_counters;
 };
 
+/**
+ * struct cep_port_defaults - the argument of %CEP_IOC_PORT_DEFAULTS
+ * @size: sizeof(struct cep_port_defaults)
+ * @device: the device's ID
+ * @port: a RoCE port, counted from 1
+ * @traffic_class: for the paths that this file resolves through the port
+ * @reserved: zero
+ *
+ * A site sets the class in rdma_cm's default_roce_tos. That module stands on this
+ * one and cannot be called from it, so libucm reads the setting and passes it on.
+ */
+struct cep_port_defaults {
+	__u32 size;
+	__u32 device;
+	__u8 port;
+	__u8 traffic_class;
+	__u8 reserved[6];
+};
+
 /* The RDMA subsystem's ioctl type, in a range that it leaves unused. */
 #define CEP_IOC_TYPE		0x1b
 #define CEP_IOC_COMMAND		_IO(CEP_IOC_TYPE, 0xc0)
@@ -1030,5 +1062,6 @@ struct cep_stats {
 #define CEP_IOC_PORTS		_IO(CEP_IOC_TYPE, 0xc2)
 #define CEP_IOC_LIST		_IO(CEP_IOC_TYPE, 0xc3)
 #define CEP_IOC_STATS		_IO(CEP_IOC_TYPE, 0xc4)
+#define CEP_IOC_PORT_DEFAULTS	_IO(CEP_IOC_TYPE, 0xc5)
 
 #endif
