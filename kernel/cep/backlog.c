@@ -117,6 +117,8 @@ static noinline void turn_away(struct cep *child)
 		.step.arg.answer = &answer,
 	};
 
+	if (cep_listener_exists_for(child))
+		job.step.input = CEP_IN_DISCARD;
 	cep_run(child, &job);
 }
 

@@ -99,7 +99,7 @@ static int claim_and_run(struct cep *cep, struct cep_job *job, u8 transport)
 	    !cep_index_has_room_to_dial(cep))
 		return -ENOBUFS;
 	if (!cep->conn.ib_cm && transport != CEP_TRANSPORT_RD &&
-	    !cep_index_claim_qp(cep, job->step.arg.conn->qpn))
+	    !cep_index_claim_qp(cep, job->step.arg.conn->qpn, job->qp_identity))
 		return -EBUSY;
 	return cep_run(cep, job);
 }
@@ -163,6 +163,7 @@ int ib_cep_connect(struct ib_cep *id, const struct cep_conn_param *param,
 
 	if (!param->psn && !(param->zero & CEP_ZERO_PSN))
 		job.step.random = get_random_u32();
+	job.qp_identity = cep_qp_identity(cep, param->qpn);
 	hurry_disconnect(cep, param->qpn);
 	return call_request(cep, &job, CEP_MSG_REQ, data, len);
 }
@@ -182,7 +183,8 @@ static int start_reply(struct cep *cep, struct cep_job *job)
  * @data: private data
  * @len: its length
  *
- * The QP should be able to receive first. %CEP_EVENT_ESTABLISHED, %CEP_EVENT_REJECTED
+ * The QP should be able to receive first, and be moved to RTS afterwards if @param sets
+ * its retry count or ack timeout. %CEP_EVENT_ESTABLISHED, %CEP_EVENT_REJECTED
  * or %CEP_EVENT_FAILED follows, or if the RTU is lost, %CEP_EVENT_DISCONNECT_REQUEST.
  *
  * Return: 0, -EBUSY if another CEP has the QP, -ERANGE, -EINVAL or -EOPNOTSUPP.
@@ -193,6 +195,7 @@ int ib_cep_accept(struct ib_cep *id, const struct cep_conn_param *param,
 	struct cep_job job = { .step.input = CEP_IN_ACCEPT, .step.arg.conn = param };
 	struct cep *cep = to_cep(id);
 
+	job.qp_identity = cep_qp_identity(cep, param->qpn);
 	hurry_disconnect(cep, param->qpn);
 	return cep_keep(cep, &job, CEP_MSG_REP, data, len) ?: call_with(cep, &job, start_reply);
 }

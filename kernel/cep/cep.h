@@ -26,6 +26,7 @@
 
 #define CEP_NOTICES		8	/* events that can wait on one CEP */
 #define CEP_NOTICES_RESERVED	4	/* of them, for those that no message causes */
+#define CEP_LISTENER_NETS	16
 #define CEP_GREETERS		16	/* first callbacks that one listener runs at once */
 
 enum cep_index {
@@ -51,21 +52,23 @@ struct ib_cep_channel {
 	u32 flags;
 	u32 turnaround_us;
 	bool unlimited;
+	struct xarray traffic_classes;	/* by cep_port_index(): the defaults on RoCE */
 	struct pid *pid;
 	char name[32];
 
 	spinlock_t lock;		/* see above */
 	struct list_head ready;
 	wait_queue_head_t readers;
+	struct cep *waking;		/* under the wait queue's lock: whom it is woken for */
 };
 
 /* An event that waits to be delivered. The rest of it is read off the CEP then. */
 struct cep_notice {
 	u8 type;
 	u8 error;
-	u8 message;		/* received, or with ETIMEDOUT unanswered */
+	u8 message : 4;		/* received, or with ETIMEDOUT unanswered */
+	u8 flags : 4;		/* enum cep_event_flags */
 	u8 tries : 5;
-	u8 final : 1;
 	u8 has_letter : 1;
 };
 
@@ -111,7 +114,9 @@ struct cep {
 
 	struct timer_list timer;
 	struct work_struct expiry;
-	struct list_head ticket;	/* in a window's lane, a listener's queue or a look-up */
+	struct cep_resend *resend;
+	struct cep_window_entry paced;
+	struct list_head ticket;	/* in a listener's queue or a look-up */
 	union {
 		struct list_head ready;	/* on a courier's or channel's list; then among orphans */
 		struct work_struct delivery;
@@ -122,16 +127,17 @@ struct cep {
 
 	u32 remote_cm_qpn;
 	u32 outbound_lid;
+	u32 qp_identity;	/* of the QP whose number it claims */
 	u16 pkey_index;
 	u16 alternate_pkey_index;
 	u16 packet_pkey;
-	u16 source_port;		/* the active side's, for an IP service */
+	u16 source_port;		/* for an IP service: this side's, when it connects */
+	u16 remote_port;		/* and the peer's, when that does */
 	u8 first_notice;
 	u8 nr_notices;
-	u8 lane;			/* of its ticket */
 	u8 indexed;			/* bits by enum cep_index */
+	bool left_peer;			/* holds its destination without being a user */
 	bool dialable : 1;		/* its path came from a call, not from a request */
-	bool paced : 1;			/* its ticket is in use by its destination's window */
 	bool in_backlog : 1;
 	bool unseen : 1;		/* a request that its listener still owns */
 	bool ungreeted : 1;		/* its first callback has not returned */
@@ -150,6 +156,7 @@ struct cep_job {
 	struct cep_bytes *keep;			/* taken if the step succeeds */
 	const struct cep_answer_param *answer;	/* for a message that is sent just once */
 	const void *data;
+	u32 qp_identity;			/* CONNECT, ACCEPT */
 	u8 len;
 	bool has_ip_header;			/* keep has room for one */
 };
@@ -169,7 +176,9 @@ struct cep_greeter {
 struct cep_listener {
 	struct hlist_node node;
 	struct cep *cep;		/* holds a reference */
-	const struct net *net;		/* only ever compared */
+	const struct net *net;		/* for the devices that it sees; only ever compared */
+	u64 net_cookies[CEP_LISTENER_NETS];	/* its own; for ib_cm, its users' */
+	u8 nr_nets;			/* past the array, it stands for every namespace */
 	bool ib_cm;
 	u64 service_id;
 	u64 birth;			/* cep_ports_seen() when it began; ib_cm: its port's */
@@ -197,7 +206,6 @@ struct cep_listener {
 struct cep_request {
 	struct cep_packet *packet;
 	struct cep_binding binding;
-	struct net *net;
 	bool has_ip_header;
 	u16 source_port;
 };
@@ -256,7 +264,7 @@ typedef bool cep_match(const struct cep *cep, const void *key);
 int cep_index_init(void);
 void cep_index_exit(void);
 void cep_index_assign_id(struct cep *cep);
-bool cep_index_claim_qp(struct cep *cep, u32 qpn);
+bool cep_index_claim_qp(struct cep *cep, u32 qpn, u32 identity);
 bool cep_index_has_room_to_dial(const struct cep *cep);
 void cep_index_update(struct cep *cep);
 struct cep *cep_find_by_id(u32 id);
@@ -294,6 +302,7 @@ void cep_describe_path(const struct cep *cep, bool alternate, struct cep_path *p
 /* deliver.c */
 void cep_couriers_init(void);
 void cep_wake(struct cep *cep);
+void cep_wake_readers(struct cep *cep, __poll_t why);
 void cep_unready(struct cep *cep);
 void cep_call_back(struct cep *cep, struct cep_event *event);
 void cep_deliver(struct cep *cep, struct cep_event *event);
@@ -302,6 +311,7 @@ void cep_wait_for_callbacks(struct cep *cep);
 
 /* listener.c */
 struct cep_listener *cep_listener_find(const struct cep_request *request);
+bool cep_listener_exists_for(const struct cep *child);
 void cep_listener_stop(struct cep *cep);
 void cep_listener_put(struct cep_listener *listener);
 bool cep_discriminates(const struct cep_request *request, size_t offset, const u8 *bytes,
@@ -329,9 +339,12 @@ int cep_check_start(const struct cep *cep, enum cep_input input);
 int cep_keep(struct cep *cep, struct cep_job *job, enum cep_message kind, const void *data,
 	     size_t len);
 
+/* qp.c */
+u32 cep_qp_identity(struct cep *cep, u32 qpn);
+
 /* path.c */
 void cep_adopt_path(struct cep *cep, struct cep_binding *binding);
-u16 cep_pick_ip_port(void);
+u16 cep_pick_ip_port(struct net *net);
 
 /* lookup.c */
 struct cep_lookup_key {

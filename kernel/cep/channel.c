@@ -231,6 +231,7 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 	}
 	strscpy(channel->name, attr->name ?: "", sizeof(channel->name));
 	refcount_set(&channel->refs, 1);
+	xa_init(&channel->traffic_classes);
 	spin_lock_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->ready);
 	init_waitqueue_head(&channel->readers);
@@ -254,6 +255,33 @@ void ib_cep_channel_close(struct ib_cep_channel *channel)
 		callbacks_finish(channel);
 	if (channel->net)
 		put_net(channel->net);
+	xa_destroy(&channel->traffic_classes);
 	channel_put(channel);
 }
 EXPORT_SYMBOL(ib_cep_channel_close);
+
+/**
+ * ib_cep_set_port_defaults() - say what paths through a RoCE port get by default
+ * @channel: the channel whose later look-ups this is for
+ * @defaults: the port and its traffic class
+ *
+ * Return: 0, -ENODEV, -EAFNOSUPPORT off RoCE, -EOPNOTSUPP or -ENOMEM.
+ */
+int ib_cep_set_port_defaults(struct ib_cep_channel *channel,
+			     const struct cep_port_defaults *defaults)
+{
+	unsigned long index = cep_port_index(defaults->device, defaults->port);
+	struct cep_port *port;
+	int err = -ENODEV;
+
+	if (memchr_inv(defaults->reserved, 0, sizeof(defaults->reserved)))
+		return -EOPNOTSUPP;
+	rcu_read_lock();
+	port = xa_load(&cep_ports, index);
+	if (port && cep_port_usable(port, channel->net, defaults->device, 0))
+		err = port->roce ? 0 : -EAFNOSUPPORT;
+	rcu_read_unlock();
+	return err ?: xa_err(xa_store(&channel->traffic_classes, index,
+				      xa_mk_value(defaults->traffic_class), GFP_KERNEL_ACCOUNT));
+}
+EXPORT_SYMBOL(ib_cep_set_port_defaults);

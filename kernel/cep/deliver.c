@@ -162,6 +162,20 @@ void cep_flush_callbacks(void)
 	}
 }
 
+/* @why is EPOLLIN for an event, or EPOLLPRI, which pollers ignore, for the CEP's destruction. */
+void cep_wake_readers(struct cep *cep, __poll_t why)
+{
+	struct ib_cep_channel *channel = cep->channel;
+
+	if (!wq_has_sleeper(&channel->readers))
+		return;
+	spin_lock(&channel->readers.lock);
+	channel->waking = cep;
+	wake_up_locked_poll(&channel->readers, why);
+	channel->waking = NULL;
+	spin_unlock(&channel->readers.lock);
+}
+
 /* The caller holds the CEP's lock, or that of its open listener. */
 void cep_wake(struct cep *cep)
 {
@@ -177,8 +191,7 @@ void cep_wake(struct cep *cep)
 	if (list_empty(&cep->ready))
 		list_add_tail(&cep->ready, &channel->ready);
 	spin_unlock(&channel->lock);
-	if (wq_has_sleeper(&channel->readers))
-		wake_up_poll(&channel->readers, EPOLLIN | EPOLLRDNORM);
+	cep_wake_readers(cep, EPOLLIN | EPOLLRDNORM);
 }
 
 void cep_unready(struct cep *cep)

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Gives inputs to the state machine, and carries out all that it decides. */
-#include <linux/hash.h>
-
 #include "cep.h"
 #include "trace.h"
 
 #define SUSPICIOUS_TRIES	(CEP_EARLY_RESENDS + 1)
 
-static void transmit(struct cep *cep, const struct cep_job *job)
+/* Nothing that a CEP sends later may overtake its resend. Returns true if that never left. */
+static bool cancel_resend(struct cep *cep)
+{
+	struct cep_resend *resend = cep->resend;
+
+	cep->resend = NULL;
+	return resend && cep_resend_cancel(resend);
+}
+
+/* A message in the state that asks for it can wait for a handle; any other must leave now. */
+static void transmit(struct cep *cep, const struct cep_job *job, bool can_wait)
 {
 	const struct cep_effects *effects = &job->step.out;
 	/* The peer may have moved to the alternate path before this side's consumer knows. */
@@ -15,7 +23,7 @@ static void transmit(struct cep *cep, const struct cep_job *job)
 	struct cep_peer *peer = alternate ? cep->alternate_peer : cep->peer;
 	struct cep_envelope envelope = {
 		.remote_qpn = cep->remote_cm_qpn,
-		.flow_label = effects->resend && !alternate ? cep->conn.path.flow_label : 0,
+		.flow_label = cep->conn.path.flow_label,
 		/* A query is answered on the partition that it came by, whatever it names. */
 		.pkey = effects->send == CEP_MSG_SIDR_REP ? cep->packet_pkey : cep->conn.pkey,
 		.pkey_index = alternate ? cep->alternate_pkey_index : cep->pkey_index,
@@ -39,28 +47,25 @@ static void transmit(struct cep *cep, const struct cep_job *job)
 	}
 	if (job->step.input == CEP_IN_TIMER && cep->conn.wait.tries > SUSPICIOUS_TRIES)
 		cep_peer_suspect(peer);
+	if (can_wait && effects->resend && !alternate && envelope.flow_label)
+		envelope.detour = &cep->resend;
 	cep_send(peer, &msg, &envelope);
 }
 
 static void leave_window(struct cep *cep, const struct cep_step *step)
 {
 	const struct cep_wait *wait = &cep->conn.wait;
-	bool leave = cep->paced && (step->out.answered || !(wait->queued || wait->in_window));
+	bool leave = cep->paced.queue && (step->out.answered || !(wait->queued || wait->in_window));
 
 	if (leave || step->out.answered || step->out.lost)
-		cep_pacing_settle(cep->peer, leave ? &cep->ticket : NULL, cep->lane, step);
-	if (leave)
-		cep->paced = false;
+		cep_pacing_settle(cep->peer, leave ? &cep->paced : NULL, step);
 }
 
 /* Returns true if the CEP's queued message may go at once. */
 static bool enter_window(struct cep *cep)
 {
-	if (!cep->conn.wait.queued || cep->paced)
-		return false;
-	cep->paced = true;
-	cep->lane = cep->destroyed ? CEP_ORPHAN_LANE : hash_64(cep->conn.service_id, CEP_LANE_BITS);
-	return cep_pacing_enter(cep->peer, &cep->ticket, cep->lane);
+	return cep->conn.wait.queued && !cep->paced.queue &&
+	       cep_pacing_enter(cep->peer, &cep->paced, cep->conn.service_id, cep->destroyed);
 }
 
 static void set_timer(struct cep *cep, u64 now)
@@ -113,6 +118,7 @@ static int run_once(struct cep *cep, struct cep_job *job)
 	enum cep_state old = cep->conn.state;
 	struct cep_step *step = &job->step;
 	int err = cep_step(&cep->conn, step);
+	bool moved = cep->conn.state != old, slow = false;
 
 	if (err)
 		return err;
@@ -123,15 +129,17 @@ static int run_once(struct cep *cep, struct cep_job *job)
 	}
 	leave_window(cep, step);
 	take_note(cep, step);
+	if (unlikely(cep->resend) && (moved || step->out.send || step->out.new_id))
+		slow = cancel_resend(cep);
 	if (step->out.send)
-		transmit(cep, job);
+		transmit(cep, job, !moved && !slow);
 	if (step->out.new_id)
 		cep_index_assign_id(cep);
 	if (cep->outgoing && !cep_may_resend(&cep->conn, cep->outgoing->message)) {
 		kfree(cep->outgoing);
 		cep->outgoing = NULL;
 	}
-	if (cep->conn.state != old) {
+	if (moved) {
 		trace_cep_state(&cep->conn, cep->peer, old, step->out.status);
 		leave_state(cep, old);
 	}
@@ -225,18 +233,18 @@ void cep_expiry_work(struct work_struct *work)
 	cep_put(cep);
 }
 
-void cep_ticket_hold(struct list_head *ticket)
+void cep_ticket_hold(struct cep_window_entry *entry)
 {
-	cep_get(container_of(ticket, struct cep, ticket));
+	cep_get(container_of(entry, struct cep, paced));
 }
 
-void cep_ticket_granted(struct list_head *ticket)
+void cep_ticket_granted(struct cep_window_entry *entry)
 {
-	struct cep *cep = container_of(ticket, struct cep, ticket);
+	struct cep *cep = container_of(entry, struct cep, paced);
 
 	spin_lock_irq(&cep->lock);
 	/* It may have given the slot back, and even have queued again, before the lock was had. */
-	if (cep->paced && list_empty(ticket))
+	if (entry->queue && list_empty(&entry->node))
 		cep_input(cep, CEP_IN_TURN);
 	spin_unlock_irq(&cep->lock);
 	cep_put(cep);

@@ -80,7 +80,8 @@ void cep_event_post(struct cep *cep, struct cep_job *job)
 		.error = -step->out.status,
 		.message = step->msg ? step->msg->kind : step->out.unanswered,
 		.tries = step->out.unanswered ? cep->conn.wait.tries : 0,
-		.final = cep->conn.state == CEP_STATE_IDLE,
+		.flags = step->out.event_flags |
+			 (cep->conn.state == CEP_STATE_IDLE ? CEP_EVENT_FINAL : 0),
 		.has_letter = !!job->letter,
 	};
 	while (*last)
@@ -133,7 +134,7 @@ void cep_describe_ends(const struct cep *cep, struct cep_addr *local, struct cep
 	local->family = CEP_FAMILY_IP;
 	remote->family = CEP_FAMILY_IP;
 	server->ip_port = conn->service_id & CEP_IP_PORT_MASK;
-	client->ip_port = cep->source_port;
+	client->ip_port = conn->terms.passive ? cep->remote_port : cep->source_port;
 	if (peer && rdma_link_local_addr((struct in6_addr *)conn->path.dgid)) {
 		local->scope_id = peer->ifindex;
 		remote->scope_id = peer->ifindex;
@@ -250,7 +251,7 @@ bool cep_event_take(struct cep *cep, struct cep_event *event)
 		describe_connection(cep, event);
 	event->type = notice.type;
 	event->status = -notice.error;
-	event->flags = notice.final ? CEP_EVENT_FINAL : 0;
+	event->flags = notice.flags;
 	event->tries = notice.tries;
 	if (notice.error == ETIMEDOUT)
 		event->unanswered = notice.message;

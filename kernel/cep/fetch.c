@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* For consumers without a handler: taking events, and waiting for them. */
+#include <linux/poll.h>
+
 #include "cep.h"
 
 /* Returns the CEP that the event is about. */
@@ -79,13 +81,57 @@ EXPORT_SYMBOL(ib_cep_channel_ready);
  * ib_cep_channel_waitqueue() - where to wait for events
  * @channel: one without a handler
  *
- * Return: a queue whose sleepers are woken for each event.
+ * Return: a queue whose sleepers are woken for each event, or one of the exclusive.
  */
 wait_queue_head_t *ib_cep_channel_waitqueue(struct ib_cep_channel *channel)
 {
 	return &channel->readers;
 }
 EXPORT_SYMBOL(ib_cep_channel_waitqueue);
+
+static int wake_reader(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
+{
+	struct ib_cep_reader *reader = container_of(entry, struct ib_cep_reader, entry);
+	struct cep *cep = reader->channel->waking;
+	bool wanted = !reader->count && key_to_poll(key) & EPOLLIN;
+	size_t i;
+
+	for (i = 0; cep && !wanted && i < reader->count; i++)
+		wanted = reader->handles[i] == cep->public.handle;
+	return wanted ? woken_wake_function(entry, mode, flags, key) : 0;
+}
+
+/**
+ * ib_cep_reader_add() - get ready to sleep in wait_woken(), as one of many readers
+ * @reader: with its channel and handles filled in
+ *
+ * An event wakes those that name its CEP, and one of those that take any.
+ * Destroying a CEP wakes those that name it.
+ */
+void ib_cep_reader_add(struct ib_cep_reader *reader)
+{
+	init_waitqueue_func_entry(&reader->entry, wake_reader);
+	reader->entry.private = current;
+	if (reader->count)
+		add_wait_queue(&reader->channel->readers, &reader->entry);
+	else
+		add_wait_queue_exclusive(&reader->channel->readers, &reader->entry);
+}
+EXPORT_SYMBOL(ib_cep_reader_add);
+
+/**
+ * ib_cep_reader_remove() - undo ib_cep_reader_add()
+ * @reader: the reader, which may have been woken for events that it leaves to the next
+ */
+void ib_cep_reader_remove(struct ib_cep_reader *reader)
+{
+	struct ib_cep_channel *channel = reader->channel;
+
+	remove_wait_queue(&channel->readers, &reader->entry);
+	if (!reader->count && wq_has_sleeper(&channel->readers) && first_ready(channel))
+		wake_up_poll(&channel->readers, EPOLLIN | EPOLLRDNORM);
+}
+EXPORT_SYMBOL(ib_cep_reader_remove);
 
 static struct ib_cep *get_among(struct ib_cep_channel *channel, struct ib_cep *const *ceps,
 				size_t count, struct cep_event *event)

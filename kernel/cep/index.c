@@ -147,16 +147,22 @@ static u32 dialling_hash(const u8 *gid, u64 service_id)
 	return jhash(gid, 16, cep_service_hash(service_id));
 }
 
-static bool same_device(const struct cep *cep, const void *other)
+/* A claim outlives its QP, whose number the adapter may give to another. */
+static bool is_same_qp(const struct cep *cep, const void *key)
 {
-	return device_of(cep) == device_of(other);
+	const struct cep *other = key;
+
+	return device_of(cep) == device_of(other) &&
+	       (cep->qp_identity == other->qp_identity || !cep->qp_identity || !other->qp_identity);
 }
 
 /* The next cep_index_update() undoes a claim that the state does not bear out. */
-bool cep_index_claim_qp(struct cep *cep, u32 qpn)
+bool cep_index_claim_qp(struct cep *cep, u32 qpn, u32 identity)
 {
-	return cep->indexed & BIT(CEP_BY_LOCAL_QP) ||
-	       insert(cep, CEP_BY_LOCAL_QP, local_qp_hash(device_of(cep), qpn), same_device);
+	if (cep->indexed & BIT(CEP_BY_LOCAL_QP))
+		return true;
+	cep->qp_identity = identity;
+	return insert(cep, CEP_BY_LOCAL_QP, local_qp_hash(device_of(cep), qpn), is_same_qp);
 }
 
 bool cep_index_has_room_to_dial(const struct cep *cep)
@@ -196,7 +202,8 @@ static unsigned long indexes_wanted(const struct cep *cep)
 		return 0;
 	if (cep_holds_remote_id(conn))
 		wanted |= BIT(CEP_BY_REMOTE_ID);
-	if (cep_holds_remote_qp(conn))
+	/* Nobody is left to mistake a new connection's packets for the old one's. */
+	if (cep_holds_remote_qp(conn) && !cep->destroyed)
 		wanted |= BIT(CEP_BY_REMOTE_QP);
 	if (cep->indexed & BIT(CEP_BY_LOCAL_QP) && !cep->destroyed &&
 	    cep_holds_local_qp(conn, READ_ONCE(cep_settings.reuse_qp)))
@@ -238,12 +245,18 @@ struct cep *cep_find_by_id(u32 id)
 	return find(CEP_BY_ID, id, anything, NULL);
 }
 
+/* A peer may use an ID again as soon as it has finished with it, or after a restart. */
 static bool has_sender(const struct cep *cep, const void *key)
 {
+	const struct cep_terms *terms = &cep->conn.terms;
 	const struct cep_packet *packet = key;
+	const struct cep_msg *msg = &packet->msg;
 
-	return cep->conn.terms.remote_id == packet->msg.sender_id &&
-	       cep->conn.terms.remote_guid == packet->msg.guid && cep_is_from(cep, packet);
+	if ((cep->destroyed || cep->conn.state == CEP_STATE_TIMEWAIT) &&
+	    (msg->qpn != terms->remote_qpn || msg->psn != terms->send_psn))
+		return false;
+	return terms->remote_id == msg->sender_id && terms->remote_guid == msg->guid &&
+	       cep_is_from(cep, packet);
 }
 
 struct cep *cep_find_by_sender(const struct cep_packet *packet)

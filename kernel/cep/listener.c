@@ -3,7 +3,13 @@
  * The table of listeners, and the one rule for overlaps: the most specific
  * listener wins. Two that could both match a request may coexist only if they
  * have one owner and one is more specific.
+ *
+ * rdma_cm has one ib_cm listener for a service on a device, whatever the namespace. That
+ * one counts as being in the namespaces of the tasks that asked for it, and gets the
+ * requests of any other only if no native listener there wants them.
  */
+#include <linux/nsproxy.h>
+
 #include "cep.h"
 #include "protocol/ip.h"
 
@@ -61,8 +67,6 @@ static u32 pattern_rank(const struct cep_gid_pattern *pattern)
 /* Discriminator length counts most, then the remote address, the local one, and the device. */
 static u32 rank(const struct cep_listener *listener)
 {
-	if (listener->ib_cm)
-		return U32_MAX;
 	return listener->len << 24 | pattern_rank(&listener->remote_pattern) << 16 |
 	       pattern_rank(&listener->local_pattern) << 8 |
 	       (!!listener->local.device + !!listener->local.port + !!listener->local.scope_id);
@@ -76,10 +80,46 @@ static bool discriminators_overlap(const struct cep_listener *a, const struct ce
 				       b->discriminator + start - b->offset, end - start);
 }
 
+static bool is_in_net(const struct cep_listener *listener, u64 net_cookie)
+{
+	/* Pairs with add_net(). */
+	int i = smp_load_acquire(&listener->nr_nets);
+
+	if (i > CEP_LISTENER_NETS)
+		return true;
+	while (i--)
+		if (listener->net_cookies[i] == net_cookie)
+			return true;
+	return false;
+}
+
+static void add_net(struct cep_listener *listener, u64 net_cookie)
+{
+	if (is_in_net(listener, net_cookie))
+		return;
+	if (listener->nr_nets < CEP_LISTENER_NETS)
+		listener->net_cookies[listener->nr_nets] = net_cookie;
+	/* Requests read the array without the table's lock. */
+	smp_store_release(&listener->nr_nets, listener->nr_nets + 1);
+}
+
+/* <rdma/ib_cm.h> does not say whom a listen is for. */
+static u64 callers_net(void)
+{
+	return (current->nsproxy ? current->nsproxy->net_ns : &init_net)->net_cookie;
+}
+
+/* Whether @native stands in the way of an ib_cm listener that a task in this namespace wants. */
+static bool excludes_ib_cm(const struct cep_listener *native, u64 net_cookie)
+{
+	return native->net_cookies[0] == net_cookie ||
+	       (!cep_service_is_ip(native->service_id) && net_eq(native->net, &init_net));
+}
+
 /* rdma_cm gives up on a device where it cannot listen, so a new device goes to it. */
 static bool takes_new_device(const struct cep_listener *new, const struct cep_listener *old)
 {
-	return new->ib_cm && !old->local.device && new->birth > old->birth;
+	return !old->local.device && new->birth > old->birth;
 }
 
 static bool conflict(const struct cep_listener *new, const struct cep_listener *old)
@@ -87,10 +127,13 @@ static bool conflict(const struct cep_listener *new, const struct cep_listener *
 	if (new->service_id != old->service_id ||
 	    !may_be_equal(new->local.device, old->local.device))
 		return false;
-	if (new->ib_cm || old->ib_cm)
-		return !takes_new_device(new, old);
+	if (old->ib_cm)
+		return new->ib_cm || !cep_service_is_ip(new->service_id) ||
+		       is_in_net(old, new->net_cookies[0]);
+	if (new->ib_cm)
+		return excludes_ib_cm(old, new->net_cookies[0]) && !takes_new_device(new, old);
 	if ((new->flags ^ old->flags) & CEP_LISTEN_SIDR ||
-	    (cep_service_is_ip(new->service_id) && new->net != old->net))
+	    (cep_service_is_ip(new->service_id) && new->net_cookies[0] != old->net_cookies[0]))
 		return false;
 	if (!may_be_equal(new->local.port, old->local.port) ||
 	    !may_be_equal(new->local.scope_id, old->local.scope_id) ||
@@ -110,7 +153,8 @@ static bool is_free(const struct cep_listener *new, bool exclusive)
 
 	hash_for_each_possible(listeners, old, node, cep_service_hash(new->service_id))
 		if (old->service_id == new->service_id &&
-		    (exclusive || conflict(new, old) || ++sharing >= LISTENERS_PER_SERVICE))
+		    (exclusive || conflict(new, old) ||
+		     (!new->ib_cm && ++sharing >= LISTENERS_PER_SERVICE)))
 			return false;
 	return true;
 }
@@ -127,7 +171,7 @@ static int publish(struct cep_listener *listener)
 	spin_lock(&listeners_lock);
 	while (!free && tries--) {
 		if (pick_port)
-			listener->service_id = wanted + cep_pick_ip_port();
+			listener->service_id = wanted + cep_pick_ip_port(listener->cep->channel->net);
 		else if (pick_id)
 			listener->service_id = CEP_ASSIGN_SERVICE_ID + ++services_assigned;
 		free = is_free(listener, pick_port || pick_id);
@@ -161,7 +205,11 @@ static int check_local(struct cep_listener *listener)
 	const struct cep_gid_pattern *pattern = &listener->local_pattern;
 	const struct net *net = listener->net;
 	const struct cep_addr *local = &listener->local;
-	struct cep_gid_query query = { .gid = local->gid, .net = net, .ifindex = local->scope_id };
+	struct cep_gid_query query = {
+		.gid = local->gid,
+		.net_cookie = cep_net_cookie(net),
+		.ifindex = local->scope_id,
+	};
 	bool exact = (pattern->mask[0] & pattern->mask[1]) == U64_MAX;
 	int err = local->device || local->port ? -ENODEV : -EADDRNOTAVAIL;
 	const struct ib_gid_attr *attr;
@@ -198,6 +246,7 @@ static void describe(struct cep_listener *listener, struct cep *cep,
 
 	listener->cep = cep;
 	listener->net = cep->channel->net;
+	add_net(listener, ib_cm ? callers_net() : cep->channel->net_cookie);
 	listener->ib_cm = ib_cm;
 	listener->local = *local;
 	listener->remote = param->remote;
@@ -259,7 +308,8 @@ static int start(struct cep *cep, struct cep_listener *listener, struct cep_list
  *
  * Each request arrives as the first event of a new CEP, which the consumer then
  * owns and must destroy. ib_cep_cancel() and ib_cep_destroy() stop listening, and
- * reject the requests that no event has shown yet.
+ * reject the requests that no event has shown yet, unless another listener can
+ * take their repeats.
  *
  * Return: 0, -EBADFD, -EADDRINUSE, -EADDRNOTAVAIL, -EAFNOSUPPORT, -ENODEV,
  * -EMSGSIZE for a discriminator that no request could hold, -EINVAL, -EOPNOTSUPP
@@ -290,6 +340,46 @@ int ib_cep_listen(struct ib_cep *id, struct cep_listen_param *param)
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_listen);
+
+static int share(struct cep_listener *listener, u64 net_cookie)
+{
+	const struct cep_listener *other;
+
+	if (is_in_net(listener, net_cookie))
+		return 0;
+	hash_for_each_possible(listeners, other, node, cep_service_hash(listener->service_id))
+		if (!other->ib_cm && other->service_id == listener->service_id &&
+		    may_be_equal(other->local.device, listener->local.device) &&
+		    excludes_ib_cm(other, net_cookie) && !takes_new_device(listener, other))
+			return -EADDRINUSE;
+	add_net(listener, net_cookie);
+	return 0;
+}
+
+/**
+ * ib_cep_share_listener() - let the calling task use a listener too
+ * @id: a listener on an %IB_CEP_CHANNEL_IB_CM channel
+ *
+ * Native listeners in the task's namespace cannot have the service afterwards.
+ *
+ * Return: 0, -EADDRINUSE if one has it already, or -EBADFD.
+ */
+int ib_cep_share_listener(struct ib_cep *id)
+{
+	struct cep *cep = to_cep(id);
+	unsigned long flags;
+	int err = -EBADFD;
+
+	spin_lock_irqsave(&cep->lock, flags);
+	if (cep->conn.ib_cm && cep->conn.state == CEP_STATE_LISTEN) {
+		spin_lock(&listeners_lock);
+		err = share(cep->listener, callers_net());
+		spin_unlock(&listeners_lock);
+	}
+	spin_unlock_irqrestore(&cep->lock, flags);
+	return err;
+}
+EXPORT_SYMBOL(ib_cep_share_listener);
 
 void cep_listener_put(struct cep_listener *listener)
 {
@@ -325,35 +415,78 @@ bool cep_discriminates(const struct cep_request *request, size_t offset, const u
 	return offset + len <= msg->data_len && (!len || !memcmp(msg->data + offset, bytes, len));
 }
 
-static bool matches(const struct cep_listener *listener, const struct cep_request *request)
+/* Whether the listener would take a request that came this way, whatever its private data. */
+static bool covers(const struct cep_listener *listener, const struct cep_peer *peer,
+		   const struct cep_route *route, u64 service_id, bool sidr)
 {
-	const struct cep_route *route = &request->binding.route;
-	const struct cep_port *port = request->packet->port;
-	const struct cep_msg *msg = &request->packet->msg;
 	const struct cep_addr *local = &listener->local;
-	const struct net *net = listener->net;
 
-	if (listener->service_id != msg->service_id ||
-	    !cep_port_usable(port, net, local->device, local->port))
+	if (listener->service_id != service_id || READ_ONCE(listener->closed) ||
+	    !cep_port_usable(peer->port, listener->net, local->device, local->port))
 		return false;
 	if (listener->ib_cm)
 		return true;
-	return (msg->kind == CEP_MSG_SIDR_REQ) == !!(listener->flags & CEP_LISTEN_SIDR) &&
-	       (!port->roce || net == request->net) &&
-	       (!local->scope_id || local->scope_id == request->binding.peer->ifindex) &&
+	return sidr == !!(listener->flags & CEP_LISTEN_SIDR) &&
+	       (!peer->port->roce || listener->net_cookies[0] == peer->net_cookie) &&
+	       (!local->scope_id || local->scope_id == peer->ifindex) &&
 	       pattern_matches(&listener->local_pattern, route->sgid, route->slid) &&
-	       pattern_matches(&listener->remote_pattern, route->dgid, route->dlid) &&
-	       cep_discriminates(request, listener->offset, listener->discriminator, listener->len);
+	       pattern_matches(&listener->remote_pattern, route->dgid, route->dlid);
+}
+
+/* Zero if the listener does not want the request; otherwise the highest gets it. */
+static u32 precedence(const struct cep_listener *listener, const struct cep_request *request)
+{
+	const struct cep_msg *msg = &request->packet->msg;
+	const struct cep_peer *peer = request->binding.peer;
+
+	if (!covers(listener, peer, &request->binding.route, msg->service_id,
+		    msg->kind == CEP_MSG_SIDR_REQ))
+		return 0;
+	if (listener->ib_cm)
+		return !cep_service_is_ip(msg->service_id) || is_in_net(listener, peer->net_cookie) ?
+		       U32_MAX : 1;
+	return cep_discriminates(request, listener->offset, listener->discriminator, listener->len) ?
+	       listener->rank + 2 : 0;
+}
+
+static struct cep_listener *find_best(const struct cep_request *request)
+{
+	u32 hash = cep_service_hash(request->packet->msg.service_id), highest = 0, each;
+	struct cep_listener *listener, *best = NULL;
+
+	hash_for_each_possible_rcu(listeners, listener, node, hash) {
+		each = precedence(listener, request);
+		if (each > highest) {
+			highest = each;
+			best = listener;
+		}
+	}
+	return best;
 }
 
 /* Returns a reference, or NULL. Call inside an RCU read section. */
 struct cep_listener *cep_listener_find(const struct cep_request *request)
 {
-	u32 hash = cep_service_hash(request->packet->msg.service_id);
-	struct cep_listener *listener, *best = NULL;
+	struct cep_listener *best;
 
-	hash_for_each_possible_rcu(listeners, listener, node, hash)
-		if ((!best || listener->rank > best->rank) && matches(listener, request))
-			best = listener;
-	return best && refcount_inc_not_zero(&best->refs) ? best : NULL;
+	/* One that has lost its last reference is closed, and will not be found again. */
+	do
+		best = find_best(request);
+	while (best && !refcount_inc_not_zero(&best->refs));
+	return best;
+}
+
+/* Whether another listener might take a locked request that its own no longer can. */
+bool cep_listener_exists_for(const struct cep *child)
+{
+	const struct cep_conn *conn = &child->conn;
+	const struct cep_listener *listener;
+	bool found = false;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(listeners, listener, node, cep_service_hash(conn->service_id))
+		found |= covers(listener, child->peer, &conn->path, conn->service_id,
+				conn->state == CEP_STATE_SIDR_REQ_RCVD);
+	rcu_read_unlock();
+	return found;
 }

@@ -6,10 +6,10 @@
  */
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
-#include <net/route.h>
 
 #include "cep.h"
 #include "compat.h"
+#include "port/ip_route.h"
 
 #define LOOKUP_MS		1000
 #define SA_ABSENT_MS		100	/* before asking again on a port with no known SA */
@@ -21,6 +21,7 @@ struct cep_lookup {
 	struct list_head waiters;
 	struct delayed_work work;
 	bool asked;
+	bool silent;		/* nobody answered, so it is worth asking again */
 	int status;
 	struct cep_path path;
 	struct rdma_dev_addr next_hop;
@@ -37,6 +38,7 @@ static void finish(struct cep_lookup *lookup);
 static void answered(struct cep_lookup *lookup, int status, unsigned int delay_ms)
 {
 	lookup->status = status;
+	lookup->silent = status == -ECOMM;
 	queue_delayed_work(cep_address_wq, &lookup->work, msecs_to_jiffies(delay_ms));
 }
 
@@ -48,37 +50,43 @@ static void route_found(int status, struct sockaddr *source, struct rdma_dev_add
 	if (!status)
 		rdma_ip2gid(source, (union ib_gid *)lookup->path.sgid);
 	lookup->status = status ? -EHOSTUNREACH : 0;
+	lookup->silent = status == -ETIMEDOUT;
 	finish(lookup);
 }
 
 static void ask_routing_table(struct cep_lookup *lookup)
 {
 	const struct cep_lookup_key *key = &lookup->key;
+	struct cep_ip_source from = {
+		.device = key->device,
+		.port = key->port,
+		.ifindex = key->ifindex,
+	};
 	struct sockaddr_in6 source, destination;
 	union ib_gid gid;
-	int err;
+	int err = 0;
 
-	memcpy(gid.raw, key->sgid, sizeof(gid));
+	memcpy(from.gid, key->sgid, sizeof(from.gid));
+	rcu_read_lock();
+	if (!cep_gid_is_set(from.gid))
+		err = cep_ip_choose_source(key->net, key->dgid, &from);
+	rcu_read_unlock();
+	if (err) {
+		answered(lookup, err, 0);
+		return;
+	}
+
+	memcpy(gid.raw, from.gid, sizeof(gid));
 	rdma_gid2ip((struct sockaddr *)&source, &gid);
 	memcpy(gid.raw, key->dgid, sizeof(gid));
 	rdma_gid2ip((struct sockaddr *)&destination, &gid);
 	lookup->next_hop.net = key->net;
-	lookup->next_hop.bound_dev_if = key->ifindex;
+	lookup->next_hop.bound_dev_if = from.ifindex;
 
-	err = rdma_resolve_ip(cep_gid_is_set(key->sgid) ? (struct sockaddr *)&source : NULL,
-			      (struct sockaddr *)&destination, &lookup->next_hop, LOOKUP_MS,
-			      route_found, false, lookup);
+	err = rdma_resolve_ip((struct sockaddr *)&source, (struct sockaddr *)&destination,
+			      &lookup->next_hop, LOOKUP_MS, route_found, false, lookup);
 	if (err)
 		answered(lookup, err == -ENOMEM ? err : -ENETUNREACH, 0);
-}
-
-/* The VLAN priority that IP packets of this class would get. */
-static u8 service_level(struct net_device *netdev, u8 traffic_class)
-{
-	if (!netdev || !is_vlan_dev(netdev))
-		return 0;
-	return vlan_dev_get_egress_qos_mask(netdev, rt_tos2priority(traffic_class)) >>
-	       VLAN_PRIO_SHIFT & 7;
 }
 
 /* Returns the source GID's entry, or an error. */
@@ -88,7 +96,7 @@ static const struct ib_gid_attr *complete_roce_path(struct cep_lookup *lookup)
 	struct cep_path *path = &lookup->path;
 	struct cep_gid_query query = {
 		.gid = path->sgid,
-		.net = key->net,
+		.net_cookie = key->net->net_cookie,
 		.ifindex = lookup->next_hop.bound_dev_if,
 	};
 	const struct ib_gid_attr *attr;
@@ -99,7 +107,6 @@ static const struct ib_gid_attr *complete_roce_path(struct cep_lookup *lookup)
 	memcpy(path->out_dmac, lookup->next_hop.dst_dev_addr, sizeof(path->out_dmac));
 	path->hop_limit = lookup->next_hop.hoplimit;
 	path->pkey = key->pkey;
-	path->sl = service_level(rcu_dereference(attr->ndev), key->traffic_class);
 	return attr;
 }
 
@@ -119,9 +126,8 @@ static void path_found(int status, struct sa_path_rec *record, cep_path_count co
 
 static ib_sa_comp_mask write_query(struct sa_path_rec *record, const struct cep_lookup_key *key)
 {
-	ib_sa_comp_mask mask = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY |
-			       IB_SA_PATH_REC_NUMB_PATH | IB_SA_PATH_REC_REVERSIBLE |
-			       IB_SA_PATH_REC_SERVICE_ID;
+	ib_sa_comp_mask mask = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH |
+			       IB_SA_PATH_REC_REVERSIBLE | IB_SA_PATH_REC_SERVICE_ID;
 
 	memcpy(record->sgid.raw, key->sgid, sizeof(key->sgid));
 	memcpy(record->dgid.raw, key->dgid, sizeof(key->dgid));
@@ -130,6 +136,9 @@ static ib_sa_comp_mask write_query(struct sa_path_rec *record, const struct cep_
 	record->service_id = cpu_to_be64(key->service_id);
 	record->numb_path = 1;
 	record->reversible = 1;
+	/* Limited members cannot talk to each other, but may share some other partition. */
+	if (key->pkey || be16_to_cpu(record->pkey) & CEP_PKEY_FULL_MEMBER)
+		mask |= IB_SA_PATH_REC_PKEY;
 	if (cep_gid_is_set(key->dgid))
 		mask |= IB_SA_PATH_REC_DGID;
 	if (key->slid)
@@ -175,6 +184,12 @@ static void ask_administrator(struct cep_lookup *lookup)
 		answered(lookup, err, err == -ECOMM ? SA_ABSENT_MS : 0);
 }
 
+static u8 default_traffic_class(struct ib_cep_channel *channel, const struct ib_gid_attr *attr)
+{
+	return xa_to_value(xa_load(&channel->traffic_classes,
+				   cep_port_index(ib_cep_device_id(attr->device), attr->port_num)));
+}
+
 static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 		       const struct ib_gid_attr *attr)
 {
@@ -184,10 +199,14 @@ static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 	struct mem_cgroup *previous;
 	int err;
 
-	if (key->fixed_sl)
-		path.sl = key->sl;
 	if (key->fixed_traffic_class)
 		path.traffic_class = key->traffic_class;
+	else if (attr)
+		path.traffic_class = default_traffic_class(cep->channel, attr);
+	if (key->fixed_sl)
+		path.sl = key->sl;
+	else if (attr)
+		path.sl = cep_ip_service_level(rcu_dereference(attr->ndev), path.traffic_class);
 	/* It becomes the UDP source port, which spreads connections over the fabric. */
 	if (attr && attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP)
 		path.flow_label = get_random_u32() % CEP_FLOW_LABEL_MAX + 1;
@@ -202,15 +221,12 @@ static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 
 static void tell_waiter(struct cep *cep, struct cep_lookup *lookup, const struct ib_gid_attr *attr)
 {
-	bool silence = lookup->status == (lookup->key.roce ? -EHOSTUNREACH : -ECOMM);
 	struct cep_job job = { .step.input = CEP_IN_PATH };
 	int err = lookup->status;
 
 	if (cep->conn.state != CEP_STATE_RESOLVING || cep->lookup != lookup)
 		return;
-	/* Half a look-up's length, so as to end near the deadline and not well after it. */
-	if (silence && cep_now() + LOOKUP_MS * USEC_PER_MSEC / 2 < cep->conn.wait.deadline &&
-	    !cep_lookup_join(cep, &lookup->key, NULL))
+	if (lookup->silent && !cep_lookup_join(cep, &lookup->key, NULL))
 		return;
 	job.step.arg.value = -(err ?: bind_waiter(cep, lookup, attr));
 	cep_run(cep, &job);

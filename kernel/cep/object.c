@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A CEP's birth and death. */
+#include <linux/poll.h>
 #include <linux/sched/mm.h>
 
 #include "cep.h"
@@ -78,7 +79,10 @@ struct cep *cep_alloc(struct ib_cep_channel *channel, bool atomic)
 
 void cep_free(struct cep *cep)
 {
-	cep_peer_put(cep->peer);
+	if (cep->left_peer)
+		cep_peer_drop(cep->peer);
+	else
+		cep_peer_put(cep->peer);
 	cep_peer_put(cep->alternate_peer);
 	kfree(cep->outgoing);
 	kfree(cep->discriminator);
@@ -157,11 +161,16 @@ void ib_cep_destroy(struct ib_cep *id)
 	else
 		cep_index_update(cep);
 	cep_unready(cep);
+	if (!cep->channel->handler)
+		cep_wake_readers(cep, EPOLLPRI);
 	if (cep->conn.state != CEP_STATE_IDLE && !cep_orphan_adopt(cep))
 		cep_input(cep, CEP_IN_DEVICE_GONE);
 	spin_unlock_irqrestore(&cep->lock, flags);
 
 	cep_wait_for_callbacks(cep);
+	if (cep->peer)
+		cep_peer_unuse(cep->peer);
+	cep->left_peer = true;
 	cep_put(cep);
 }
 EXPORT_SYMBOL(ib_cep_destroy);

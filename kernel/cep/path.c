@@ -1,14 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Paths that the caller supplies: the primary, the alternate, and moving between them. */
+#include <net/ip.h>
+
 #include "cep.h"
 #include "protocol/ip.h"
 
-#define EPHEMERAL_FIRST		32768
-#define EPHEMERAL_COUNT		28232
+#define PICKED_PORTS_MIN	1024	/* fewer are not worth keeping apart */
 
-u16 cep_pick_ip_port(void)
+/*
+ * rdma_cm picks from ip_local_port_range, and learns that a native listener has the port only
+ * when it is too late to pick again. So keep above that range, or else below it.
+ */
+u16 cep_pick_ip_port(struct net *net)
 {
-	return EPHEMERAL_FIRST + get_random_u32() % EPHEMERAL_COUNT;
+	int first = max(PROT_SOCK, READ_ONCE(net->ipv4.sysctl_ip_prot_sock)), last = U16_MAX;
+	int low, high;
+
+	inet_get_local_port_range(net, &low, &high);
+	if (last - high >= PICKED_PORTS_MIN)
+		first = high + 1;
+	else if (low - first >= PICKED_PORTS_MIN)
+		last = low - 1;
+	return first + get_random_u32() % (last - first + 1);
 }
 
 /* As cep_bind(), for the path that a locked CEP will connect by. */
@@ -78,7 +91,7 @@ static int set_primary(struct cep *cep, const struct cep_path_param *param,
 	if (!cep->conn.ib_cm && cep_service_is_ip(param->service_id)) {
 		if (!binding->peer->port->roce)
 			return -EAFNOSUPPORT;
-		cep->source_port = cep_pick_ip_port();
+		cep->source_port = cep_pick_ip_port(cep->channel->net);
 	}
 	cep_adopt_path(cep, binding);
 	cep->conn.service_id = param->service_id;

@@ -1,9 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a kernel consumer needs to make its QP and to move it. */
+#include <rdma/restrack.h>
+
 #include "cep.h"
 #include "compat.h"
 
 #define NATIVE_MIN_RNR_TIMER	IB_RNR_TIMER_000_64
+#define KERNEL_QP		1
+
+/* Tells apart the QPs that have had one number. Zero if there is no such QP. */
+u32 cep_qp_identity(struct cep *cep, u32 qpn)
+{
+	struct rdma_restrack_entry *entry = ERR_PTR(-ENODEV);
+	struct cep_peer *peer;
+	u32 identity = 0;
+
+	/* The kernel's callers may be in an interrupt, where the look-up is not allowed. */
+	if (!cep->channel->account)
+		return KERNEL_QP;
+	rcu_read_lock();
+	peer = READ_ONCE(cep->peer);
+	if (peer && !READ_ONCE(peer->port->closing))
+		entry = rdma_restrack_get_byid(peer->port->device, RDMA_RESTRACK_QP, qpn);
+	if (!IS_ERR(entry)) {
+		identity = entry->user && entry->task ?
+			   jhash_2words((unsigned long)entry, entry->task->start_time,
+					cep_hash_seed) | 2 : KERNEL_QP;
+		rdma_restrack_put(entry);
+	}
+	rcu_read_unlock();
+	return identity;
+}
 
 static bool is_requester(const struct cep_terms *terms)
 {

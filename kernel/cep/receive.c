@@ -49,12 +49,14 @@ bool cep_refuse_stale(struct cep_packet *packet, struct cep_peer *peer, u32 qpn,
 {
 	struct cep *old = cep_find_by_remote_qp(packet, qpn, eecn);
 	struct cep_msg answer;
+	bool stale;
 
 	if (!old)
 		return false;
 	/* With the same ID it is a repeat, whose original was replayed a moment ago. */
 	spin_lock_irq(&old->lock);
-	if (old->conn.terms.remote_id != packet->msg.sender_id) {
+	stale = !old->destroyed;
+	if (stale && old->conn.terms.remote_id != packet->msg.sender_id) {
 		cep_compose_refusal(&answer, &packet->msg, CEP_REJ_STALE);
 		cep_packet_answer(packet, peer, &answer);
 		if (cep_holds_remote_qp(&old->conn) && cep_is_from(old, packet))
@@ -62,7 +64,7 @@ bool cep_refuse_stale(struct cep_packet *packet, struct cep_peer *peer, u32 qpn,
 	}
 	spin_unlock_irq(&old->lock);
 	cep_put(old);
-	return true;
+	return stale;
 }
 
 static bool is_stale_reply(struct cep *cep, struct cep_packet *packet)
@@ -75,10 +77,8 @@ static bool is_stale_reply(struct cep *cep, struct cep_packet *packet)
 	if (msg->kind != CEP_MSG_REP)
 		return false;
 	spin_lock_irq(&cep->lock);
-	if (cep->conn.state == CEP_STATE_REQ_SENT && cep_is_from(cep, packet)) {
-		peer = cep->peer;
-		refcount_inc(&peer->refs);
-	}
+	if (cep->conn.state == CEP_STATE_REQ_SENT && cep_is_from(cep, packet))
+		peer = cep_peer_hold(cep->peer);
 	if (cep->conn.terms.transport == CEP_TRANSPORT_XRC)
 		qpn = msg->eecn;
 	else if (cep->conn.terms.transport == CEP_TRANSPORT_RD)
@@ -86,7 +86,7 @@ static bool is_stale_reply(struct cep *cep, struct cep_packet *packet)
 	spin_unlock_irq(&cep->lock);
 
 	stale = peer && cep_refuse_stale(packet, peer, qpn, eecn);
-	cep_peer_put(peer);
+	cep_peer_drop(peer);
 	return stale;
 }
 
@@ -99,21 +99,27 @@ static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 
 	if (conn->state == CEP_STATE_IDLE || (by_id && conn->local_id != msg->receiver_id))
 		return false;
-	if (!cep_is_from(cep, packet)) {
+	/* Linux goes by the IDs alone, so its users get answers that come by any port or LID. */
+	if (!cep_is_from(cep, packet) && !(by_id && conn->ib_cm && cep->peer)) {
 		/* It was counted before it was parked. */
 		if (!packet->replayed)
 			cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);
 		return false;
 	}
 	if (!cep_concerns(conn, msg)) {
-		if (!by_id || !conn->terms.remote_id || conn->terms.remote_id != msg->sender_id)
+		/* To refuse another's REP in this CEP's name would end the adapter's mapping of it. */
+		bool keep_quiet = packet->port->adapter.maps_ids && msg->kind == CEP_MSG_REP;
+		bool from_peer = conn->terms.remote_id && conn->terms.remote_id == msg->sender_id;
+
+		if (!by_id || !(from_peer || keep_quiet))
 			return false;
 		cep_packet_drop(packet, CEP_DROP_UNEXPECTED);
 		return true;
 	}
 
 	cep->heard_on_alternate = conn->has_alternate &&
-				  !cep_packet_is_from(packet, cep->peer, &conn->path);
+				  !cep_packet_is_from(packet, cep->peer, &conn->path) &&
+				  cep_is_from(cep, packet);
 	if (msg->kind == CEP_MSG_LAP)
 		take_proposal(cep, packet);
 	else
@@ -178,5 +184,8 @@ void cep_receive(struct cep_packet *packet)
 		return;
 	if ((request || gave_up) && deliver_to(cep_find_by_sender(packet), packet, false))
 		return;
-	receive_from_stranger(packet, request);
+	if (packet->anonymous)
+		cep_packet_drop(packet, CEP_DROP_MALFORMED);
+	else
+		receive_from_stranger(packet, request);
 }

@@ -22,6 +22,25 @@ static bool is_viable(const struct cep_request *request)
 	return false;
 }
 
+/* Linux's CM accepts any MTU, and small messages then get through. So only warn of the rest. */
+static bool is_viable_for_ib_cm(const struct cep_request *request)
+{
+	const struct cep_msg *msg = &request->packet->msg;
+	struct cep_peer *peer = request->binding.peer;
+
+	if (msg->kind != CEP_MSG_REQ || msg->mtu <= request->binding.mtu || peer->port->opa)
+		return true;
+	if (cep_request_lowers_mtu(msg))
+		return is_viable(request);
+	if (!READ_ONCE(peer->mtu_reported))
+		dev_warn_ratelimited(&peer->port->device->dev,
+				     "ib_cep: %pI6c connects with MTU %u, but port %u carries %u: large transfers will stall\n",
+				     msg->primary.sgid, cep_mtu_bytes(msg->mtu), peer->port->num,
+				     cep_mtu_bytes(request->binding.mtu));
+	WRITE_ONCE(peer->mtu_reported, true);
+	return true;
+}
+
 /* Runs the request through a locked CEP, new or dialling. Returns true if it was taken. */
 static bool take(struct cep *cep, struct cep_request *request, enum cep_input input)
 {
@@ -48,17 +67,15 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 
 	cep_take_message(cep, packet, &job, ip ? CEP_IP_HEADER_SIZE : 0);
 	if (job.step.out.event) {
-		refcount_inc(&own.peer->refs);
+		cep_peer_share(own.peer);
 		cep_bind(cep, &own);
 		cep_peer_put(own.peer);
 		cep_bind_as_alternate(cep, &alternate);
-		cep->source_port = request->source_port;
+		cep->remote_port = request->source_port;
 		cep->packet_pkey = IB_DEFAULT_PKEY_FULL;
 		if (!packet->port->roce)
 			ib_get_cached_pkey(packet->port->device, packet->port->num,
 					   packet->recv->wc->pkey_index, &cep->packet_pkey);
-		if (msg->kind == CEP_MSG_SIDR_REQ)
-			cep->remote_cm_qpn = packet->recv->wc->src_qp;
 	}
 	cep_peer_put(alternate.peer);
 	return job.step.out.event;
@@ -78,7 +95,7 @@ static bool admit(struct cep_request *request, struct cep_listener *listener)
 	child->conn.options = READ_ONCE(parent->conn.options);
 	child->conn.turnaround_us = READ_ONCE(parent->conn.turnaround_us);
 	child->unseen = true;
-	refcount_inc(&binding.peer->refs);
+	cep_peer_share(binding.peer);
 	cep_bind(child, &binding);
 
 	/* The listener owns the child as soon as the lock is dropped, and may end it. */
@@ -172,7 +189,7 @@ static bool dispatch(struct cep_request *request, struct cep_listener *listener)
 	bool sidr = msg->kind == CEP_MSG_SIDR_REQ;
 
 	/* First, or a late copy of a REQ refused for its MTU would make the retry look stale. */
-	if (listener && !listener->ib_cm && !is_viable(request))
+	if (listener && !(listener->ib_cm ? is_viable_for_ib_cm(request) : is_viable(request)))
 		return false;
 	if (!sidr && cep_refuse_stale(request->packet, request->binding.peer, msg->qpn,
 				      msg->transport == CEP_TRANSPORT_RD ? msg->eecn : 0))
@@ -195,7 +212,6 @@ void cep_receive_request(struct cep_packet *packet, struct cep_peer *peer)
 		refuse(&request, msg->kind == CEP_MSG_REQ ? CEP_REJ_BAD_GID : CEP_SIDR_NO_SERVICE);
 		return;
 	}
-	request.net = cep_port_net(packet->port, peer->key.sgid_attr);
 	request.has_ip_header = packet->port->roce && cep_service_is_ip(msg->service_id) &&
 				cep_ip_header_read(msg->data, &request.source_port);
 

@@ -3,7 +3,6 @@
 #include "cep.h"
 #include "protocol/ip.h"
 
-#define DEFAULT_TIMEOUT_US	(3 * USEC_PER_SEC)
 #define TIMEOUT_MAX_US		(60 * USEC_PER_SEC)
 
 static int check_param(const struct cep_resolve_param *param)
@@ -64,8 +63,7 @@ static void aim_from(struct cep_lookup_key *key, const struct cep_port *port,
 
 	key->ifindex = param->remote.scope_id ?: param->local.scope_id;
 	if (!key->ifindex && netdev &&
-	    (source || param->local.device ||
-	     rdma_link_local_addr((struct in6_addr *)param->remote.gid)))
+	    (source || rdma_link_local_addr((struct in6_addr *)param->remote.gid)))
 		key->ifindex = netdev->ifindex;
 }
 
@@ -74,7 +72,7 @@ static int choose_port(struct cep_lookup_key *key, const struct cep_resolve_para
 	const struct cep_addr *local = &param->local;
 	struct cep_gid_query query = {
 		.gid = has_source(local) ? local->gid : NULL,
-		.net = key->net,
+		.net_cookie = key->net->net_cookie,
 		.ifindex = local->scope_id,
 	};
 	const struct ib_gid_attr *attr;
@@ -130,6 +128,10 @@ static int start(struct cep *cep, const struct cep_resolve_param *param,
 {
 	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key, fresh);
 	struct cep_binding none = { .route.dlid = key->dlid };
+	struct cep_job job = {
+		.step.input = CEP_IN_RESOLVE,
+		.step.arg.resolve = { param->timeout_us, !key->roce },
+	};
 
 	if (err)
 		return err;
@@ -139,10 +141,8 @@ static int start(struct cep *cep, const struct cep_resolve_param *param,
 	cep_peer_put(none.peer);
 	cep->dialable = false;
 	cep->conn.service_id = service_id;
-	cep->source_port = param->local.ip_port ?: cep_pick_ip_port();
-	cep_input(cep, CEP_IN_RESOLVE);
-	cep->conn.wait.deadline = cep->conn.wait.started + (param->timeout_us ?: DEFAULT_TIMEOUT_US);
-	return 0;
+	cep->source_port = param->local.ip_port ?: cep_pick_ip_port(key->net);
+	return cep_run(cep, &job);
 }
 
 /**

@@ -29,11 +29,11 @@ static void feed_all(enum cep_input input, bool (*wanted)(const struct cep *cep,
 			peer = cep->peer;
 		}
 		if (peer)
-			refcount_inc(&peer->refs);
+			cep_peer_hold(peer);
 		spin_unlock_irq(&cep->lock);
 		if (peer && patient)
 			patient = cep_send_throttle(peer);
-		cep_peer_put(peer);
+		cep_peer_drop(peer);
 		cep_put(cep);
 	}
 }
@@ -67,7 +67,8 @@ static u32 entry_flags(const struct cep *cep)
 	       (conn->wait.queued ? CEP_ENTRY_PACED : 0) |
 	       (waits && conn->wait.delayed ? CEP_ENTRY_DELAYED : 0) |
 	       (cep->unseen ? CEP_ENTRY_UNSEEN : 0) |
-	       (waits && !READ_ONCE(cep->peer->resolved) ? CEP_ENTRY_NO_NEIGHBOUR : 0);
+	       (waits && (!READ_ONCE(cep->peer->resolved) || READ_ONCE(cep->peer->unconfirmed)) ?
+		CEP_ENTRY_NO_NEIGHBOUR : 0);
 }
 
 static void describe_wait(const struct cep_conn *conn, struct cep_entry *entry)
@@ -86,7 +87,7 @@ static void describe_wait(const struct cep_conn *conn, struct cep_entry *entry)
 		entry->tries = conn->wait.tries;
 		entry->max_tries = conn->terms.cm_retries + 1;
 	}
-	if (cep_allows(conn, CEP_IN_TIMER) || conn->state == CEP_STATE_RESOLVING) {
+	if (cep_allows(conn, CEP_IN_TIMER)) {
 		entry->waited_us = now - conn->wait.started;
 		entry->remaining_us = max(conn->wait.deadline, now) - now;
 	}

@@ -52,8 +52,6 @@ static int op_destroy(struct call *call)
 	xa_erase(&call->file->ceps, call->cep->handle);
 	ib_cep_destroy(call->cep);
 	call->cep = NULL;
-	/* Another thread may be waiting on that handle. */
-	wake_up_interruptible_all(ib_cep_channel_waitqueue(call->file->channel));
 	return 0;
 }
 

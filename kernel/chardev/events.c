@@ -82,22 +82,25 @@ static int take_ready(struct harvest *harvest)
 /* Returns 0 with at least one event, or -ETIME, -EINTR or another errno. */
 static int harvest_events(struct harvest *harvest, u64 timeout_us)
 {
-	wait_queue_head_t *queue = ib_cep_channel_waitqueue(harvest->file->channel);
-	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	struct ib_cep_reader reader = {
+		.channel = harvest->file->channel,
+		.handles = harvest->handles,
+		.count = harvest->nr_handles,
+	};
 	long left = MAX_SCHEDULE_TIMEOUT;
 	int err;
 
 	if (timeout_us < U64_MAX / NSEC_PER_USEC)
 		left = timeout_us ? min_t(u64, nsecs_to_jiffies64(timeout_us * NSEC_PER_USEC) + 2,
 					  MAX_SCHEDULE_TIMEOUT) : 0;
-	add_wait_queue(queue, &wait);
+	ib_cep_reader_add(&reader);
 	while (!(err = take_ready(harvest)) && !harvest->count) {
 		err = !left ? -ETIME : signal_pending(current) ? -EINTR : 0;
 		if (err)
 			break;
-		left = wait_woken(&wait, TASK_INTERRUPTIBLE, left);
+		left = wait_woken(&reader.entry, TASK_INTERRUPTIBLE, left);
 	}
-	remove_wait_queue(queue, &wait);
+	ib_cep_reader_remove(&reader);
 	return err;
 }
 

@@ -90,6 +90,14 @@ static __poll_t file_poll(struct file *filp, poll_table *table)
 	return ib_cep_channel_ready(file->channel) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
+static int set_port_defaults(struct cep_file *file, void __user *arg)
+{
+	struct cep_port_defaults defaults;
+
+	return cep_copy_in(&defaults, sizeof(defaults), arg) ?:
+	       ib_cep_set_port_defaults(file->channel, &defaults);
+}
+
 static long file_ioctl(struct file *filp, unsigned int request, unsigned long arg)
 {
 	struct cep_file *file = filp->private_data;
@@ -106,6 +114,8 @@ static long file_ioctl(struct file *filp, unsigned int request, unsigned long ar
 		return cep_ioctl_list(file, user);
 	case CEP_IOC_STATS:
 		return cep_ioctl_stats(file, user);
+	case CEP_IOC_PORT_DEFAULTS:
+		return set_port_defaults(file, user);
 	default:
 		return -ENOTTY;
 	}

@@ -99,7 +99,7 @@ static bool is_callers_qp(struct ib_device *device, u32 qpn)
 /* The kernel gives this answer on every port that the listener covers. */
 static int may_answer_with(const struct cep_file *file, const struct cep_addr *local, u32 qpn)
 {
-	struct cep_gid_query query = { .gid = local->gid, .net = file->net,
+	struct cep_gid_query query = { .gid = local->gid, .net_cookie = file->net->net_cookie,
 				       .ifindex = local->scope_id };
 	bool own = true, addressed = false, own_there = true;
 	const struct ib_gid_attr *attr;

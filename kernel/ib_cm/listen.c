@@ -41,7 +41,8 @@ static struct cm_id *cm_share_listener(const struct ib_cm_id *like, __be64 servi
 
 	hash_for_each_possible(cm_listeners, id, listen_node, be64_to_cpu(service_id)) {
 		if (id->public.service_id == service_id && id->public.device == like->device &&
-		    id->public.cm_handler == like->cm_handler && !id->public.context) {
+		    id->public.cm_handler == like->cm_handler && !id->public.context &&
+		    !ib_cep_share_listener(id->cep)) {
 			WRITE_ONCE(id->listen_users, id->listen_users + 1);
 			return id;
 		}

@@ -71,6 +71,8 @@ static void cm_fill_path(struct cep_path *path, const struct ib_cm_id *id,
 			 const struct sa_path_rec *rec, const struct ib_gid_attr *sgid_attr)
 {
 	ib_cep_path_from_rec(path, rec);
+	if (rec->mtu == OPA_MTU_8192 || rec->mtu == OPA_MTU_10240)
+		path->mtu = opa_mtu_enum_to_int((enum opa_mtu)rec->mtu);
 	path->device = ib_cep_device_id(sgid_attr ? sgid_attr->device : id->device);
 }
 

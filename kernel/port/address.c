@@ -39,7 +39,7 @@ static bool roce_gid_matches(const struct ib_gid_attr *attr, const void *context
 	struct net_device *netdev = rcu_dereference(attr->ndev);
 	const struct cep_gid_query *query = context;
 
-	return netdev && (!query->net || net_eq(dev_net(netdev), query->net)) &&
+	return netdev && (!query->net_cookie || dev_net(netdev)->net_cookie == query->net_cookie) &&
 	       (!query->ifindex || netdev->ifindex == query->ifindex);
 }
 
@@ -108,7 +108,7 @@ static int find_pkey(struct cep_binding *binding, const struct cep_port *port, u
 static int find_peer(struct cep_binding *binding, struct cep_port *port,
 		     const struct ib_gid_attr *attr, bool invited)
 {
-	const struct cep_route *route = &binding->route;
+	struct cep_route *route = &binding->route;
 	struct cep_peer_key key = { .sl = route->sl };
 	struct cep_peer *peer;
 
@@ -116,7 +116,11 @@ static int find_peer(struct cep_binding *binding, struct cep_port *port,
 		key.dlid = route->dlid;
 		key.path_bits = route->slid & (BIT(READ_ONCE(port->lmc)) - 1);
 	}
-	if (port->roce || route->hop_limit || rdma_is_grh_required(port->device, port->num)) {
+	/* In the path itself, so that the QP gets a header too. */
+	if (!port->roce && !route->hop_limit && rdma_is_grh_required(port->device, port->num))
+		route->hop_limit = 1;
+	if (port->roce || route->hop_limit) {
+		key.global = true;
 		key.sgid_attr = attr;
 		memcpy(key.dgid, route->dgid, sizeof(key.dgid));
 		key.traffic_class = route->traffic_class & ~(port->roce ? INET_ECN_MASK : 0);
@@ -187,7 +191,11 @@ static int bind_to_port(struct cep_binding *binding, struct cep_port *port,
 int cep_bind_path(struct cep_binding *binding, const struct net *net, const struct cep_path *path,
 		  const struct ib_gid_attr *sgid_attr, bool trusted)
 {
-	struct cep_gid_query query = { .gid = path->sgid, .net = net, .link = path->link };
+	struct cep_gid_query query = {
+		.gid = path->sgid,
+		.net_cookie = cep_net_cookie(net),
+		.link = path->link,
+	};
 	struct cep_port *port;
 	int err = check_path(path);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Hears of whatever can make a destination's address stale, and of shutdown. */
+#include <linux/inetdevice.h>
 #include <linux/reboot.h>
+#include <net/addrconf.h>
 #include <net/arp.h>
 #include <net/netevent.h>
 
@@ -39,20 +41,59 @@ void cep_port_event(struct ib_event_handler *handler, struct ib_event *event)
 	}
 }
 
-static int netdev_changed(struct notifier_block *block, unsigned long event, void *info)
+/*
+ * These run ahead of ib_core's notifiers. It may delete a GID entry and add it again in one
+ * go, and one that is still held then comes back at another index.
+ */
+static bool leave_source(struct net_device *netdev, const u8 *gid)
 {
 	struct cep_port *port;
 	unsigned long index;
+	bool found = false;
+
+	rcu_read_lock();
+	cep_for_each_served_port(index, port)
+		if (port->roce && cep_port_usable(port, NULL, 0, 0))
+			found |= cep_peers_leave_source(port, netdev, gid);
+	rcu_read_unlock();
+	return found;
+}
+
+static int netdev_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct netdev_notifier_changeupper_info *link = data;
+	bool found;
 
 	if (event != NETDEV_BONDING_FAILOVER && event != NETDEV_CHANGEUPPER &&
 	    event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEADDR)
 		return NOTIFY_DONE;
 
-	rcu_read_lock();
-	cep_for_each_served_port(index, port)
-		if (port->roce && cep_port_usable(port, NULL, 0, 0))
-			invalidate(port);
-	rcu_read_unlock();
+	found = leave_source(netdev_notifier_info_to_dev(data), NULL);
+	if (event == NETDEV_CHANGEUPPER && !link->linking)
+		found |= leave_source(link->upper_dev, NULL);
+	if (found)
+		cep_handles_wait_for_dead();
+	return NOTIFY_OK;
+}
+
+static int ipv4_address_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct in_ifaddr *address = data;
+	struct in6_addr gid;
+
+	ipv6_addr_set_v4mapped(address->ifa_address, &gid);
+	if (event == NETDEV_DOWN && leave_source(address->ifa_dev->dev, gid.s6_addr))
+		cep_handles_wait_for_dead();
+	return NOTIFY_OK;
+}
+
+/* This chain is atomic, so the handles only get a head start. */
+static int ipv6_address_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct inet6_ifaddr *address = data;
+
+	if (event == NETDEV_DOWN)
+		leave_source(address->idev->dev, address->addr.s6_addr);
 	return NOTIFY_OK;
 }
 
@@ -92,7 +133,9 @@ static int shutting_down(struct notifier_block *block, unsigned long event, void
 	return NOTIFY_OK;
 }
 
-static struct notifier_block netdev_notifier = { .notifier_call = netdev_changed };
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_changed, .priority = 1 };
+static struct notifier_block ipv4_notifier = { .notifier_call = ipv4_address_changed, .priority = 1 };
+static struct notifier_block ipv6_notifier = { .notifier_call = ipv6_address_changed, .priority = 1 };
 static struct notifier_block neighbour_notifier = { .notifier_call = neighbour_changed };
 static struct notifier_block reboot_notifier = { .notifier_call = shutting_down };
 
@@ -102,7 +145,10 @@ int cep_changes_init(void)
 
 	if (err)
 		return err;
-	/* These two fail only if registered twice. */
+	/* These fail only if registered twice. */
+	register_inetaddr_notifier(&ipv4_notifier);
+	if (IS_ENABLED(CONFIG_IPV6))
+		register_inet6addr_notifier(&ipv6_notifier);
 	register_netevent_notifier(&neighbour_notifier);
 	register_reboot_notifier(&reboot_notifier);
 	return 0;
@@ -112,5 +158,8 @@ void cep_changes_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);
 	unregister_netevent_notifier(&neighbour_notifier);
+	if (IS_ENABLED(CONFIG_IPV6))
+		unregister_inet6addr_notifier(&ipv6_notifier);
+	unregister_inetaddr_notifier(&ipv4_notifier);
 	unregister_netdevice_notifier(&netdev_notifier);
 }

@@ -34,19 +34,25 @@ const struct ib_gid_attr *cep_gid_search(const struct cep_port *port, const unio
  */
 const struct ib_gid_attr *cep_gid_of_source(const struct cep_peer *peer)
 {
-	const struct ib_gid_attr *attr = peer->key.sgid_attr;
 	struct cep_gid_query query = {
 		.gid = peer->sgid,
-		.net = peer->net,
+		.net_cookie = peer->net_cookie,
 		.ifindex = peer->ifindex,
 		.link = peer->link,
 	};
+	const struct ib_gid_attr *attr;
 
-	rcu_read_lock();
-	if (rcu_access_pointer(attr->ndev))
+	spin_lock_irq(&peer->port->lock);
+	attr = peer->key.sgid_attr;
+	if (attr && rcu_access_pointer(attr->ndev))
 		rdma_hold_gid_attr(attr);
 	else
-		attr = peer->net ? cep_port_find_gid(peer->port, &query) : NULL;
+		attr = NULL;
+	spin_unlock_irq(&peer->port->lock);
+
+	rcu_read_lock();
+	if (!attr && peer->net_cookie)
+		attr = cep_port_find_gid(peer->port, &query);
 	rcu_read_unlock();
 	return attr;
 }

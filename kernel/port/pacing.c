@@ -1,55 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Requests leave through a window per destination, and take turns: destinations
- * on their port, services on their destination. Answers bypass all this.
+ * Requests leave through a window per destination, and destinations take turns on
+ * their port. Answers bypass all this.
  */
+#include <linux/jhash.h>
+
 #include "port.h"
 
 /* Requests stop at this many unfinished sends, so that no answer finds a long queue ahead of it. */
 #define PORT_REQUEST_BUDGET	96
-#define TURNS_PER_RUN		256
+#define GRANTS_PER_RUN		256
+
+/* The queue of a service besides a destination's first. It lasts while it is in use. */
+struct further_service {
+	struct cep_service_queue queue;
+	struct hlist_node node;
+	const struct cep_peer *peer;
+	u64 service_id;
+};
 
 static bool port_has_room(const struct cep_port *port)
 {
 	return port->posted < PORT_REQUEST_BUDGET;
 }
 
-static bool window_has_room(const struct cep_peer *peer)
+static u32 window_size(const struct cep_peer *peer)
 {
-	return peer->in_window < cep_window(&peer->estimate, &cep_policy);
+	return cep_window_size(&peer->estimate, &cep_policy);
 }
 
-/* Any service may have one request out, so that a slow one cannot take the whole window. */
-static unsigned long silent_lanes(const struct cep_peer *peer)
+static u32 service_hash(const struct cep_peer *peer, u64 service_id)
 {
-	return ~(peer->sending_lanes | BIT(CEP_ORPHAN_LANE));
+	return jhash_3words(service_id, service_id >> 32, (unsigned long)peer, cep_hash_seed);
 }
 
-static unsigned long open_lanes(const struct cep_peer *peer)
+static struct cep_service_queue *find_further_queue(struct cep_peer *peer, u64 service_id)
 {
-	return window_has_room(peer) ? ~0UL : silent_lanes(peer);
+	struct further_service *service;
+
+	if (!peer->nr_further_services)
+		return NULL;
+	hash_for_each_possible(peer->port->services, service, node, service_hash(peer, service_id))
+		if (service->peer == peer && service->service_id == service_id)
+			return &service->queue;
+	return NULL;
 }
 
-/* A queue moves on in batches, since a lone send wakes the workers of both adapters for itself. */
-static bool is_worth_turns(const struct cep_peer *peer)
+static struct cep_service_queue *get_queue(struct cep_peer *peer, u64 service_id)
 {
-	return peer->busy_lanes &&
-	       (peer->busy_lanes & silent_lanes(peer) ||
-		peer->in_window <= cep_window(&peer->estimate, &cep_policy) / 2);
+	struct cep_service_queue *queue = find_further_queue(peer, service_id);
+	struct further_service *service;
+
+	if (queue || peer->first_service_id == service_id)
+		return queue ?: &peer->first_service;
+	if (cep_service_queue_is_unused(&peer->first_service)) {
+		cep_service_queue_init(&peer->first_service);
+		peer->first_service_id = service_id;
+		return &peer->first_service;
+	}
+	service = kmalloc(sizeof(*service), GFP_ATOMIC | __GFP_NOWARN);
+	/* Sharing a queue only costs time. */
+	if (!service)
+		return &peer->first_service;
+	cep_service_queue_init(&service->queue);
+	service->peer = peer;
+	service->service_id = service_id;
+	hash_add(peer->port->services, &service->node, service_hash(peer, service_id));
+	peer->nr_further_services++;
+	return &service->queue;
 }
 
-static void take_slot(struct cep_peer *peer, unsigned int lane)
+static void put_queue(struct cep_peer *peer, struct cep_service_queue *queue)
 {
-	peer->in_window++;
-	peer->slots[lane]++;
-	peer->sending_lanes |= BIT(lane);
-}
+	struct further_service *service = container_of(queue, struct further_service, queue);
 
-static void free_slot(struct cep_peer *peer, unsigned int lane)
-{
-	peer->in_window--;
-	if (!--peer->slots[lane])
-		peer->sending_lanes &= ~BIT(lane);
+	if (queue == &peer->first_service || queue == &peer->window.orphans ||
+	    !cep_service_queue_is_unused(queue))
+		return;
+	hash_del(&service->node);
+	peer->nr_further_services--;
+	kfree(service);
 }
 
 void cep_pacing_resume(struct cep_port *port)
@@ -59,87 +89,69 @@ void cep_pacing_resume(struct cep_port *port)
 		queue_work(cep_timer_wq, &port->pacing_work);
 }
 
-static bool make_ready(struct cep_peer *peer)
+static void make_ready(struct cep_peer *peer)
 {
-	if (!(peer->busy_lanes & open_lanes(peer)) || !list_empty(&peer->ready_node))
-		return false;
-	refcount_inc(&peer->refs);
-	list_add_tail(&peer->ready_node, &peer->port->ready_peers);
-	return true;
+	if (list_empty(&peer->ready_node))
+		list_add_tail(&cep_peer_hold(peer)->ready_node, &peer->port->ready_peers);
 }
 
 static void move_queue_on(struct cep_peer *peer)
 {
-	if (is_worth_turns(peer) && make_ready(peer))
-		cep_pacing_resume(peer->port);
+	if (!list_empty(&peer->ready_node) || !cep_window_has_batch(&peer->window, window_size(peer)))
+		return;
+	make_ready(peer);
+	cep_pacing_resume(peer->port);
 }
 
-/* Returns true if the ticket holds a slot at once; otherwise cep_ticket_granted() follows. */
-bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned int lane)
+/* Returns true if the entry holds a slot at once; otherwise cep_ticket_granted() follows. */
+bool cep_pacing_enter(struct cep_peer *peer, struct cep_window_entry *entry, u64 service_id,
+		      bool orphan)
 {
 	struct cep_port *port = peer->port;
 	bool granted;
 
 	spin_lock(&port->lock);
-	granted = !peer->busy_lanes && open_lanes(peer) & BIT(lane) && port_has_room(port);
-	if (granted) {
-		take_slot(peer, lane);
-	} else {
-		list_add_tail(ticket, &peer->lanes[lane]);
-		__set_bit(lane, &peer->busy_lanes);
+	granted = cep_window_enter(&peer->window, window_size(peer),
+				   orphan ? &peer->window.orphans : get_queue(peer, service_id),
+				   entry, port_has_room(port));
+	if (!granted)
 		move_queue_on(peer);
-	}
 	spin_unlock(&port->lock);
 	return granted;
 }
 
-/* Learns from a step's answer or loss, and gives up @ticket's place or slot if there is one. */
-void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned int lane,
+/* Learns from a step's answer or loss, and gives up @entry's place or slot if there is one. */
+void cep_pacing_settle(struct cep_peer *peer, struct cep_window_entry *entry,
 		       const struct cep_step *step)
 {
 	const struct cep_effects *effects = &step->out;
 
 	spin_lock(&peer->port->lock);
+	if (effects->not_lost)
+		peer->estimate.backoff = 0;
 	if (effects->answered)
 		cep_estimate_answer(&peer->estimate, effects->asked_at, effects->unambiguous,
 				    step->now);
 	else if (effects->lost)
 		cep_estimate_loss(&peer->estimate, step->policy, effects->asked_at, step->now);
 
-	if (ticket && list_empty(ticket))
-		free_slot(peer, lane);
-	else if (ticket)
-		list_del_init(ticket);
+	if (entry) {
+		struct cep_service_queue *queue = entry->queue;
+
+		if (effects->answered)
+			cep_window_answered(entry, step->policy);
+		else if (effects->lost)
+			cep_window_lost(entry);
+		cep_window_leave(&peer->window, entry);
+		put_queue(peer, queue);
+	}
 	move_queue_on(peer);
 	spin_unlock(&peer->port->lock);
 }
 
-/* A lane's bit may outlive its last ticket; it is cleared here. */
-static struct list_head *next_ticket(struct cep_peer *peer)
-{
-	struct list_head *ticket = NULL;
-	unsigned long lanes;
-	unsigned int lane;
-
-	while (!ticket && (lanes = peer->busy_lanes & open_lanes(peer))) {
-		lane = find_next_bit(&lanes, CEP_LANES, peer->next_lane);
-		if (lane == CEP_LANES)
-			lane = __ffs(lanes);
-		if (!list_empty(&peer->lanes[lane])) {
-			ticket = peer->lanes[lane].next;
-			list_del_init(ticket);
-			take_slot(peer, lane);
-			peer->next_lane = (lane + 1) % CEP_LANES;
-		}
-		if (list_empty(&peer->lanes[lane]))
-			__clear_bit(lane, &peer->busy_lanes);
-	}
-	return ticket;
-}
-
 static bool grant_one(struct cep_port *port, bool flushing)
 {
-	struct list_head *ticket = NULL;
+	struct cep_window_entry *entry = NULL;
 	struct cep_peer *peer = NULL;
 
 	spin_lock_irq(&port->lock);
@@ -147,32 +159,32 @@ static bool grant_one(struct cep_port *port, bool flushing)
 		peer = list_first_entry_or_null(&port->ready_peers, struct cep_peer, ready_node);
 	if (peer) {
 		list_del_init(&peer->ready_node);
-		ticket = next_ticket(peer);
-		if (ticket) {
-			cep_ticket_hold(ticket);
+		entry = cep_window_grant(&peer->window, window_size(peer));
+		if (entry)
+			cep_ticket_hold(entry);
+		if (cep_window_can_grant(&peer->window, window_size(peer)))
 			make_ready(peer);
-		}
 	}
 	spin_unlock_irq(&port->lock);
 
-	if (ticket)
-		cep_ticket_granted(ticket);
-	cep_peer_put(peer);
+	if (entry)
+		cep_ticket_granted(entry);
+	cep_peer_drop(peer);
 	return peer;
 }
 
 void cep_pacing_work(struct work_struct *work)
 {
 	struct cep_port *port = container_of(work, struct cep_port, pacing_work);
-	int turns;
+	int grants;
 
-	for (turns = 0; turns < TURNS_PER_RUN; turns++)
+	for (grants = 0; grants < GRANTS_PER_RUN; grants++)
 		if (!grant_one(port, false))
 			return;
 	queue_work(cep_timer_wq, work);
 }
 
-/* At removal, when the lanes are empty but their destinations may still stand in line. */
+/* At removal, when the queues are empty but their destinations may still stand in line. */
 void cep_pacing_flush(struct cep_port *port)
 {
 	while (grant_one(port, true))

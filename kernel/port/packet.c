@@ -51,13 +51,13 @@ static bool parse(struct cep_packet *packet, struct cep_port *port, struct ib_ma
 	packet->port = port;
 	packet->recv = recv;
 	packet->sender_lid = port->roce ? 0 : wc->slid;
-	packet->vlan = wc->wc_flags & IB_WC_WITH_VLAN && wc->vlan_id ? wc->vlan_id : CEP_NO_VLAN;
+	packet->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : CEP_NO_VLAN;
 
-	/* ib_mad calls every MAD 256 bytes long; only the completion knows. */
-	if (!cep_decode(&packet->msg, recv->recv_buf.mad) ||
-	    wc->byte_len < sizeof(struct ib_grh) + CEP_MAD_SIZE)
+	/* ib_mad calls every MAD 256 bytes long. The completion knows, but qedr's omits the GRH. */
+	if (!cep_decode(&packet->msg, recv->recv_buf.mad) || wc->byte_len < CEP_MAD_SIZE)
 		return false;
-	return wc->wc_flags & IB_WC_GRH ? read_global_header(packet) : !port->roce;
+	packet->anonymous = wc->wc_flags & IB_WC_GRH ? !read_global_header(packet) : port->roce;
+	return true;
 }
 
 static void handle(struct cep_packet *packet)
@@ -77,6 +77,8 @@ void cep_packet_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *unus
 	struct cep_port *port = agent->context;
 	struct cep_packet packet __uninitialized;
 
+	if (recv->wc->wc_flags & IB_WC_WITH_VLAN && !port->reports_vlan)
+		WRITE_ONCE(port->reports_vlan, true);
 	if (!parse(&packet, port, recv)) {
 		cep_packet_drop(&packet, CEP_DROP_MALFORMED);
 		ib_free_recv_mad(recv);
@@ -96,13 +98,19 @@ void cep_packet_replay(struct cep_port *port, struct ib_mad_recv_wc *recv)
 	handle(&packet);
 }
 
+/* VLAN 0 only carries a priority. Switches add and strip that tag, and drivers may not tell. */
+static bool is_same_vlan(u16 a, u16 b)
+{
+	return (a ?: CEP_NO_VLAN) == (b ?: CEP_NO_VLAN);
+}
+
 static bool is_receiving_gid(const struct ib_gid_attr *attr, const void *context)
 {
 	const struct cep_packet *packet = context;
 	u16 vlan = CEP_NO_VLAN;
 
 	return !packet->port->roce ||
-	       (!rdma_read_gid_l2_fields(attr, &vlan, NULL) && vlan == packet->vlan);
+	       (!rdma_read_gid_l2_fields(attr, &vlan, NULL) && is_same_vlan(vlan, packet->vlan));
 }
 
 /* The destination that answers go to. */
@@ -120,6 +128,7 @@ struct cep_peer *cep_packet_peer(const struct cep_packet *packet)
 	if (!packet->global)
 		return cep_peer_get(port, &key, false);
 
+	key.global = true;
 	memcpy(key.dgid, packet->sender_gid.raw, sizeof(key.dgid));
 	key.traffic_class = packet->traffic_class;
 	if (port->roce) {
@@ -143,7 +152,8 @@ void cep_packet_answer(const struct cep_packet *packet, struct cep_peer *peer,
 		       const struct cep_msg *answer)
 {
 	struct cep_envelope envelope = {
-		.remote_qpn = packet->recv->wc->src_qp,
+		/* Not the completion's source QP, which some drivers leave out. */
+		.remote_qpn = CEP_CM_QPN,
 		.pkey_index = packet->recv->wc->pkey_index,
 	};
 
@@ -158,13 +168,14 @@ bool cep_packet_is_from(const struct cep_packet *packet, const struct cep_peer *
 	const u8 *sender = packet->sender_gid.raw;
 	u8 lmc = READ_ONCE(port->lmc);
 
-	if (!peer || peer->port != port)
+	if (!peer || peer->port != port || packet->anonymous)
 		return false;
 	if (port->roce)
-		return !memcmp(sender, peer->key.dgid, 16) && packet->vlan == peer->vlan &&
+		return !memcmp(sender, peer->key.dgid, 16) &&
+		       (is_same_vlan(packet->vlan, peer->vlan) || !READ_ONCE(port->reports_vlan)) &&
 		       !memcmp(packet->local_gid.raw, peer->sgid, 16);
 	/* Behind a router the LIDs are the router's, and differ by direction. */
-	if (packet->global && peer->key.sgid_attr)
+	if (packet->global && peer->key.global)
 		return !memcmp(sender, peer->key.dgid, 16) || !memcmp(sender, route->dgid, 16);
 	return packet->sender_lid >> lmc == peer->key.dlid >> lmc ||
 	       packet->sender_lid >> lmc == route->dlid >> lmc;

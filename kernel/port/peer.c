@@ -4,11 +4,13 @@
 #include <linux/jhash.h>
 
 #include "port.h"
+#include "protocol/ip.h"
 
 #define PEERS_MAX		65536
 #define IDLE_TIME		(30 * HZ)	/* then a handle, or an unused peer, is freed */
 #define SWEEP_INTERVAL		(10 * HZ)
 #define DOUBT_INTERVAL		HZ
+#define HANDLES_PER_SHORTAGE	16
 
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
 static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
@@ -18,23 +20,72 @@ static struct hlist_head *bucket(struct cep_port *port, const u8 *gid, u32 lid)
 	return &port->peers[hash_min(hash, HASH_BITS(port->peers))];
 }
 
-static int route_generation(const struct cep_port *port, const struct ib_gid_attr *attr)
+/* Changes with any route of the source's namespace. */
+static int route_generation(const struct cep_peer *peer)
 {
-	struct net *net = port->roce ? cep_port_net(port, attr) : NULL;
+	const struct ib_gid_attr *attr = peer->key.sgid_attr;
+	int generation = peer->route_generation;
+	struct net *net;
 
-	if (!net)
-		return 0;
+	rcu_read_lock();
+	net = attr ? cep_port_net(peer->port, attr) : NULL;
+	if (net && cep_gid_is_ipv4(peer->sgid))
+		generation = rt_genid_ipv4(net);
 #if IS_ENABLED(CONFIG_IPV6)
-	if (!ipv6_addr_v4mapped((const struct in6_addr *)attr->gid.raw))
-		return rt_genid_ipv6(net);
+	else if (net)
+		generation = rt_genid_ipv6(net);
 #endif
-	return rt_genid_ipv4(net);
+	rcu_read_unlock();
+	return generation;
+}
+
+static bool is_stale(const struct cep_peer *peer)
+{
+	const struct cep_port *port = peer->port;
+
+	return peer->generation != atomic_read(&port->generation) ||
+	       (peer->routed &&
+		peer->neighbour_generation != atomic_read(&port->neighbour_generation));
 }
 
 static void drop_handle(struct cep_peer *peer)
 {
+	if (!peer->handle)
+		return;
 	cep_handle_put(peer->port, peer->handle);
 	peer->handle = NULL;
+	list_del(&peer->cached_node);
+	peer->port->nr_cached--;
+}
+
+static void drop_oldest_handle(struct cep_port *port)
+{
+	drop_handle(list_first_entry(&port->cached, struct cep_peer, cached_node));
+}
+
+void cep_peer_set_handle(struct cep_peer *peer, struct cep_handle *handle)
+{
+	struct cep_port *port = peer->port;
+
+	lockdep_assert_held(&port->lock);
+	drop_handle(peer);
+	if (port->nr_cached == port->max_cached)
+		drop_oldest_handle(port);
+	peer->handle = cep_handle_get(handle);
+	list_add_tail(&peer->cached_node, &port->cached);
+	port->nr_cached++;
+}
+
+/* For an adapter that has run out: frees the older ones. Returns false if there are none. */
+bool cep_peers_drop_handles(struct cep_port *port)
+{
+	int count;
+
+	spin_lock_irq(&port->lock);
+	for (count = 0; count < HANDLES_PER_SHORTAGE && port->nr_cached; count++)
+		drop_oldest_handle(port);
+	spin_unlock_irq(&port->lock);
+	return count;
 }
 
 void cep_peer_forget(struct cep_peer *peer)
@@ -42,6 +93,17 @@ void cep_peer_forget(struct cep_peer *peer)
 	lockdep_assert_held(&peer->port->lock);
 	peer->resolved = !peer->port->roce;
 	drop_handle(peer);
+}
+
+/* Before each use of the address. */
+void cep_peer_check(struct cep_peer *peer)
+{
+	int routes = peer->port->roce ? route_generation(peer) : 0;
+
+	peer->last_used = jiffies;
+	if (is_stale(peer) || peer->route_generation != routes)
+		cep_peer_forget(peer);
+	peer->route_generation = routes;
 }
 
 /* Repeated silence may mean a change that nobody announced. */
@@ -86,8 +148,74 @@ static void describe_source(struct cep_peer *peer, const struct ib_gid_attr *att
 	netdev = rcu_dereference(attr->ndev);
 	if (netdev) {
 		peer->ifindex = netdev->ifindex;
-		peer->net = dev_net(netdev);
+		peer->net_cookie = dev_net(netdev)->net_cookie;
 	}
+}
+
+/* No key finds it afterwards. Its orphans look their source up by its address. */
+static void release_source(struct cep_peer *peer)
+{
+	if (peer->key.sgid_attr)
+		rdma_put_gid_attr(peer->key.sgid_attr);
+	WRITE_ONCE(peer->key.sgid_attr, NULL);
+}
+
+static void leave_source(struct cep_peer *peer)
+{
+	cep_peer_forget(peer);
+	WRITE_ONCE(peer->source_going, true);
+	/* Pairs with cep_peer_unuse(): one of the two sees what the other has done. */
+	smp_mb();
+	if (!atomic_read(&peer->users))
+		release_source(peer);
+}
+
+/* Leaves the caller only its reference. */
+void cep_peer_unuse(struct cep_peer *peer)
+{
+	unsigned long flags;
+
+	if (!atomic_dec_and_test(&peer->users) || !READ_ONCE(peer->source_going))
+		return;
+	spin_lock_irqsave(&peer->port->lock, flags);
+	leave_source(peer);
+	spin_unlock_irqrestore(&peer->port->lock, flags);
+}
+
+static bool leaves_from(const struct cep_peer *peer, struct net_device *netdev, const u8 *gid)
+{
+	struct net_device *own = peer->key.sgid_attr ? rcu_dereference(peer->key.sgid_attr->ndev) :
+						       NULL;
+
+	if (!own || gid)
+		return own == netdev && !memcmp(peer->sgid, gid, sizeof(peer->sgid));
+	return own == netdev || netdev_has_upper_dev_all_rcu(netdev, own);
+}
+
+/*
+ * Lets go of the GID entries of one address of @netdev, or with no @gid of all that stand on
+ * it. Returns true if there were any. Call inside an RCU read section.
+ */
+bool cep_peers_leave_source(struct cep_port *port, struct net_device *netdev, const u8 *gid)
+{
+	struct cep_peer *peer;
+	unsigned long flags;
+	bool found = false;
+	int i;
+
+	for (i = 0; i < HASH_SIZE(port->peers); i++) {
+		if (hlist_empty(&port->peers[i]))
+			continue;
+		spin_lock_irqsave(&port->lock, flags);
+		hlist_for_each_entry(peer, &port->peers[i], node) {
+			if (leaves_from(peer, netdev, gid)) {
+				leave_source(peer);
+				found = true;
+			}
+		}
+		spin_unlock_irqrestore(&port->lock, flags);
+	}
+	return found;
 }
 
 static void unlist(struct cep_peer *peer)
@@ -96,10 +224,8 @@ static void unlist(struct cep_peer *peer)
 	peer->port->nr_peers--;
 	peer->port->nr_uninvited -= !peer->invited;
 	drop_handle(peer);
-	if (peer->key.sgid_attr)
-		rdma_put_gid_attr(peer->key.sgid_attr);
-	WRITE_ONCE(peer->key.sgid_attr, NULL);
-	cep_peer_put(peer);
+	release_source(peer);
+	cep_peer_drop(peer);
 }
 
 /* Chains are newest first, and long in a full table. */
@@ -120,7 +246,6 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 {
 	struct hlist_head *chain = bucket(port, key->dgid, key->dlid);
 	struct cep_peer *peer;
-	int lane;
 
 	if (port->nr_peers >= PEERS_MAX)
 		evict_unused(chain);
@@ -143,8 +268,8 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 	INIT_WORK(&peer->work, cep_peer_work);
 	INIT_LIST_HEAD(&peer->parked_receives);
 	INIT_LIST_HEAD(&peer->ready_node);
-	for (lane = 0; lane < ARRAY_SIZE(peer->lanes); lane++)
-		INIT_LIST_HEAD(&peer->lanes[lane]);
+	cep_window_init(&peer->window);
+	cep_service_queue_init(&peer->first_service);
 
 	refcount_inc(&port->refs);
 	hlist_add_head(&peer->node, chain);
@@ -154,10 +279,9 @@ static struct cep_peer *peer_create(struct cep_port *port, const struct cep_peer
 	return peer;
 }
 
-/* Call inside an RCU read section that has seen the port open. */
+/* Makes the caller a user. Call inside an RCU read section that has seen the port open. */
 struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key, bool invited)
 {
-	int routes = route_generation(port, key->sgid_attr);
 	struct cep_peer *peer;
 	unsigned long flags;
 
@@ -167,13 +291,8 @@ struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *
 			break;
 	if (!peer)
 		peer = peer_create(port, key, invited);
-	if (!IS_ERR(peer)) {
-		refcount_inc(&peer->refs);
-		if (peer->route_generation != routes)
-			cep_peer_forget(peer);
-		peer->route_generation = routes;
-		cep_peer_check(peer);
-	}
+	if (!IS_ERR(peer))
+		cep_peer_check(cep_peer_share(peer));
 	spin_unlock_irqrestore(&port->lock, flags);
 	return peer;
 }
@@ -201,12 +320,19 @@ void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_a
 		rdma_ah_set_dlid(attr, key->dlid);
 		rdma_ah_set_path_bits(attr, key->path_bits);
 	}
-	if (key->sgid_attr) {
-		rdma_ah_set_grh(attr, NULL, flow_label, key->sgid_attr->index, peer->hop_limit,
+	if (key->global) {
+		rdma_ah_set_grh(attr, NULL, flow_label,
+				key->sgid_attr ? key->sgid_attr->index : 0, peer->hop_limit,
 				key->traffic_class);
 		memcpy(attr->grh.dgid.raw, key->dgid, sizeof(key->dgid));
 		attr->grh.sgid_attr = key->sgid_attr;
 	}
+}
+
+static bool has_lost_source(const struct cep_peer *peer)
+{
+	return peer->port->roce && peer->key.sgid_attr &&
+	       !rcu_access_pointer(peer->key.sgid_attr->ndev);
 }
 
 static void sweep(struct cep_port *port, bool everything)
@@ -220,11 +346,13 @@ static void sweep(struct cep_port *port, bool everything)
 			continue;
 		spin_lock_irq(&port->lock);
 		hlist_for_each_entry_safe(peer, next, &port->peers[i], node) {
-			if (!everything && !cep_peer_is_stale(peer) &&
+			if (!everything && !is_stale(peer) && !has_lost_source(peer) &&
 			    time_before(jiffies, peer->last_used + IDLE_TIME))
 				continue;
 			if (everything || refcount_read(&peer->refs) == 1)
 				unlist(peer);
+			else if (has_lost_source(peer))
+				leave_source(peer);
 			else
 				drop_handle(peer);
 		}

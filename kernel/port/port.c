@@ -70,6 +70,8 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 		.max_responder_resources = min_t(int, device->attrs.max_qp_rd_atom, U8_MAX),
 		.max_initiator_depth = min_t(int, device->attrs.max_qp_init_rd_atom, U8_MAX),
 		.ack_delay = min_t(u8, device->attrs.local_ca_ack_delay, CEP_TIME_CODE_MAX),
+		/* Under SR-IOV, for the physical function too. */
+		.maps_ids = device->ops.driver_id == RDMA_DRIVER_MLX4,
 		/* The verbs core refuses alternate paths on RoCE. */
 		.alternates = !port->roce &&
 			      device->attrs.device_cap_flags & IB_DEVICE_AUTO_PATH_MIG,
@@ -77,6 +79,10 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 	refcount_set(&port->refs, 1);
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->ready_peers);
+	INIT_LIST_HEAD(&port->resends);
+	INIT_LIST_HEAD(&port->cached);
+	/* Some adapters have only hundreds, and programs need them too. */
+	port->max_cached = max(1, (device->attrs.max_ah ?: INT_MAX) / 4 / (int)device->phys_port_cnt);
 	INIT_WORK(&port->handle_work, cep_handle_work);
 	INIT_WORK(&port->pacing_work, cep_pacing_work);
 	INIT_DELAYED_WORK(&port->sweep_work, cep_peers_sweep);

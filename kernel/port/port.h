@@ -19,13 +19,12 @@
 
 #include "module.h"
 #include "protocol/conn.h"
+#include "window.h"
 
-#define CEP_LANE_BITS		4
-#define CEP_LANES		BIT(CEP_LANE_BITS)	/* services that share a window fairly */
-#define CEP_ORPHAN_LANE		CEP_LANES		/* served when all others are empty */
 #define CEP_NO_VLAN		0xffff
 #define CEP_CM_QPN		1
 #define CEP_GLOBAL_HOP_LIMIT	255
+#define CEP_PKEY_FULL_MEMBER	0x8000
 #define CEP_SL_MAX		15
 
 struct cep_send_queue {
@@ -45,6 +44,7 @@ struct cep_port {
 	u8 num;
 	bool roce;
 	bool opa;
+	bool reports_vlan;		/* some drivers' completions never name one */
 	bool closing;			/* no new attempt may start */
 	bool closed;			/* nothing more is sent */
 
@@ -70,7 +70,11 @@ struct cep_port {
 	struct list_head ready_peers;	/* with a request queued and room in their window */
 	unsigned int sends;		/* buffers that have not completed */
 	unsigned int posted;		/* those of them that ib_mad has */
-	struct cep_send_queue resends;	/* waiting for a handle with their own flow label */
+	struct list_head resends;	/* waiting for a handle with their own flow label */
+	unsigned int nr_resends;
+	struct list_head cached;	/* destinations with a handle, oldest first */
+	unsigned int nr_cached;
+	unsigned int max_cached;
 	struct ib_mad_send_buf *spare_buffers;
 	unsigned int nr_spare_buffers;
 	unsigned int nr_peers;
@@ -79,24 +83,32 @@ struct cep_port {
 	unsigned int nr_parked;
 	struct cep_counters cleared;	/* the totals at the last clear */
 	DECLARE_HASHTABLE(peers, 10);
+	DECLARE_HASHTABLE(services, 8);	/* the queues of pacing.c */
 };
 
 struct cep_peer_key {
-	const struct ib_gid_attr *sgid_attr;	/* NULL without a global route header */
+	const struct ib_gid_attr *sgid_attr;	/* with a global route header, until released */
 	u8 dgid[16];
 	u32 dlid;
 	u8 sl;
 	u8 traffic_class;
 	u8 path_bits;
-	u8 zero;
+	bool global;
 };
 
-/* A destination: what all CEPs that send to one address have in common. Freed by RCU. */
+/*
+ * A destination: what all CEPs that send to one address have in common. Freed by RCU.
+ *
+ * Its users may rely on key.sgid_attr, and each also has a reference. Orphans and the
+ * port's own work have only a reference: a GID entry that is held keeps its slot in
+ * the table, and an address that returns must find that free.
+ */
 struct cep_peer {
 	struct hlist_node node;
 	struct cep_port *port;
 	struct cep_peer_key key;
 	refcount_t refs;		/* one is the port's table's */
+	atomic_t users;
 	unsigned long last_used;
 
 	/* Facts about key.sgid_attr, which is released before the last CEP may be. */
@@ -104,7 +116,7 @@ struct cep_peer {
 	u16 sgid_index;
 	u16 vlan;
 	int ifindex;
-	const struct net *net;		/* only ever compared */
+	u64 net_cookie;
 
 	u8 dmac[ETH_ALEN];
 	u8 link;
@@ -114,12 +126,17 @@ struct cep_peer {
 	bool seeded;			/* the next hop is on a caller's word */
 	bool invited;			/* made for a call, not for a packet */
 	bool preparing;			/* work, or the resolution it started, is under way */
+	bool restarted;			/* a change has spoilt the last preparation */
+	bool unconfirmed;		/* the next hop is the last one known */
 	bool replaying;
+	bool source_going;		/* key.sgid_attr goes with the last user */
+	bool mtu_reported;
 	int generation;
 	int neighbour_generation;
 	int route_generation;
 	unsigned long prepared_at;
 	struct cep_handle *handle;
+	struct list_head cached_node;
 	struct cep_send_queue parked_sends;
 	struct list_head parked_receives;
 	unsigned int nr_parked;
@@ -128,13 +145,11 @@ struct cep_peer {
 	int resolution_status;
 
 	struct cep_estimate estimate;
-	unsigned int in_window;
-	unsigned int next_lane;
-	unsigned long busy_lanes;	/* with tickets in line */
-	unsigned long sending_lanes;	/* with slots */
-	u16 slots[CEP_LANES + 1];
+	struct cep_window window;
+	struct cep_service_queue first_service;
+	u64 first_service_id;
+	unsigned int nr_further_services;
 	struct list_head ready_node;
-	struct list_head lanes[CEP_LANES + 1];
 	struct rcu_head rcu;
 };
 
@@ -149,19 +164,23 @@ struct cep_packet {
 	u8 gid_type;
 	u8 traffic_class;
 	bool global;
+	bool anonymous;			/* its global route header is missing or unusable */
 	bool replayed;			/* it has been parked before */
 	struct cep_msg msg;
 };
 
+struct cep_resend;
+
 struct cep_envelope {
 	u32 remote_qpn;
-	u32 flow_label;			/* non-zero: send with a handle of its own */
+	u32 flow_label;
+	struct cep_resend **detour;	/* if set, a handle of its own is worth waiting for */
 	u16 pkey;			/* non-zero: pkey_index is only where it last was */
 	u16 pkey_index;
 	bool resend;
 };
 
-/* A path, tied to a local port. Holds a reference to the destination. */
+/* A path, tied to a local port. It is a user of the destination. */
 struct cep_binding {
 	struct cep_peer *peer;
 	struct cep_route route;
@@ -173,7 +192,7 @@ struct cep_binding {
 /* What to look for in a port's GID table; zero and NULL match anything. */
 struct cep_gid_query {
 	const u8 *gid;
-	const struct net *net;
+	u64 net_cookie;
 	int ifindex;
 	u8 link;
 };
@@ -181,6 +200,12 @@ struct cep_gid_query {
 static inline bool cep_gid_is_set(const u8 *gid)
 {
 	return gid && memchr_inv(gid, 0, 16);
+}
+
+/* Names a namespace for good, as its address does not. */
+static inline u64 cep_net_cookie(const struct net *net)
+{
+	return net ? net->net_cookie : 0;
 }
 
 static inline unsigned long cep_port_index(u32 device, u8 num)
@@ -218,35 +243,43 @@ void cep_port_event(struct ib_event_handler *handler, struct ib_event *event);
 
 /* peer.c */
 struct cep_peer *cep_peer_get(struct cep_port *port, const struct cep_peer_key *key, bool invited);
+void cep_peer_unuse(struct cep_peer *peer);
 void cep_peer_free(struct cep_peer *peer);
+void cep_peer_check(struct cep_peer *peer);
+void cep_peer_set_handle(struct cep_peer *peer, struct cep_handle *handle);
+bool cep_peers_drop_handles(struct cep_port *port);
 void cep_peer_forget(struct cep_peer *peer);
 void cep_peer_suspect(struct cep_peer *peer);
 void cep_peer_ah_attr(const struct cep_peer *peer, u32 flow_label, struct rdma_ah_attr *attr);
 void cep_peers_neighbour(struct cep_port *port, const u8 *gid, int ifindex, const u8 *mac);
+bool cep_peers_leave_source(struct cep_port *port, struct net_device *netdev, const u8 *gid);
 void cep_peers_sweep(struct work_struct *work);
 void cep_peers_flush(struct cep_port *port);
 
-static inline void cep_peer_put(struct cep_peer *peer)
+static inline struct cep_peer *cep_peer_hold(struct cep_peer *peer)
+{
+	refcount_inc(&peer->refs);
+	return peer;
+}
+
+static inline void cep_peer_drop(struct cep_peer *peer)
 {
 	if (peer && refcount_dec_and_test(&peer->refs))
 		cep_peer_free(peer);
 }
 
-static inline bool cep_peer_is_stale(const struct cep_peer *peer)
+/* One more user, made by one that exists. */
+static inline struct cep_peer *cep_peer_share(struct cep_peer *peer)
 {
-	const struct cep_port *port = peer->port;
-
-	return peer->generation != atomic_read(&port->generation) ||
-	       (peer->routed &&
-		peer->neighbour_generation != atomic_read(&port->neighbour_generation));
+	atomic_inc(&peer->users);
+	return cep_peer_hold(peer);
 }
 
-/* Before each use of the address. */
-static inline void cep_peer_check(struct cep_peer *peer)
+static inline void cep_peer_put(struct cep_peer *peer)
 {
-	peer->last_used = jiffies;
-	if (cep_peer_is_stale(peer))
-		cep_peer_forget(peer);
+	if (peer)
+		cep_peer_unuse(peer);
+	cep_peer_drop(peer);
 }
 
 /* prepare.c */
@@ -257,11 +290,14 @@ bool cep_peer_park(struct cep_peer *peer, struct cep_packet *packet);
 
 /* send.c */
 struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label);
+struct cep_handle *cep_handle_get(struct cep_handle *handle);
 void cep_handle_put(struct cep_port *port, struct cep_handle *handle);
 void cep_handle_work(struct work_struct *work);
 void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	      const struct cep_envelope *envelope);
-bool cep_send_parked(struct cep_peer *peer);
+bool cep_resend_cancel(struct cep_resend *resend);
+void cep_handles_wait_for_dead(void);
+bool cep_send_parked(struct cep_peer *peer, struct cep_handle *handle);
 void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 bool cep_send_throttle(const struct cep_peer *peer);
 void cep_send_drain_all(void);
@@ -292,9 +328,10 @@ int cep_bind_path(struct cep_binding *binding, const struct net *net, const stru
 int cep_bind_request(struct cep_binding *binding, const struct cep_packet *packet);
 int cep_bind_alternate(struct cep_binding *binding, const struct cep_packet *packet, u16 pkey);
 
-/* pacing.c. A ticket is a list node that stands in a lane or, when empty, holds a slot. */
-bool cep_pacing_enter(struct cep_peer *peer, struct list_head *ticket, unsigned int lane);
-void cep_pacing_settle(struct cep_peer *peer, struct list_head *ticket, unsigned int lane,
+/* pacing.c */
+bool cep_pacing_enter(struct cep_peer *peer, struct cep_window_entry *entry, u64 service_id,
+		      bool orphan);
+void cep_pacing_settle(struct cep_peer *peer, struct cep_window_entry *entry,
 		       const struct cep_step *step);
 void cep_pacing_resume(struct cep_port *port);
 void cep_pacing_work(struct work_struct *work);
@@ -317,8 +354,8 @@ void cep_count_connect(struct cep_port *port, u64 took_us);
 
 /* What ports ask of the CEPs above them. */
 void cep_receive(struct cep_packet *packet);
-void cep_ticket_hold(struct list_head *ticket);
-void cep_ticket_granted(struct list_head *ticket);
+void cep_ticket_hold(struct cep_window_entry *entry);
+void cep_ticket_granted(struct cep_window_entry *entry);
 void cep_end_all_on(u32 device_id);
 void cep_hurry_all_disconnects(void);
 

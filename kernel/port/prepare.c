@@ -29,7 +29,7 @@ void cep_peer_prepare(struct cep_peer *peer)
 	peer->preparing = true;
 	peer->resolution_status = NOT_ASKED;
 	peer->port->nr_preparing++;
-	refcount_inc(&peer->refs);
+	cep_peer_hold(peer);
 	note_generations(peer);
 	queue_work(cep_address_wq, &peer->work);
 }
@@ -47,6 +47,7 @@ void cep_peer_seed(struct cep_peer *peer, const u8 *dmac, u8 hop_limit)
 		/* Not twice running: only a resolution tells whether a router is in between. */
 		peer->resolved = !peer->seeded;
 		peer->seeded = true;
+		peer->unconfirmed = false;
 		peer->routed = true;
 		note_generations(peer);
 	}
@@ -125,7 +126,7 @@ static bool ask_for_next_hop(struct cep_peer *peer)
 		peer->resolution_status = 0;
 		return false;
 	}
-	rdma_gid2ip((struct sockaddr *)&source, &peer->key.sgid_attr->gid);
+	rdma_gid2ip((struct sockaddr *)&source, &peer->resolution.sgid_attr->gid);
 	rdma_gid2ip((struct sockaddr *)&destination, &dgid);
 	err = rdma_resolve_ip((struct sockaddr *)&source, (struct sockaddr *)&destination,
 			      &peer->resolution, RESOLVE_TIMEOUT_MS, resolution_done, true, peer);
@@ -134,43 +135,57 @@ static bool ask_for_next_hop(struct cep_peer *peer)
 	return !err;
 }
 
-/* Returns false if none could be made. */
-static bool make_handle(struct cep_peer *peer)
+/* Linux keeps a connection's next hop for good, so its users survive a failing neighbour table. */
+static bool can_use_last_hop(const struct cep_peer *peer)
 {
-	struct cep_port *port = peer->port;
-	struct cep_handle *handle;
-	u8 dmac[ETH_ALEN];
-	bool made;
+	return (peer->resolution_status == -ETIMEDOUT || peer->resolution_status == -ENODEV) &&
+	       !is_zero_ether_addr(peer->dmac);
+}
 
-	if (peer->resolution.sgid_attr)
-		rdma_put_gid_attr(peer->resolution.sgid_attr);
-	peer->resolution.sgid_attr = NULL;
-
-	spin_lock_irq(&port->lock);
+static void take_next_hop(struct cep_peer *peer)
+{
 	if (!peer->resolution_status) {
 		ether_addr_copy(peer->dmac, peer->resolution.dst_dev_addr);
 		peer->hop_limit = peer->resolution.hoplimit;
 		peer->routed = peer->resolution.network != RDMA_NETWORK_IB;
 		peer->resolved = true;
 		peer->seeded = false;
+		peer->unconfirmed = false;
+	} else if (can_use_last_hop(peer)) {
+		peer->resolution_status = 0;
+		peer->resolved = true;
+		peer->unconfirmed = true;
 	}
+}
+
+/* Returns a reference, or NULL. */
+static struct cep_handle *make_handle(struct cep_peer *peer)
+{
+	struct cep_port *port = peer->port;
+	struct cep_handle *handle;
+	u8 dmac[ETH_ALEN];
+
+	if (peer->resolution.sgid_attr)
+		rdma_put_gid_attr(peer->resolution.sgid_attr);
+	peer->resolution.sgid_attr = NULL;
+
+	spin_lock_irq(&port->lock);
+	take_next_hop(peer);
 	memcpy(dmac, peer->dmac, ETH_ALEN);
 	spin_unlock_irq(&port->lock);
 
 	handle = peer->resolution_status < 0 ? NULL : cep_handle_create(peer, 0);
-	made = handle;
 
 	spin_lock_irq(&port->lock);
 	/* The next hop may have been forgotten or replaced meanwhile. */
-	if (peer->resolved && !memcmp(dmac, peer->dmac, ETH_ALEN))
-		swap(peer->handle, handle);
+	if (handle && peer->resolved && !memcmp(dmac, peer->dmac, ETH_ALEN))
+		cep_peer_set_handle(peer, handle);
 	spin_unlock_irq(&port->lock);
-	cep_handle_put(port, handle);
-	return made;
+	return handle;
 }
 
-/* One step of emptying the queues. Returns false when the job is over. */
-static bool release_one(struct cep_peer *peer, bool handle_made)
+/* One step of emptying the queues. Returns false when the job is over, having put @handle. */
+static bool release_one(struct cep_peer *peer, struct cep_handle *handle)
 {
 	struct cep_port *port = peer->port;
 	struct ib_mad_recv_wc *recv = NULL;
@@ -178,16 +193,21 @@ static bool release_one(struct cep_peer *peer, bool handle_made)
 
 	spin_lock_irq(&port->lock);
 	reachable = peer->resolution_status >= 0;
-	/* A change has taken the new handle. Some messages are sent only once, so start over. */
-	overtaken = handle_made && !peer->handle && peer->parked_sends.length;
+	/*
+	 * A change has outdated the new handle. Some messages are sent only once, so start
+	 * over; but not twice, or constant change would let nothing out.
+	 */
+	overtaken = handle && !peer->handle && peer->parked_sends.length && !peer->restarted;
 	more = !overtaken;
-	if (more && !cep_send_parked(peer)) {
+	if (more && !cep_send_parked(peer, handle)) {
 		recv = unpark(peer);
 		more = recv;
 	}
 	if (!more) {
 		peer->replaying = peer->nr_parked;
 		peer->preparing = false;
+		peer->restarted = overtaken;
+		cep_handle_put(port, handle);
 		/* Before the count drops, since port_close() reads it without the lock. */
 		if (overtaken)
 			cep_peer_prepare(peer);
@@ -209,20 +229,20 @@ void cep_peer_work(struct work_struct *work)
 	struct cep_peer *peer = container_of(work, struct cep_peer, work);
 	unsigned int noio = memalloc_noio_save();
 	struct cep_port *port = peer->port;
-	bool handle_made;
+	struct cep_handle *handle;
 
 	if (peer->resolution_status == NOT_ASKED && !READ_ONCE(peer->resolved) &&
 	    ask_for_next_hop(peer))
 		goto out;
 
-	handle_made = make_handle(peer);
-	while (release_one(peer, handle_made))
+	handle = make_handle(peer);
+	while (release_one(peer, handle))
 		cond_resched();
 
 	/* Orders the count's change before the test for a waiter in port_close(). */
 	smp_mb();
 	wake_up_var(&port->nr_preparing);
-	cep_peer_put(peer);
+	cep_peer_drop(peer);
 out:
 	memalloc_noio_restore(noio);
 }

@@ -3,9 +3,9 @@
  * Posting MADs, and the address handles that they need. A send that cannot be
  * made is counted and otherwise treated as lost on the wire.
  */
-#include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
+#include <linux/wait_bit.h>
 
 #include "gid.h"
 #include "trace.h"
@@ -25,16 +25,27 @@ struct cep_handle {
 	struct llist_node dead;
 };
 
-/* What a send buffer's context slots hold. */
-enum { SLOT_OWNER, SLOT_NUMBERS };
+/* A resend that waits for a handle of its own. Its sender and the port's queue each hold it. */
+struct cep_resend {
+	struct list_head node;
+	struct ib_mad_send_buf *buf;	/* NULL once posted or cancelled */
+	struct cep_peer *peer;
+	refcount_t refs;
+	u32 flow_label;
+	u8 kind;
+};
 
-/* ib_mad fixes a buffer's P_Key index and QP when it makes it. */
-#define NUMBER_KIND		GENMASK(10, 0)	/* the index plus 1; or 0, never to be used again */
-#define NUMBER_FLOW_LABEL	GENMASK(30, 11)
+/*
+ * What a send buffer's context slots hold. ib_mad fixes a buffer's P_Key index and QP when it
+ * makes it, so its kind is that index plus 1; or 0, never to be used again.
+ */
+enum { SLOT_HANDLE, SLOT_KIND };
 
-static unsigned long numbers_of(const struct ib_mad_send_buf *buf)
+static atomic_t dead_handles;
+
+static unsigned long kind_of(const struct ib_mad_send_buf *buf)
 {
-	return (unsigned long)buf->context[SLOT_NUMBERS];
+	return (unsigned long)buf->context[SLOT_KIND];
 }
 
 static struct ib_ah *create_ah(struct cep_peer *peer, u32 flow_label)
@@ -69,6 +80,12 @@ struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
 	if (!handle)
 		return NULL;
 	handle->ah = create_ah(peer, flow_label);
+	/* Drivers have no one errno for having run out. A resend can do without. */
+	if (IS_ERR(handle->ah) && !flow_label && PTR_ERR(handle->ah) != -EADDRNOTAVAIL &&
+	    (cep_peers_drop_handles(port) || atomic_read(&dead_handles))) {
+		cep_handles_wait_for_dead();
+		handle->ah = create_ah(peer, flow_label);
+	}
 	if (IS_ERR(handle->ah)) {
 		kfree(handle);
 		return NULL;
@@ -78,11 +95,25 @@ struct cep_handle *cep_handle_create(struct cep_peer *peer, u32 flow_label)
 	return handle;
 }
 
+struct cep_handle *cep_handle_get(struct cep_handle *handle)
+{
+	refcount_inc(&handle->refs);
+	return handle;
+}
+
 void cep_handle_put(struct cep_port *port, struct cep_handle *handle)
 {
-	if (handle && refcount_dec_and_test(&handle->refs) &&
-	    llist_add(&handle->dead, &port->dead_handles))
+	if (!handle || !refcount_dec_and_test(&handle->refs))
+		return;
+	atomic_inc(&dead_handles);
+	if (llist_add(&handle->dead, &port->dead_handles))
 		queue_work(cep_address_wq, &port->handle_work);
+}
+
+/* Not for long: the caller may hold the RTNL, or be the only worker to be had. */
+void cep_handles_wait_for_dead(void)
+{
+	wait_var_event_timeout(&dead_handles, !atomic_read(&dead_handles), HZ / 10);
 }
 
 static void enqueue(struct cep_send_queue *queue, struct ib_mad_send_buf *buf)
@@ -118,12 +149,12 @@ static struct ib_mad_send_buf *take_spare(struct cep_port *port)
 	return buf;
 }
 
-static void release(struct cep_port *port, struct ib_mad_send_buf *buf, bool sent)
+static void release(struct cep_port *port, struct ib_mad_send_buf *buf, bool reusable)
 {
 	lockdep_assert_held(&port->lock);
 	port->sends--;
-	if (!sent || port->closed || port->nr_spare_buffers == SPARE_BUFFERS_MAX ||
-	    !FIELD_GET(NUMBER_KIND, numbers_of(buf))) {
+	if (!reusable || !kind_of(buf) || port->closed ||
+	    port->nr_spare_buffers == SPARE_BUFFERS_MAX) {
 		ib_free_send_mad(buf);
 		return;
 	}
@@ -139,8 +170,7 @@ static void post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep_
 		release(port, buf, false);
 		return;
 	}
-	refcount_inc(&handle->refs);
-	buf->context[SLOT_OWNER] = handle;
+	buf->context[SLOT_HANDLE] = cep_handle_get(handle);
 	buf->ah = handle->ah;
 	if (ib_post_send_mad(buf, NULL)) {
 		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
@@ -158,7 +188,7 @@ void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 
 	if (wc->status != IB_WC_SUCCESS)
 		cep_count(port, dropped[CEP_DROP_SEND_FAILED]);
-	cep_handle_put(port, wc->send_buf->context[SLOT_OWNER]);
+	cep_handle_put(port, wc->send_buf->context[SLOT_HANDLE]);
 	spin_lock_irqsave(&port->lock, flags);
 	port->posted--;
 	release(port, wc->send_buf, wc->status == IB_WC_SUCCESS);
@@ -167,36 +197,88 @@ void cep_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 }
 
 /* Posts the oldest parked send, or drops it if no handle could be made. False if none is left. */
-bool cep_send_parked(struct cep_peer *peer)
+bool cep_send_parked(struct cep_peer *peer, struct cep_handle *handle)
 {
 	struct ib_mad_send_buf *buf = dequeue(&peer->parked_sends);
 
 	lockdep_assert_held(&peer->port->lock);
 	if (buf)
-		post(peer->port, buf, peer->handle);
+		post(peer->port, buf, handle);
 	return buf;
 }
 
+static void resend_put(struct cep_resend *resend)
+{
+	if (!refcount_dec_and_test(&resend->refs))
+		return;
+	cep_peer_drop(resend->peer);
+	kfree(resend);
+}
+
 /* A resend takes its connection's route through the fabric, in case the shared one is broken. */
+static bool queue_resend(struct cep_peer *peer, struct ib_mad_send_buf *buf, u8 kind,
+			 const struct cep_envelope *envelope)
+{
+	struct cep_resend *resend = kmalloc(sizeof(*resend), GFP_ATOMIC | __GFP_NOWARN);
+	struct cep_port *port = peer->port;
+
+	if (!resend)
+		return false;
+	resend->buf = buf;
+	resend->peer = cep_peer_hold(peer);
+	resend->flow_label = envelope->flow_label;
+	resend->kind = kind;
+	refcount_set(&resend->refs, 2);
+	list_add_tail(&resend->node, &port->resends);
+	port->nr_resends++;
+	queue_work(cep_address_wq, &port->handle_work);
+	*envelope->detour = resend;
+	return true;
+}
+
+/* Afterwards it has left or never will; returns true for never. Drops the sender's reference. */
+bool cep_resend_cancel(struct cep_resend *resend)
+{
+	struct cep_port *port = resend->peer->port;
+	bool cancelled;
+
+	spin_lock(&port->lock);
+	cancelled = resend->buf;
+	if (cancelled)
+		release(port, resend->buf, true);
+	resend->buf = NULL;
+	spin_unlock(&port->lock);
+	resend_put(resend);
+	return cancelled;
+}
+
 static bool resend_one(struct cep_port *port)
 {
-	struct ib_mad_send_buf *buf;
-	struct cep_handle *handle;
-	struct cep_peer *peer;
+	struct cep_handle *handle = NULL;
+	struct cep_resend *resend;
 
 	spin_lock_irq(&port->lock);
-	buf = dequeue(&port->resends);
+	resend = list_first_entry_or_null(&port->resends, struct cep_resend, node);
+	if (resend) {
+		list_del(&resend->node);
+		port->nr_resends--;
+	}
 	spin_unlock_irq(&port->lock);
-	if (!buf)
+	if (!resend)
 		return false;
 
-	peer = buf->context[SLOT_OWNER];
-	handle = cep_handle_create(peer, FIELD_GET(NUMBER_FLOW_LABEL, numbers_of(buf)));
+	if (READ_ONCE(resend->buf))
+		handle = cep_handle_create(resend->peer, resend->flow_label);
 	spin_lock_irq(&port->lock);
-	post(port, buf, handle);
+	if (resend->buf) {
+		cep_count(port, sent[resend->kind]);
+		cep_count(port, resent[resend->kind]);
+		post(port, resend->buf, handle ?: resend->peer->handle);
+	}
+	resend->buf = NULL;
 	spin_unlock_irq(&port->lock);
 	cep_handle_put(port, handle);
-	cep_peer_put(peer);
+	resend_put(resend);
 	return true;
 }
 
@@ -211,6 +293,8 @@ void cep_handle_work(struct work_struct *work)
 			rdma_destroy_ah(handle->ah, RDMA_DESTROY_AH_SLEEPABLE);
 			atomic_dec(&port->handles);
 			kfree(handle);
+			if (atomic_dec_and_test(&dead_handles))
+				wake_up_var(&dead_handles);
 		}
 		cond_resched();
 	} while (resend_one(port));
@@ -241,7 +325,7 @@ static struct ib_mad_send_buf *blank_buffer(struct cep_port *port, unsigned long
 
 	if (!buf)
 		return NULL;
-	if (FIELD_GET(NUMBER_KIND, numbers_of(buf)) != kind) {
+	if (kind_of(buf) != kind) {
 		ib_free_send_mad(buf);
 		return NULL;
 	}
@@ -258,15 +342,14 @@ static struct ib_mad_send_buf *build(struct cep_port *port, const struct cep_msg
 
 	if (pkey_index < 0)
 		return ERR_PTR(-EADDRNOTAVAIL);
-	if (envelope->remote_qpn == CEP_CM_QPN && pkey_index < FIELD_MAX(NUMBER_KIND))
+	if (envelope->remote_qpn == CEP_CM_QPN)
 		kind = pkey_index + 1;
 	buf = blank_buffer(port, kind) ?:
 	      ib_create_send_mad(port->agent, envelope->remote_qpn, pkey_index, 0, IB_MGMT_MAD_HDR,
 				 IB_MGMT_MAD_DATA, GFP_ATOMIC | __GFP_NOWARN, IB_MGMT_BASE_VERSION);
 	if (IS_ERR(buf))
 		return buf;
-	buf->context[SLOT_NUMBERS] = (void *)(kind |
-					      FIELD_PREP(NUMBER_FLOW_LABEL, envelope->flow_label));
+	buf->context[SLOT_KIND] = (void *)kind;
 	port->sends++;
 	cep_encode(buf->mad, msg);
 	return buf;
@@ -278,6 +361,7 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 	struct cep_port *port = peer->port;
 	struct ib_mad_send_buf *buf = ERR_PTR(-ENOBUFS);
 	unsigned long flags;
+	bool ready;
 
 	spin_lock_irqsave(&port->lock, flags);
 	if (!port->closed && has_room(peer))
@@ -291,21 +375,20 @@ void cep_send(struct cep_peer *peer, const struct cep_msg *msg,
 		goto out;
 	}
 	trace_cep_send(peer, msg, envelope->resend);
+	cep_peer_check(peer);
+	ready = peer->handle && !peer->parked_sends.length;
+	if (ready && envelope->detour && peer->key.global &&
+	    queue_resend(peer, buf, msg->kind, envelope))
+		goto out;
+
 	cep_count_message(port, msg, sent);
 	if (envelope->resend)
 		cep_count(port, resent[msg->kind]);
-
-	cep_peer_check(peer);
-	if (!peer->handle || peer->parked_sends.length) {
+	if (ready) {
+		post(port, buf, peer->handle);
+	} else {
 		enqueue(&peer->parked_sends, buf);
 		cep_peer_prepare(peer);
-	} else if (envelope->flow_label && peer->key.sgid_attr) {
-		refcount_inc(&peer->refs);
-		buf->context[SLOT_OWNER] = peer;
-		enqueue(&port->resends, buf);
-		queue_work(cep_address_wq, &port->handle_work);
-	} else {
-		post(port, buf, peer->handle);
 	}
 out:
 	spin_unlock_irqrestore(&port->lock, flags);
@@ -315,7 +398,7 @@ static bool is_backed_up(const struct cep_peer *peer)
 {
 	const struct cep_port *port = peer->port;
 
-	return READ_ONCE(port->posted) + READ_ONCE(port->resends.length) >= THROTTLE_SENDS ||
+	return READ_ONCE(port->posted) + READ_ONCE(port->nr_resends) >= THROTTLE_SENDS ||
 	       (READ_ONCE(peer->parked_sends.length) >= THROTTLE_SENDS &&
 		time_before(jiffies, READ_ONCE(peer->prepared_at) + NEXT_HOP_PATIENCE));
 }

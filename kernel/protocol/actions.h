@@ -8,7 +8,7 @@
 typedef int cep_action(struct cep_conn *conn, struct cep_step *step);
 
 /* handshake.c */
-cep_action cep_do_move, cep_do_take_path;
+cep_action cep_do_move, cep_do_resolve, cep_do_fail_path, cep_do_take_path;
 cep_action cep_do_connect, cep_do_send_queued, cep_do_cross, cep_do_take_request;
 cep_action cep_do_accept, cep_do_take_reply, cep_do_confirm, cep_do_establish;
 cep_action cep_do_refuse_establish, cep_do_establish_first;

@@ -65,6 +65,8 @@ int cep_do_take_proposal(struct cep_conn *conn, struct cep_step *step)
 		return answer(step, CEP_APR_BAD_GID);
 
 	conn->alternate = *step->alternate;
+	if (conn->terms.fixed_ack_timeout)
+		conn->alternate.ack_timeout = conn->path.ack_timeout;
 	conn->has_alternate = true;
 	conn->terms.local_time = step->msg->receiver_time;
 	cep_wait_think(conn, step);

@@ -4,6 +4,12 @@
 
 #include "conn.h"
 
+/*
+ * A transaction's ID is its sender's to choose, and Linux ends it with the communication ID.
+ * A REQ has these bits inverted there if its sender will try again with a lower MTU.
+ */
+#define TID_LOWERS_MTU	0x4d545500U
+
 /* What a REQ and a REP both say. */
 static void describe_qp(struct cep_msg *msg, const struct cep_terms *terms)
 {
@@ -67,6 +73,21 @@ static bool opened_here(const struct cep_conn *conn, enum cep_message kind)
 	return kind == CEP_MSG_DREQ || !conn->terms.passive;
 }
 
+static u64 transaction_id(const struct cep_conn *conn, const struct cep_adapter *adapter,
+			  enum cep_message kind)
+{
+	bool marked = !conn->terms.fixed_mtu && kind != CEP_MSG_DREQ && kind != CEP_MSG_SIDR_REQ;
+
+	if (!opened_here(conn, kind))
+		return conn->terms.remote_tid;
+	return (u64)adapter->tid_high << 32 | (conn->local_id ^ (marked ? TID_LOWERS_MTU : 0));
+}
+
+bool cep_request_lowers_mtu(const struct cep_msg *msg)
+{
+	return (u32)msg->tid == (msg->sender_id ^ TID_LOWERS_MTU);
+}
+
 void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
 		 const struct cep_adapter *adapter, const struct cep_effects *effects)
 {
@@ -74,8 +95,7 @@ void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
 
 	memset(msg, 0, sizeof(*msg));
 	msg->kind = effects->send;
-	msg->tid = opened_here(conn, msg->kind) ? (u64)adapter->tid_high << 32 | conn->local_id :
-						  terms->remote_tid;
+	msg->tid = transaction_id(conn, adapter, msg->kind);
 	msg->sender_id = conn->local_id;
 	msg->receiver_id = terms->remote_id;
 	msg->guid = adapter->guid;
@@ -83,6 +103,7 @@ void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
 	msg->pkey = conn->pkey;
 	msg->reason = effects->reason;
 	msg->about = effects->about;
+	msg->absence = effects->absence;
 
 	switch (msg->kind) {
 	case CEP_MSG_REQ:

@@ -9,6 +9,7 @@
 #include "timing.h"
 #include "wire.h"
 
+#define CEP_RESOLVE_TIMEOUT_US	3000000
 #define CEP_STATES	(CEP_STATE_SIDR_REQ_RCVD + 1)
 
 enum cep_input {
@@ -62,6 +63,7 @@ struct cep_adapter {
 	u8 max_initiator_depth;
 	u8 ack_delay;
 	bool alternates;
+	bool maps_ids;		/* it rewrites communication IDs, and forgets one after a REJ */
 };
 
 /* What the two sides have said to each other. Each attempt starts from zero. */
@@ -92,6 +94,7 @@ struct cep_terms {
 	u8 remote_ack_delay;
 	u8 mtu;
 	u8 failover;
+	u8 refusals;		/* peer to peer: REQs refused so far, if all have been */
 	bool passive : 1;
 	bool peer_to_peer : 1;
 	bool srq : 1;
@@ -100,6 +103,7 @@ struct cep_terms {
 	bool remote_flow_control : 1;
 	bool fixed_mtu : 1;
 	bool fixed_ack_timeout : 1;
+	bool hard_timeout : 1;
 	bool no_alternates : 1;
 	bool migrated : 1;
 	bool withdrawn : 1;	/* in timewait after a REP that was never confirmed */
@@ -131,13 +135,16 @@ struct cep_effects {
 	u8 about;
 	u8 send;		/* enum cep_message, for cep_compose() */
 	u8 event;		/* enum cep_event_type; final if the state is now IDLE */
+	u8 event_flags;		/* what is known of the peer's consumer */
 	u8 unanswered;
+	u8 absence;		/* of the REJ to send */
 	bool resend;		/* the message to send has left before */
 	bool repeat;		/* the message received had come before */
 	bool dropped;		/* the message received meant nothing here */
 	bool answered;
 	bool unambiguous;	/* answered after a single send */
 	bool lost;		/* the first send's timeout has passed */
+	bool not_lost;		/* an MRA for the first resend shows that both had arrived */
 	bool new_id;		/* after sending, choose a fresh local_id */
 	bool again;		/* carry these effects out, then give the same input once more */
 };
@@ -159,6 +166,10 @@ struct cep_step {
 		const struct cep_conn_param *conn;
 		const struct cep_answer_param *answer;
 		const struct cep_query_param *query;
+		struct {
+			u32 timeout_us;
+			bool asks_sa;
+		} resolve;
 		u64 value;
 	} arg;
 
@@ -240,6 +251,9 @@ void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 
 
 /* Returns false if a message for an unknown CEP deserves silence. */
 bool cep_compose_for_stranger(struct cep_msg *answer, const struct cep_msg *msg);
+
+/* Whether a REQ's sender tries again by itself if it is rejected for its MTU. */
+bool cep_request_lowers_mtu(const struct cep_msg *msg);
 
 /* Returns false, with a REJ in @answer, for a REQ that no native consumer could accept. */
 bool cep_request_is_viable(struct cep_msg *answer, const struct cep_msg *msg, u8 max_mtu);

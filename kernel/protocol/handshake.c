@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From the first call to an established connection, or to a rejection. */
 #include <linux/errno.h>
+#include <linux/string.h>
 
 #include "actions.h"
 #include "negotiate.h"
@@ -11,6 +12,22 @@ int cep_do_move(struct cep_conn *conn, struct cep_step *step)
 	conn->terms = (struct cep_terms){};
 	conn->wait = (struct cep_wait){ .started = step->now };
 	return CEP_NEXT;
+}
+
+int cep_do_resolve(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+
+	cep_do_move(conn, step);
+	wait->deadline = step->now + (step->arg.resolve.timeout_us ?: CEP_RESOLVE_TIMEOUT_US);
+	wait->timer = wait->deadline;
+	wait->error = step->arg.resolve.asks_sa ? ECOMM : EHOSTUNREACH;
+	return CEP_NEXT;
+}
+
+int cep_do_fail_path(struct cep_conn *conn, struct cep_step *step)
+{
+	return cep_report(step, CEP_EVENT_FAILED, -conn->wait.error);
 }
 
 int cep_do_take_path(struct cep_conn *conn, struct cep_step *step)
@@ -45,16 +62,30 @@ int cep_do_take_request(struct cep_conn *conn, struct cep_step *step)
 	return cep_report(step, CEP_EVENT_REQUEST, 0);
 }
 
-/* Both ends dialled: the lower GUID turns passive, or with equal GUIDs the lower QP number. */
+static int compare(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Virtual adapters may have equal GUIDs, or none, and then equal QP numbers too. */
+static int compare_ends(const struct cep_conn *conn, const struct cep_step *step)
+{
+	const struct cep_route *path = step->path;
+
+	return compare(step->adapter->guid, step->msg->guid) ?:
+	       compare(conn->terms.local_qpn, step->msg->qpn) ?:
+	       memcmp(path->sgid, path->dgid, sizeof(path->sgid)) ?:
+	       compare(path->slid, path->dlid);
+}
+
+/* Both ends dialled: the lower turns passive. */
 int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
 {
-	const struct cep_msg *msg = step->msg;
-	bool same_adapter = step->adapter->guid == msg->guid;
+	int order = compare_ends(conn, step);
 
-	if (!conn->terms.peer_to_peer || msg->transport != conn->terms.transport ||
-	    (same_adapter && conn->terms.local_qpn == msg->qpn))
+	if (!conn->terms.peer_to_peer || step->msg->transport != conn->terms.transport || !order)
 		return cep_drop(step);
-	if (same_adapter ? conn->terms.local_qpn < msg->qpn : step->adapter->guid < msg->guid)
+	if (order < 0)
 		return cep_do_take_request(conn, step);
 
 	/* The peer is there now, and may have refused or missed every REQ so far. */
@@ -64,6 +95,7 @@ int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
 		step->out.send = CEP_MSG_REQ;
 		step->out.resend = true;
 		conn->wait.heard = true;
+		conn->terms.refusals = CEP_CM_RETRIES_MAX + 1;
 	}
 	return CEP_STAY;
 }
@@ -129,20 +161,35 @@ int cep_do_reject(struct cep_conn *conn, struct cep_step *step)
 
 static bool try_smaller_mtu(struct cep_conn *conn, struct cep_step *step)
 {
-	struct cep_wait *wait = &conn->wait;
-
 	if (step->msg->reason != CEP_REJ_BAD_MTU || !cep_lower_mtu(conn, step->msg))
 		return false;
 	/* Under a new ID, so that a repeat of this REJ cannot hit the new REQ. */
 	step->out.new_id = true;
 	conn->terms.remote_id = 0;
-	*wait = (struct cep_wait){
-		.started = wait->started,
-		.deadline = wait->deadline,
-		.timer = wait->deadline,
-		.queued = true,
-	};
+	cep_wait_requeue(conn, step);
 	return true;
+}
+
+/* The other end of a peer-to-peer connect has not started yet. */
+static int await_other_end(struct cep_conn *conn, struct cep_step *step)
+{
+	/* The old ID must stay while a REQ that bears it may yet be taken. */
+	if (step->adapter->maps_ids && conn->terms.refusals + 1 == conn->wait.tries) {
+		conn->terms.refusals++;
+		step->out.new_id = true;
+	}
+	return CEP_STAY;
+}
+
+static int report_reject(struct cep_step *step)
+{
+	static const u8 flags[] = {
+		[CEP_CONSUMER_STALLED] = CEP_EVENT_PEER_STALLED,
+		[CEP_CONSUMER_CLOSED] = CEP_EVENT_PEER_CLOSED,
+	};
+
+	step->out.event_flags = flags[step->msg->absence];
+	return cep_report(step, CEP_EVENT_REJECTED, -ECONNREFUSED);
 }
 
 /* Before either QP can have carried traffic. "Stale" says that one may have after all. */
@@ -159,13 +206,12 @@ int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
 		 */
 		if (conn->wait.tries > 1 && reason != CEP_REJ_NO_LISTENER)
 			cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
-		/* The other end of a peer-to-peer connect has not started yet. */
 		if (conn->terms.peer_to_peer && reason == CEP_REJ_NO_LISTENER)
-			return CEP_STAY;
+			return await_other_end(conn, step);
 		if (try_smaller_mtu(conn, step))
 			return CEP_STAY;
 	}
-	cep_report(step, CEP_EVENT_REJECTED, -ECONNREFUSED);
+	report_reject(step);
 	return reason == CEP_REJ_STALE ? CEP_OTHERWISE : CEP_NEXT;
 }
 
@@ -189,7 +235,7 @@ int cep_do_take_late_reject(struct cep_conn *conn, struct cep_step *step)
 		cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, 0);
 		return CEP_OTHERWISE;
 	}
-	return cep_report(step, CEP_EVENT_REJECTED, -ECONNREFUSED);
+	return report_reject(step);
 }
 
 int cep_do_delay(struct cep_conn *conn, struct cep_step *step)
@@ -244,7 +290,8 @@ int cep_do_think_on(struct cep_conn *conn, struct cep_step *step)
 	/* Linux finds no CEP for a timeout REJ until it has had a REP. */
 	cep_send_farewell(conn, step, conn->state == CEP_STATE_REP_RCVD ? CEP_REJ_TIMEOUT :
 									  CEP_REJ_NO_RESOURCES);
-	return cep_report(step, CEP_EVENT_CLOSED, -ETIME);
+	step->out.absence = CEP_CONSUMER_STALLED;
+	return cep_report(step, CEP_EVENT_CLOSED, -ECONNABORTED);
 }
 
 /* The REP was lost, unless the repeated REQ only crossed it. The last try is kept for the timer. */
@@ -273,6 +320,8 @@ int cep_do_retry(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!cep_wait_expired(conn, step))
 		return CEP_STAY;
-	cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
+	/* IPoIB goes on using a QP whose RTU never came, so its peer must not be told to stop. */
+	if (!conn->ib_cm || conn->state != CEP_STATE_REP_SENT)
+		cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
 	return cep_report(step, CEP_EVENT_FAILED, -ETIMEDOUT);
 }

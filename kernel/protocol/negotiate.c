@@ -6,9 +6,13 @@
 
 #include "negotiate.h"
 
-#define CONN_FLAGS	(CEP_CONN_SRQ | CEP_CONN_NO_FLOW_CONTROL | CEP_CONN_PEER_TO_PEER)
+#define CONN_FLAGS	(CEP_CONN_SRQ | CEP_CONN_NO_FLOW_CONTROL | CEP_CONN_PEER_TO_PEER | \
+			 CEP_CONN_HARD_TIMEOUT)
 #define CONN_ZEROS	(CEP_ZERO_PSN | CEP_ZERO_RESPONDER_RESOURCES | CEP_ZERO_INITIATOR_DEPTH | \
 			 CEP_ZERO_RETRY_COUNT | CEP_ZERO_RNR_RETRY_COUNT | CEP_ZERO_CM_RETRIES)
+
+/* One short of the most, which soft-RoCE takes to mean for ever. */
+#define DEFAULT_RETRY_COUNT	6
 
 static u32 chosen(u32 value, u32 zero_is_meant, u32 by_default)
 {
@@ -33,7 +37,8 @@ static int check_conn_param(const struct cep_conn *conn, const struct cep_conn_p
 		return -EINVAL;
 	if ((param->retry_count | param->rnr_retry_count) > CEP_QP_RETRIES_MAX ||
 	    param->cm_retries > CEP_CM_RETRIES_MAX || param->transport > CEP_TRANSPORT_XRC ||
-	    param->failover > CEP_FAILOVER_REFUSED || (param->mtu && !cep_mtu_code(param->mtu)))
+	    param->failover > CEP_FAILOVER_REFUSED || (param->mtu && !cep_mtu_code(param->mtu)) ||
+	    cep_mtu_code(param->mtu) > CEP_MTU_MAX)
 		return -EINVAL;
 	return 0;
 }
@@ -71,6 +76,7 @@ static void offer_qp(struct cep_conn *conn, const struct cep_conn_param *param)
 	terms->remote_rnr_retry_count = chosen(param->rnr_retry_count,
 					       param->zero & CEP_ZERO_RNR_RETRY_COUNT,
 					       CEP_QP_RETRIES_MAX);
+	terms->hard_timeout = param->flags & CEP_CONN_HARD_TIMEOUT;
 	terms->srq = param->flags & CEP_CONN_SRQ;
 	terms->flow_control = !(param->flags & CEP_CONN_NO_FLOW_CONTROL) &&
 			      (terms->transport != CEP_TRANSPORT_UC || conn->ib_cm);
@@ -102,6 +108,10 @@ static void offer_times(struct cep_conn *conn, const struct cep_step *step)
 	if (each && !param->timeout_us)
 		terms->patience_us = tries * (cep_code_to_us(terms->remote_time) +
 					      2 * cep_code_to_us(conn->path.packet_life));
+	/* Linux rounds each try up to its timer's tick. */
+	if (conn->ib_cm)
+		terms->patience_us = max_t(u64, terms->patience_us,
+					   (u64)tries * step->policy->resend_min_us);
 	terms->local_time = param->local_response_us ?
 		cep_us_to_code(param->local_response_us) :
 		max(terms->remote_time, cep_us_to_code(conn->turnaround_us));
@@ -133,12 +143,12 @@ int cep_offer_request(struct cep_conn *conn, const struct cep_step *step)
 		.responder_resources = step->adapter->max_responder_resources,
 		.initiator_depth = step->adapter->max_initiator_depth,
 		.retry_count = chosen(param->retry_count, param->zero & CEP_ZERO_RETRY_COUNT,
-				      CEP_QP_RETRIES_MAX),
+				      DEFAULT_RETRY_COUNT),
 		.cm_retries = chosen(param->cm_retries, param->zero & CEP_ZERO_CM_RETRIES,
 				     step->policy->cm_retries),
 		.mtu = cep_mtu_code(param->mtu) ?: conn->path_mtu,
 		.peer_to_peer = param->flags & CEP_CONN_PEER_TO_PEER,
-		.fixed_mtu = param->mtu || conn->ib_cm,
+		.fixed_mtu = param->mtu,
 		.fixed_ack_timeout = param->ack_timeout_us,
 	};
 	offer_qp(conn, param);
@@ -172,13 +182,14 @@ static void adopt_alternate(struct cep_conn *conn, const struct cep_step *step)
 	}
 }
 
-/* A peer-to-peer CEP that turns passive keeps the QP that it offered. */
+/* A peer-to-peer CEP that turns passive keeps what it offered of its own QP. */
 void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 {
 	const struct cep_policy *policy = step->policy;
 	struct cep_terms *terms = &conn->terms;
 	const struct cep_msg *msg = step->msg;
 	u64 each = max_t(u64, cep_code_to_us(msg->sender_time), policy->resend_min_us);
+	u8 own_ack_timeout = conn->path.ack_timeout;
 
 	if (conn->state == CEP_STATE_IDLE) {
 		*terms = (struct cep_terms){
@@ -186,6 +197,8 @@ void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 			.local_eecn = msg->receiver_eecn,
 			.responder_resources = msg->initiator_depth,
 			.initiator_depth = msg->responder_resources,
+			.retry_count = min_t(u8, msg->retry_count,
+					     conn->ib_cm ? CEP_QP_RETRIES_MAX : DEFAULT_RETRY_COUNT),
 		};
 	} else {
 		terms->responder_resources = min(terms->responder_resources, msg->initiator_depth);
@@ -194,21 +207,52 @@ void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 	terms->passive = true;
 	terms->transport = msg->transport;
 	terms->remote_tid = msg->tid;
-	terms->retry_count = msg->retry_count;
 	terms->cm_retries = msg->cm_retries;
 	terms->local_time = msg->receiver_time;
 	terms->remote_time = msg->sender_time;
-	terms->patience_us = min_t(u64, each * (msg->cm_retries + 1), policy->peer_wait_max_us);
+	terms->patience_us = each * (msg->cm_retries + 1);
+	if (!conn->ib_cm)
+		terms->patience_us = min_t(u64, terms->patience_us, policy->peer_wait_max_us);
 	terms->mtu = msg->mtu;
 	adopt_qp(terms, msg);
 	limit_depths(conn, step->adapter);
 
 	conn->service_id = msg->service_id;
 	conn->path = *step->path;
+	if (terms->fixed_ack_timeout)
+		conn->path.ack_timeout = own_ack_timeout;
 	conn->path_mtu = msg->mtu;
 	conn->pkey = msg->pkey;
 	conn->inbound_lid = 0;
 	adopt_alternate(conn, step);
+}
+
+static bool fits_request(const struct cep_terms *terms, const struct cep_conn_param *param)
+{
+	return param->responder_resources <= terms->responder_resources &&
+	       param->initiator_depth <= terms->initiator_depth &&
+	       (!param->mtu || cep_mtu_code(param->mtu) >= terms->mtu) &&
+	       (!param->transport || param->transport == terms->transport);
+}
+
+/* A REQ proposes these for both sides, but each concerns only its own. */
+static void override_request(struct cep_conn *conn, const struct cep_conn_param *param)
+{
+	struct cep_terms *terms = &conn->terms;
+
+	terms->retry_count = chosen(param->retry_count, param->zero & CEP_ZERO_RETRY_COUNT,
+				    terms->retry_count);
+	terms->cm_retries = min_t(u8, terms->cm_retries,
+				  chosen(param->cm_retries, param->zero & CEP_ZERO_CM_RETRIES,
+					 terms->cm_retries));
+	terms->patience_us = param->timeout_us ?:
+			     param->remote_response_us * (terms->cm_retries + 1) ?:
+			     terms->patience_us;
+	if (param->ack_timeout_us) {
+		terms->fixed_ack_timeout = true;
+		conn->path.ack_timeout = cep_us_to_code(param->ack_timeout_us);
+		conn->alternate.ack_timeout = conn->path.ack_timeout;
+	}
 }
 
 int cep_offer_reply(struct cep_conn *conn, const struct cep_step *step)
@@ -222,11 +266,11 @@ int cep_offer_reply(struct cep_conn *conn, const struct cep_step *step)
 	if (param->flags & CEP_CONN_PEER_TO_PEER ||
 	    (terms->peer_to_peer && param->qpn != terms->local_qpn))
 		return -EINVAL;
-	if (!conn->ib_cm && (param->responder_resources > terms->responder_resources ||
-			     param->initiator_depth > terms->initiator_depth))
+	if (!conn->ib_cm && !fits_request(terms, param))
 		return -ERANGE;
 
 	offer_qp(conn, param);
+	override_request(conn, param);
 	terms->failover = terms->failover ?: param->failover;
 	if (terms->failover)
 		conn->has_alternate = false;
@@ -255,15 +299,16 @@ void cep_adopt_reply(struct cep_conn *conn, const struct cep_step *step)
 	}
 }
 
-/* Takes the MTU that a REJ names, or failing that the next smaller. */
+/* Takes the MTU that a REJ names, or failing that, for a native CEP, the next smaller. */
 bool cep_lower_mtu(struct cep_conn *conn, const struct cep_msg *reject)
 {
 	u8 named = reject->info_len ? reject->info[0] >> 4 : 0;
 	struct cep_terms *terms = &conn->terms;
+	bool usable = named >= CEP_MTU_MIN && named < terms->mtu;
 
-	if (terms->fixed_mtu || terms->mtu <= CEP_MTU_MIN)
+	if (terms->fixed_mtu || terms->mtu <= CEP_MTU_MIN || (conn->ib_cm && !usable))
 		return false;
-	terms->mtu = named >= CEP_MTU_MIN && named < terms->mtu ? named : terms->mtu - 1;
+	terms->mtu = usable ? named : terms->mtu - 1;
 	return true;
 }
 

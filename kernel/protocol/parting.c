@@ -65,6 +65,8 @@ int cep_do_abandon(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_send_farewell(conn, step, conn->state == CEP_STATE_REQ_SENT ? CEP_REJ_TIMEOUT :
 									  CEP_REJ_CONSUMER);
+	if (step->input == CEP_IN_DESTROY)
+		step->out.absence = CEP_CONSUMER_CLOSED;
 	return CEP_NEXT;
 }
 

@@ -7,7 +7,8 @@
 
 static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
 {
-	conn->terms.withdrawn = conn->state == CEP_STATE_REP_SENT && state == CEP_STATE_TIMEWAIT;
+	conn->terms.withdrawn = conn->state == CEP_STATE_REP_SENT && state == CEP_STATE_TIMEWAIT &&
+				!(conn->ib_cm && step->input == CEP_IN_TIMER);
 	conn->state = state;
 	if (state == CEP_STATE_TIMEWAIT) {
 		cep_wait_linger(conn, step);
@@ -62,6 +63,12 @@ enum cep_message cep_question(enum cep_state state)
 	return questions[state];
 }
 
+/* Such a REJ has no receiver ID, which mlx4 may map to an unrelated connection's. */
+static bool withdraws_request(const struct cep_msg *reject)
+{
+	return reject->reason == CEP_REJ_TIMEOUT && reject->about != CEP_ABOUT_REQ;
+}
+
 bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg)
 {
 	const struct cep_terms *terms = &conn->terms;
@@ -71,8 +78,8 @@ bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg)
 		return cep_is_in(conn, CEP_SET(SIDR_REQ_SENT) | CEP_SET(SIDR_REQ_RCVD));
 	/* Even after an MRA: the peer may have discarded that request and taken a repeat. */
 	if (conn->state == CEP_STATE_REQ_SENT)
-		return msg->kind == CEP_MSG_REP || msg->kind == CEP_MSG_REJ ||
-		       msg->kind == CEP_MSG_MRA;
+		return msg->kind == CEP_MSG_REP || msg->kind == CEP_MSG_MRA ||
+		       (msg->kind == CEP_MSG_REJ && !withdraws_request(msg));
 	if (!cep_is_in(conn, CEP_KNOWS_PEER | CEP_SET(TIMEWAIT)) || msg->sender_id != terms->remote_id)
 		return false;
 	if (msg->kind == CEP_MSG_DREQ || msg->kind == CEP_MSG_LAP)

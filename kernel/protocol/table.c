@@ -20,7 +20,7 @@ const struct cep_cell cep_table[CEP_STATES][CEP_INPUTS] = {
 	[CEP_STATE_IDLE] = {
 		[CEP_IN_REQ]			= GO(take_request, REQ_RCVD),
 		[CEP_IN_SIDR_REQ]		= GO(take_query, SIDR_REQ_RCVD),
-		[CEP_IN_RESOLVE]		= GO(move, RESOLVING),
+		[CEP_IN_RESOLVE]		= GO(resolve, RESOLVING),
 		[CEP_IN_LISTEN]			= GO(move, LISTEN),
 		[CEP_IN_CONNECT]		= GO(connect, REQ_SENT),
 		[CEP_IN_SIDR_QUERY]		= GO(query, SIDR_REQ_SENT),
@@ -28,6 +28,7 @@ const struct cep_cell cep_table[CEP_STATES][CEP_INPUTS] = {
 	},
 	[CEP_STATE_RESOLVING] = {
 		[CEP_IN_PATH]			= EITHER(take_path, RESOLVED, IDLE),
+		[CEP_IN_TIMER]			= GO(fail_path, IDLE),
 		[CEP_IN_DEVICE_GONE]		= GO(abandon, IDLE),
 		[CEP_IN_DESTROY]		= GO(abandon, IDLE),
 		[CEP_IN_CANCEL]			= GO(abandon, IDLE),

@@ -42,7 +42,7 @@ u32 cep_resend_timeout(const struct cep_estimate *estimate, const struct cep_pol
 	return min_t(u64, timeout, max_t(u32, TIMEOUT_MAX_US, policy->resend_min_us));
 }
 
-u32 cep_window(const struct cep_estimate *estimate, const struct cep_policy *policy)
+u32 cep_window_size(const struct cep_estimate *estimate, const struct cep_policy *policy)
 {
 	if (estimate->window_cut + CEP_WINDOW_MIN >= policy->window)
 		return min_t(u32, CEP_WINDOW_MIN, policy->window);
@@ -75,7 +75,7 @@ void cep_estimate_answer(struct cep_estimate *estimate, u64 sent, bool unambiguo
 void cep_estimate_loss(struct cep_estimate *estimate, const struct cep_policy *policy,
 		       u64 sent, u64 now)
 {
-	u32 window = cep_window(estimate, policy);
+	u32 window = cep_window_size(estimate, policy);
 
 	/* Messages that were already under way at the last loss tell nothing new. */
 	if (sent < estimate->last_loss)

@@ -63,6 +63,8 @@ struct cep_wait {
 	bool delayed;		/* an MRA was received, sent or armed */
 	bool heard;		/* the peer has shown that it is there */
 	bool overdue;		/* the first send has been reported lost */
+	bool slowed;		/* an MRA has lengthened every remaining try */
+	u8 error;		/* of a path look-up that runs out of time */
 };
 
 static inline u64 cep_code_to_us(u8 code)
@@ -76,7 +78,7 @@ u8 cep_ack_timeout(u8 packet_life, u8 ack_delay);
 u32 cep_turnaround_average(u32 average, u64 sample, const struct cep_policy *policy);
 
 u32 cep_resend_timeout(const struct cep_estimate *estimate, const struct cep_policy *policy);
-u32 cep_window(const struct cep_estimate *estimate, const struct cep_policy *policy);
+u32 cep_window_size(const struct cep_estimate *estimate, const struct cep_policy *policy);
 void cep_estimate_answer(struct cep_estimate *estimate, u64 sent, bool unambiguous, u64 now);
 void cep_estimate_loss(struct cep_estimate *estimate, const struct cep_policy *policy,
 		       u64 sent, u64 now);

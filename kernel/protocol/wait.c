@@ -17,19 +17,39 @@ static u64 jitter(const struct cep_conn *conn, u64 interval)
 	return interval * noise >> 10;
 }
 
-static bool may_resend_early(const struct cep_conn *conn, const struct cep_step *step,
-			     enum cep_message kind)
+/* Whether the resend that follows so many tries may come early. */
+static bool is_early(const struct cep_conn *conn, const struct cep_step *step, u8 tries)
 {
-	return step->policy->early_resend && kind != CEP_MSG_SIDR_REQ &&
-	       conn->wait.tries <= min_t(u8, CEP_EARLY_RESENDS, conn->terms.cm_retries / 2);
+	return step->policy->early_resend && tries &&
+	       tries <= min_t(u8, CEP_EARLY_RESENDS, conn->terms.cm_retries / 2);
 }
 
-/* Starts a wait whose first message must take its turn in the destination's window. */
+/* Makes the next message of this wait take its turn in the destination's window. */
+void cep_wait_requeue(struct cep_conn *conn, struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+	u64 half = (max(wait->deadline, step->now) - step->now) / 2;
+
+	*wait = (struct cep_wait){
+		.started = wait->started,
+		.deadline = wait->deadline,
+		.resend_at = wait->deadline,
+		.queued = true,
+	};
+	/* Linux's CM has no window, so ours may delay its users' messages but not withhold them. */
+	if (conn->ib_cm && !step->orphan)
+		wait->resend_at = step->now + half - jitter(conn, half);
+	wait->timer = wait->resend_at;
+}
+
+/* Starts a wait whose first message must take its turn. */
 void cep_wait_queue(struct cep_conn *conn, struct cep_step *step)
 {
+	if (step->orphan && conn->ib_cm)
+		conn->terms.patience_us = min_t(u64, conn->terms.patience_us,
+						step->policy->peer_wait_max_us);
 	begin(conn, step->now, conn->terms.patience_us);
-	conn->wait.queued = true;
-	conn->wait.timer = conn->wait.deadline;
+	cep_wait_requeue(conn, step);
 }
 
 /* Starts a wait whose first message leaves at once. */
@@ -39,15 +59,27 @@ void cep_wait_ask(struct cep_conn *conn, struct cep_step *step, enum cep_message
 	cep_wait_send(conn, step, kind);
 }
 
+/* Spreads the sends that are left, so that the last is as late as if none had come early. */
+static u64 even_interval(const struct cep_conn *conn, u64 now, u32 sends_left)
+{
+	const struct cep_wait *wait = &conn->wait;
+	/* An MRA that has only moved the deadline must not slow the resends. */
+	u64 span = wait->slowed ? wait->deadline - wait->started : conn->terms.patience_us;
+	u64 share = div_u64(span, conn->terms.cm_retries + 1);
+	u64 left = max(wait->started + span, now) - now;
+
+	if (sends_left > 1 && left > share * sends_left)
+		return div_u64(left - share, sends_left - 1);
+	return div_u64(left, sends_left);
+}
+
 /* Spends a try and plans the next. */
 void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
 {
 	u64 timeout = cep_resend_timeout(step->estimate, step->policy);
 	struct cep_wait *wait = &conn->wait;
-	/* Not the deadline: an MRA moves that, and must not slow the resends. */
-	u64 horizon = max(wait->started + conn->terms.patience_us, step->now);
 	u32 sends_left = conn->terms.cm_retries + 1 - wait->tries;
-	u64 interval = div_u64(horizon - step->now, sends_left);
+	u64 interval = even_interval(conn, step->now, sends_left);
 
 	step->out.send = kind;
 	step->out.resend = wait->tries > 0;
@@ -58,7 +90,7 @@ void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_messag
 
 	interval = max_t(u64, interval - jitter(conn, interval) / 4, step->policy->resend_min_us);
 	timeout += jitter(conn, timeout);
-	if (may_resend_early(conn, step, kind))
+	if (kind != CEP_MSG_SIDR_REQ && is_early(conn, step, wait->tries))
 		interval = min(interval, timeout << (wait->tries - 1));
 
 	wait->resend_at = sends_left > 1 ? step->now + interval : wait->deadline;
@@ -100,6 +132,7 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 
 	if (step->now >= wait->deadline) {
 		step->out.unanswered = cep_question(conn->state);
+		step->out.event_flags = wait->delayed ? CEP_EVENT_PEER_STALLED : 0;
 		return true;
 	}
 	if (busy > step->now) {
@@ -118,12 +151,14 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 	wait->in_window = false;
 	keep_last_try(conn);
 
-	if (wait->queued || wait->tries > conn->terms.cm_retries)
+	if (wait->tries > conn->terms.cm_retries) {
 		wait->timer = wait->deadline;
-	else if (step->now < wait->resend_at)
+	} else if (step->now < wait->resend_at) {
 		wait->timer = min(wait->resend_at, wait->deadline);
-	else
+	} else {
+		wait->queued = false;
 		cep_wait_send(conn, step, cep_question(conn->state));
+	}
 	return false;
 }
 
@@ -139,9 +174,23 @@ void cep_wait_answered(struct cep_conn *conn, struct cep_step *step)
 }
 
 /*
- * An MRA buys its service time once, counted from now, and not again for each
- * later try. All of them together buy no more than the policy's cap.
+ * Linux's CM allows an MRA's service time for every try that it has left. So does an ib_cm
+ * ID, unless the MRA may have been drawn by an early resend, which Linux would not have sent.
  */
+static void extend_as_linux(struct cep_conn *conn, struct cep_step *step, u64 asked)
+{
+	struct cep_wait *wait = &conn->wait;
+
+	if (wait->slowed)
+		return;
+	wait->slowed = !is_early(conn, step, wait->tries - 1);
+	asked += cep_code_to_us(conn->path.packet_life);
+	if (wait->slowed)
+		asked *= conn->terms.cm_retries + 1;
+	wait->deadline = max(wait->deadline, step->now + asked);
+}
+
+/* For a native CEP an MRA buys its service time once, and all together the policy's cap. */
 void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 {
 	u64 asked = cep_code_to_us(step->msg->sender_time) + cep_code_to_us(conn->path.packet_life);
@@ -149,11 +198,15 @@ void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 	u64 cap = wait->started + conn->terms.patience_us + step->policy->peer_wait_max_us;
 
 	step->out.repeat = wait->delayed;
+	step->out.not_lost = wait->tries == 2 && !wait->delayed;
 	wait->delayed = true;
 	/* An MRA may have been held back, so it times no round trip. */
 	wait->heard = true;
 	cep_wait_answered(conn, step);
-	wait->deadline = max(wait->deadline, min(step->now + asked, cap));
+	if (conn->ib_cm)
+		extend_as_linux(conn, step, asked);
+	else if (!conn->terms.hard_timeout)
+		wait->deadline = max(wait->deadline, min(step->now + asked, cap));
 }
 
 /* Starts the wait for the consumer's answer to a message. */
@@ -163,8 +216,9 @@ void cep_wait_think(struct cep_conn *conn, struct cep_step *step)
 	u64 allowed = cep_code_to_us(conn->terms.local_time);
 
 	if (conn->ib_cm) {
-		/* No timer: this only drops a request that waited too long to be shown. */
-		begin(conn, step->now, policy->request_expiry_us);
+		/* No timer: this only drops a request that its sender has given up on unseen. */
+		begin(conn, step->now, max_t(u64, policy->request_expiry_us,
+					     allowed * (conn->terms.cm_retries + 1)));
 		return;
 	}
 	begin(conn, step->now, max_t(u64, policy->request_expiry_us, 2ULL * conn->turnaround_us));

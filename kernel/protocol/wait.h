@@ -6,6 +6,7 @@
 #include "conn.h"
 
 void cep_wait_queue(struct cep_conn *conn, struct cep_step *step);
+void cep_wait_requeue(struct cep_conn *conn, struct cep_step *step);
 void cep_wait_ask(struct cep_conn *conn, struct cep_step *step, enum cep_message kind);
 void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_message kind);
 bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step);

@@ -188,6 +188,15 @@ static const struct {
 	[CEP_MSG_APR]		= { CEP_APR_DATA_MAX, .has_info = true },
 };
 
+/* These end a REJ's ARI field, past its stated length, where other CMs do not look. */
+#define ABSENCE_SIZE	8
+#define ABSENCE_OFFSET	(CEP_INFO_MAX - ABSENCE_SIZE)
+
+static const char absences[][ABSENCE_SIZE] = {
+	[CEP_CONSUMER_STALLED]	= "stalled",
+	[CEP_CONSUMER_CLOSED]	= "closed",
+};
+
 size_t cep_data_max(enum cep_message kind)
 {
 	return layouts[kind].data_size;
@@ -208,6 +217,9 @@ static void decode_scattered(struct cep_msg *msg, const void *mad)
 		if (msg->reason == CEP_REJ_TIMEOUT && msg->info_len >= sizeof(msg->guid))
 			for (i = 0; i < (int)sizeof(msg->guid); i++)
 				msg->guid = msg->guid << 8 | msg->info[i];
+		for (i = 0; i < (int)ARRAY_SIZE(absences) && msg->info_len <= ABSENCE_OFFSET; i++)
+			if (!memcmp(msg->info + ABSENCE_OFFSET, absences[i], ABSENCE_SIZE))
+				msg->absence = i;
 		break;
 	case CEP_MSG_REP:
 		msg->ece.vendor_id = IBA_GET(CM_REP_VENDOR_ID_H, mad) << 16 |
@@ -237,6 +249,9 @@ static void encode_scattered(void *mad, const struct cep_msg *msg)
 			IBA_SET(CM_REJ_REJECTED_INFO_LENGTH, mad, sizeof(guid));
 			memcpy(IBA_GET_MEM_PTR(CM_REJ_ARI, mad), &guid, sizeof(guid));
 		}
+		if (msg->absence)
+			memcpy((u8 *)IBA_GET_MEM_PTR(CM_REJ_ARI, mad) + ABSENCE_OFFSET,
+			       absences[msg->absence], ABSENCE_SIZE);
 		break;
 	case CEP_MSG_REP:
 		IBA_SET(CM_REP_VENDOR_ID_H, mad, vendor >> 16);

@@ -15,12 +15,20 @@
 #define CEP_QP_RETRIES_MAX	7
 #define CEP_MTU_MIN		1		/* as enum ib_mtu: 256 bytes */
 #define CEP_MTU_MAX		5
+#define CEP_MTU_OPA_MAX		7		/* 10,240 bytes; only ib_cm's users ask for it */
 
 /* Which message a REJ or an MRA refers to. */
 enum cep_subject {
 	CEP_ABOUT_REQ,
 	CEP_ABOUT_REP,
 	CEP_ABOUT_OTHER,
+};
+
+/* Why a CM rejects in its consumer's place. The specification has no reasons for these. */
+enum cep_absence {
+	CEP_CONSUMER_PRESENT,
+	CEP_CONSUMER_STALLED,
+	CEP_CONSUMER_CLOSED,
 };
 
 /* The fields of every kind of message; those that a kind lacks are zero. */
@@ -44,6 +52,7 @@ struct cep_msg {
 	u8 data_len;
 	u8 info_len;
 	u8 about;
+	u8 absence;		/* REJ */
 	u8 transport;
 	u8 responder_resources;
 	u8 initiator_depth;
@@ -71,13 +80,15 @@ void cep_encode(void *mad, const struct cep_msg *msg);
 
 static inline unsigned int cep_mtu_bytes(u8 mtu)
 {
-	return mtu >= CEP_MTU_MIN && mtu <= CEP_MTU_MAX ? 128 << mtu : 0;
+	if (mtu == CEP_MTU_OPA_MAX)
+		return 10240;
+	return mtu >= CEP_MTU_MIN && mtu < CEP_MTU_OPA_MAX ? 128 << mtu : 0;
 }
 
 /* Zero if @bytes is not an MTU. */
 static inline u8 cep_mtu_code(unsigned int bytes)
 {
-	u8 mtu = CEP_MTU_MAX;
+	u8 mtu = CEP_MTU_OPA_MAX;
 
 	while (mtu && cep_mtu_bytes(mtu) != bytes)
 		mtu--;

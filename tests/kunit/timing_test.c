@@ -292,18 +292,18 @@ static void window_halves_once_a_flight_and_recovers(struct kunit *test)
 	struct bench *b = test->priv;
 	int i;
 
-	EXPECT(cep_window(&b->estimate, &b->policy), 64);
+	EXPECT(cep_window_size(&b->estimate, &b->policy), 64);
 	cep_estimate_loss(&b->estimate, &b->policy, 10, 100);
 	cep_estimate_loss(&b->estimate, &b->policy, 11, 101);
-	EXPECT(cep_window(&b->estimate, &b->policy), 32);
+	EXPECT(cep_window_size(&b->estimate, &b->policy), 32);
 	for (i = 200; i < 210; i++)
 		cep_estimate_loss(&b->estimate, &b->policy, i, i);
-	EXPECT(cep_window(&b->estimate, &b->policy), 4);
+	EXPECT(cep_window_size(&b->estimate, &b->policy), 4);
 	for (i = 0; i < 100; i++)
 		cep_estimate_answer(&b->estimate, 300, true, 400);
-	EXPECT(cep_window(&b->estimate, &b->policy), 64);
+	EXPECT(cep_window_size(&b->estimate, &b->policy), 64);
 	b->policy.window = 1;
-	EXPECT(cep_window(&b->estimate, &b->policy), 1);
+	EXPECT(cep_window_size(&b->estimate, &b->policy), 1);
 }
 
 static struct kunit_case timing_cases[] = {

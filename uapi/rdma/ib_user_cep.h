@@ -360,7 +360,8 @@ enum cep_resolve_flags {
  * @local: whatever the caller wants to fix of this end
  * @timeout_us: default 3 s, at most 60 s
  * @zero: %CEP_ZERO_SL, %CEP_ZERO_TRAFFIC_CLASS
- * @pkey: default: the port's first
+ * @pkey: default: the port's first, or if it is only a limited member there, the
+ *	subnet administrator's choice
  * @sl: default: the subnet administrator's, or the VLAN's for @traffic_class
  * @traffic_class: for the QP and the CM's own packets. Default: the subnet
  *	administrator's, or on RoCE the port's; see &struct cep_port_defaults.

@@ -67,9 +67,25 @@ struct ib_cep_channel_attr {
 	void (*name_owner)(struct ib_cep *cep, char *name, size_t size);
 };
 
+/**
+ * struct ib_cep_reader - one of several tasks that wait on a channel without a handler
+ * @channel: the channel
+ * @handles: the &ib_cep.handle of each CEP that it waits for
+ * @count: how many; zero for every CEP
+ * @entry: for wait_woken()
+ */
+struct ib_cep_reader {
+	struct ib_cep_channel *channel;
+	const u32 *handles;
+	size_t count;
+	struct wait_queue_entry entry;
+};
+
 /* These may sleep. */
 struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *attr);
 void ib_cep_channel_close(struct ib_cep_channel *channel);
+int ib_cep_set_port_defaults(struct ib_cep_channel *channel,
+			     const struct cep_port_defaults *defaults);
 struct ib_cep *ib_cep_create(struct ib_cep_channel *channel, void *context);
 void ib_cep_destroy(struct ib_cep *cep);
 int ib_cep_resolve(struct ib_cep *cep, const struct cep_resolve_param *param);
@@ -88,6 +104,7 @@ int ib_cep_next_entry(struct ib_cep_channel *channel, bool all_users, u64 *curso
 int ib_cep_set_options(struct ib_cep *cep, const struct cep_options *options);
 int ib_cep_set_discriminator(struct ib_cep *cep, size_t offset, const void *data, size_t len);
 int ib_cep_listen(struct ib_cep *cep, struct cep_listen_param *param);
+int ib_cep_share_listener(struct ib_cep *cep);
 int ib_cep_connect(struct ib_cep *cep, const struct cep_conn_param *param,
 		   const void *data, size_t len);
 int ib_cep_accept(struct ib_cep *cep, const struct cep_conn_param *param,
@@ -121,6 +138,8 @@ struct ib_cep *ib_cep_get_event(struct ib_cep_channel *channel, struct ib_cep *o
 				struct cep_event *event);
 bool ib_cep_channel_ready(struct ib_cep_channel *channel);
 wait_queue_head_t *ib_cep_channel_waitqueue(struct ib_cep_channel *channel);
+void ib_cep_reader_add(struct ib_cep_reader *reader);
+void ib_cep_reader_remove(struct ib_cep_reader *reader);
 struct ib_cep *ib_cep_wait(struct ib_cep_channel *channel, struct ib_cep *const *ceps,
 			   size_t count, struct cep_event *event, u64 timeout_us);
 int ib_cep_await(struct ib_cep *cep, enum cep_event_type goal, struct cep_event *event);

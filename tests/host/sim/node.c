@@ -158,7 +158,7 @@ static void pump(struct link *link)
 	if (link->pumping)
 		return;
 	link->pumping = true;
-	while (link->queue && link->in_window < cep_window(&link->estimate, &link->node->policy)) {
+	while (link->queue && link->in_window < cep_window_size(&link->estimate, &link->node->policy)) {
 		struct end *end = link->queue;
 
 		link->queue = end->next_queued;

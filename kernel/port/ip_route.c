@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <net/ip_fib.h>
+#include <net/ipv6.h>
+#include <net/route.h>
+
+#include "ip_route.h"
+#include "protocol/ip.h"
+
+/* Each returns the interface that the route leaves by and fills in a zero @source; or NULL. */
+static struct net_device *route_ipv4(struct net *net, const struct in6_addr *destination,
+				     struct in6_addr *source, int ifindex)
+{
+	struct flowi4 flow = {
+		.daddr = destination->s6_addr32[3],
+		.saddr = source->s6_addr32[3],
+		.flowi4_oif = ifindex,
+	};
+	struct net_device *netdev;
+	struct fib_result result;
+	struct rtable *route;
+
+	/* Given an interface, ip_route_output_key() takes any address for a neighbour. */
+	if (ifindex && fib_lookup(net, &flow, &result, 0))
+		return NULL;
+	route = ip_route_output_key(net, &flow);
+	if (IS_ERR(route))
+		return NULL;
+	ipv6_addr_set_v4mapped(flow.saddr, source);
+	netdev = READ_ONCE(route->dst.dev);
+	ip_rt_put(route);
+	return netdev;
+}
+
+static struct net_device *route_ipv6(struct net *net, const struct in6_addr *destination,
+				     struct in6_addr *source, int ifindex)
+{
+	struct flowi6 flow = { .daddr = *destination, .saddr = *source, .flowi6_oif = ifindex };
+	struct net_device *netdev;
+	struct dst_entry *route;
+
+	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
+		return NULL;
+	route = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
+	if (IS_ERR(route))
+		return NULL;
+	*source = flow.saddr;
+	netdev = READ_ONCE(route->dev);
+	dst_release(route);
+	return netdev;
+}
+
+static struct net_device *route(struct net *net, const struct in6_addr *destination,
+				struct in6_addr *source, int ifindex)
+{
+	return ipv6_addr_v4mapped(destination) ? route_ipv4(net, destination, source, ifindex) :
+						 route_ipv6(net, destination, source, ifindex);
+}
+
+/* Whether @attr's address can reach @destination by its own interface, which it returns. */
+static struct net_device *reaches(struct net *net, const struct ib_gid_attr *attr,
+				  const struct in6_addr *destination)
+{
+	struct net_device *netdev = rcu_dereference(attr->ndev);
+	struct in6_addr source;
+
+	memcpy(&source, attr->gid.raw, sizeof(source));
+	if (!netdev || !net_eq(dev_net(netdev), net) ||
+	    ipv6_addr_v4mapped(&source) != ipv6_addr_v4mapped(destination) ||
+	    rdma_link_local_addr(&source) != rdma_link_local_addr((struct in6_addr *)destination))
+		return NULL;
+	return route(net, destination, &source, netdev->ifindex) == netdev ? netdev : NULL;
+}
+
+/* Of the addresses with a route of their own, takes the one most like the destination. */
+static bool search_gids(struct net *net, const struct in6_addr *destination, int ifindex,
+			struct cep_ip_source *source)
+{
+	const struct ib_gid_attr *attr;
+	struct net_device *netdev;
+	int best = -1, likeness, i;
+	struct cep_port *port;
+	unsigned long index;
+
+	cep_for_each_served_port(index, port) {
+		if (!port->roce || !cep_port_usable(port, net, source->device, source->port))
+			continue;
+		for (i = 0; i < port->device->port_data[port->num].immutable.gid_tbl_len; i++) {
+			attr = rdma_get_gid_attr(port->device, port->num, i);
+			if (IS_ERR(attr))
+				continue;
+			netdev = reaches(net, attr, destination);
+			likeness = ipv6_addr_diff((const void *)attr->gid.raw, destination);
+			if (netdev && (!ifindex || netdev->ifindex == ifindex) && likeness > best) {
+				best = likeness;
+				memcpy(source->gid, attr->gid.raw, sizeof(source->gid));
+				source->ifindex = netdev->ifindex;
+			}
+			rdma_put_gid_attr(attr);
+		}
+	}
+	return best >= 0;
+}
+
+/*
+ * Fills in @source's address and interface, within the device and port that it may name.
+ * The routing table decides. Only where it leads elsewhere, as it does for all but one of
+ * several adapters on a subnet, are the chosen device's own addresses tried.
+ * Call inside an RCU read section.
+ */
+int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *source)
+{
+	struct cep_gid_query query = { .net_cookie = net->net_cookie };
+	struct in6_addr destination, preferred = {};
+	const struct ib_gid_attr *attr;
+	struct net_device *netdev;
+
+	memcpy(&destination, dgid, sizeof(destination));
+	netdev = route(net, &destination, &preferred, source->ifindex);
+	if (netdev) {
+		/* One of this node's own addresses is reached on the interface that has it. */
+		query.ifindex = netdev->flags & IFF_LOOPBACK ? source->ifindex : netdev->ifindex;
+		query.gid = preferred.s6_addr;
+		if (!IS_ERR(cep_port_by_gid(source->device, source->port, net, &query, &attr))) {
+			memcpy(source->gid, &preferred, sizeof(source->gid));
+			source->ifindex = query.ifindex;
+			rdma_put_gid_attr(attr);
+			return 0;
+		}
+	}
+	if (source->device || source->port)
+		return search_gids(net, &destination, source->ifindex, source) ? 0 : -ENETUNREACH;
+	if (!netdev)
+		return -ENETUNREACH;
+	/* The route may prefer an address of another interface, which has no GID. */
+	return search_gids(net, &destination, netdev->ifindex, source) ? 0 : -EMEDIUMTYPE;
+}
+
+/* The queue, or failing that the VLAN priority, that IP packets of this class would get. */
+u8 cep_ip_service_level(struct net_device *netdev, u8 traffic_class)
+{
+	struct list_head *first = netdev ? &netdev->adj_list.lower : NULL;
+	u32 priority = rt_tos2priority(traffic_class);
+	struct net_device *physical;
+
+	if (!netdev)
+		return 0;
+	/* A bond or a macvlan has the map of what it stands on. */
+	if (!is_vlan_dev(netdev))
+		netdev = netdev_next_lower_dev_rcu(netdev, &first) ?: netdev;
+	physical = is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
+	if (netdev_get_num_tc(physical))
+		return netdev_get_prio_tc_map(physical, priority);
+	if (is_vlan_dev(netdev))
+		return vlan_dev_get_egress_qos_mask(netdev, priority) >> VLAN_PRIO_SHIFT & 7;
+	return 0;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What the node's IP configuration says about a RoCE path. */
+#ifndef CEP_IP_ROUTE_H
+#define CEP_IP_ROUTE_H
+
+#include "port.h"
+
+/* Where packets leave from. Zero means not chosen. */
+struct cep_ip_source {
+	u8 gid[16];
+	u32 device;
+	int ifindex;
+	u8 port;
+};
+
+int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *source);
+u8 cep_ip_service_level(struct net_device *netdev, u8 traffic_class);
+
+#endif
