@@ -84,7 +84,7 @@ class Port:
         self.publish()
 
     def publish(self, **path_fields):
-        """Tell every SA of this port; paths to it get this sl, hop_limit, mtu and lifetime."""
+        """Tell every SA of this port; paths to it get this sl, hop_limit, pkey and so on."""
         self.node.subnet.tell_sa("record", gid=self.gid, lid=self.lid, lmc=self.lmc, **path_fields)
 
     def set_lid(self, lid):
@@ -128,10 +128,10 @@ class Port:
 class Device:
     """Unpacks into its two ports."""
 
-    def __init__(self, node, name, guid, lid, lmc, opa):
+    def __init__(self, node, name, guid, lid, lmc, **options):
         self.node, self.name, self.guid = node, name, guid
         self.ports = [Port(self, number, lid + (number - 1 << lmc), lmc) for number in (1, 2)]
-        node.command("add", dev=name, guid=guid, lid=lid, lmc=lmc, opa=opa)
+        node.command("add", dev=name, guid=guid, lid=lid, lmc=lmc, **options)
         for port in self.ports:
             port.publish()
 
@@ -156,12 +156,12 @@ class Node(Control):
         # Unloading a CM waits for its sends.
         guest.defer(f"cd {self.directory} || exit 0; echo heal >control; echo release >control")
 
-    def add_device(self, lmc=0, opa=False):
+    def add_device(self, lmc=0, opa=False, **quirks):
         """Add sim0, sim1 and so on. An OPA device has extended LIDs."""
         serial = next(self.subnet.serials)
         lid = (serial << 8) + (EXTENDED_LID_BASE if opa else 0)
         device = Device(self, f"sim{next(self._numbers)}", FIRST_GUID + (serial << 8), lid, lmc,
-                        opa)
+                        opa=opa, **quirks)
         if opa:
             # Only then does ib_sa know that it may ask for OPA paths.
             eventually(lambda: len(self.packets("SA", "rx", dev=device.name)) >= 2,

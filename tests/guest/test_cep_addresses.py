@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """IP addresses, VLANs and traffic classes on soft-RoCE."""
 
-from errno import EHOSTUNREACH, ENETUNREACH, ENODEV
+import time
+from errno import EHOSTUNREACH, EMEDIUMTYPE, ENETUNREACH
 
 import pytest
 
-from cep import C, ONCE, connect, drivers, exchange
+from cep import C, ONCE, SECOND, connect, dial, drivers, exchange, refused
+from network import GIDS, add_vlan
 from rig.guest import eventually
 
 everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 TRAFFIC_CLASS = 0x68
-GIDS = "/sys/class/infiniband/rxe0/ports/1/gids/?"
 
 
 def packets_of_connection(cluster, listener, active):
@@ -46,11 +47,7 @@ def test_ipv4_and_ipv6_with_a_traffic_class(cluster):
 @everywhere
 def test_vlan(cluster):
     server, client = drivers(cluster)
-    for number, driver in enumerate((server, client), 1):
-        driver.guest.run(f"ip link add link eth0 name eth0.5 up type vlan id 5 && "
-                         f"ip address add 203.0.113.{number}/24 dev eth0.5")
-        driver.guest.defer("ip link delete eth0.5")
-        driver.guest.wait_until(f"grep -qs cb00:710{number} {GIDS}")
+    add_vlan((server.guest, client.guest), 5)
     listener = server.listen()
 
     _, packets = packets_of_connection(cluster, listener, client.resolve("203.0.113.1:7000"))
@@ -102,7 +99,75 @@ def test_unreachable_addresses(cluster):
     client, = drivers(cluster, 1)
     cep = client.create()
     for remote, error in (("203.0.113.9", ENETUNREACH), ("192.0.2.77", EHOSTUNREACH),
-                          (client.guest.eth1.ipv4, ENODEV)):
+                          (client.guest.eth1.ipv4, EMEDIUMTYPE)):
         reply = cep.resolve(remote=f"{remote}:7000", timeout_us=500_000, wait=True, check=False)
         assert reply.result == -error, remote
         assert cep.describe().state == "IDLE"
+
+
+def test_a_short_limit_ends_a_look_up(cluster):
+    client, = drivers(cluster, 1)
+    cep, began = client.create(), time.monotonic()
+    for _ in range(5):
+        with refused(EHOSTUNREACH):
+            cep.resolve(remote="192.0.2.77:7000", timeout_us=50_000, wait=True)
+    # Each query of the neighbour table lasts a second.
+    assert 0.25 < time.monotonic() - began < 2.5
+
+
+def test_a_chosen_device_keeps_to_the_routing_table(cluster):
+    server, client = drivers(cluster)
+    add_vlan((server.guest, client.guest), 100)
+    listener, first = server.listen(), dict(device=client.port().device)
+
+    _, packets = packets_of_connection(cluster, listener,
+                                       client.resolve("203.0.113.1:7000", local=first))
+    assert {packet.vlan for packet in packets} == {100}
+    with refused(ENETUNREACH):
+        client.create().resolve(remote=f"{server.guest.eth1.ipv4}:7000", local=first, wait=True)
+
+    # Of two adapters on one subnet, the routing table knows only one.
+    client.guest.add_rxe()
+    client.guest.run("ip address add 192.0.2.102/24 dev eth1 && "
+                     "ip address add 2001:db8::102/64 dev eth1 nodad")
+    client.guest.discard()
+    client.guest.wait_until(f"grep -qs 0000:0102 {GIDS.replace('rxe0', 'rxe1')}")
+    second = client.port("rxe1").device
+    for far, near in (("192.0.2.9", "192.0.2.102"), ("2001:db8::9", "2001:db8::102")):
+        client.guest.run(f"ip neighbour add {far} dev eth1 lladdr 02:00:00:00:00:09")
+        event = client.resolve(f"[{far}]:7000" if ":" in far else f"{far}:7000",
+                               local=dict(device=second)).event
+        assert near in event.local.text and event.path.device == second
+
+
+def test_resends_and_disconnects_follow_a_new_route(cluster):
+    server, client = drivers(cluster)
+    guest, listener, switch = client.guest, server.listen(), cluster.switch
+    gateway = bytes.fromhex("020000000099")
+    guest.run("ip neighbour replace 192.0.2.200 dev eth0 lladdr 02:00:00:00:00:99")
+    guest.defer(f"ip route flush {server.guest.ipv4}; ip neighbour delete 192.0.2.200 dev eth0")
+
+    # Soft-RoCE routes each packet afresh, so only the path shows what other adapters would use.
+    connect(listener, leaving := client.reach(server), real=False, **ONCE)
+    switch.drop("REQ", count=None)
+    resending = dial(client.reach(server, traffic_class=TRAFFIC_CLASS), real=False,
+                     timeout_us=4 * SECOND, cm_retries=1)
+    guest.run(f"ip route add {server.guest.ipv4} via 192.0.2.200")
+    leaving.disconnect()
+    for cep in (leaving, resending):
+        eventually(lambda: cep.describe().path.out_dmac == gateway, "the new next hop", 10)
+
+
+@pytest.mark.full
+def test_a_failing_neighbour_table_stops_no_known_peer(cluster):
+    server, client = drivers(cluster)
+    passive = connect(server.listen(), active := client.reach(server), real=False, **ONCE)
+    client.guest.discard()
+    server.guest.discard()
+    server.guest.run("sysctl -q net.ipv4.conf.eth0.arp_ignore=8")
+    client.guest.run("ip neighbour flush dev eth0 && ip route add 203.0.113.0/24 dev eth0")
+    active.disconnect()
+    eventually(lambda: client.counters().sent[C.MSG_DREQ] and client.port().address_handles,
+               "a handle with the last known address")
+    assert not client.counters().dropped[C.DROP_NO_ROUTE]
+    assert passive.describe().state == "ESTABLISHED"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Module parameters and counters."""
 
-from errno import EBUSY, ECONNREFUSED, ETIME, ETIMEDOUT
+from errno import EBUSY, ECONNABORTED, ECONNREFUSED, ETIMEDOUT
 
 import pytest
 
@@ -53,7 +53,7 @@ def test_backlog_turnaround_and_expiry(cluster):
     active, passive, bounded = asked_for()
     assert bounded < measured
 
-    passive.expect("CLOSED", -ETIME, final=True)
+    passive.expect("CLOSED", -ECONNABORTED, final=True)
     active.expect("REJECTED", -ECONNREFUSED, final=True)
 
 

@@ -20,19 +20,6 @@ static void request_timeout_tells_peer(void)
 	expect_only_if_improved(t.passive, IB_CM_REJ_RECEIVED);
 }
 
-static void reply_timeout_tells_peer(void)
-{
-	t.req.local_cm_response_timeout = QUICK_CODE;
-	t.req.max_cm_retries = 2;
-	reach_rep_rcvd();
-	expect(t.passive, IB_CM_REP_ERROR);
-	expect_state(t.passive, IB_CM_IDLE);
-	expect_only_if_improved(t.active, IB_CM_REJ_RECEIVED);
-	if (improved)
-		expect(t.active, IB_CM_TIMEWAIT_EXIT);
-	expect_nothing(t.passive);
-}
-
 static void full_backlog_retries_query(void)
 {
 	struct end *retried = drop_first_request();
@@ -61,7 +48,6 @@ static void sidr_info_has_a_length(void)
 
 const struct contract_case improvement_cases[] = {
 	CASE(request_timeout_tells_peer),
-	CASE(reply_timeout_tells_peer),
 	CASE(full_backlog_retries_query),
 	CASE(sidr_info_has_a_length),
 	{}

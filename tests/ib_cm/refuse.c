@@ -110,6 +110,17 @@ static int accept_at_once(struct end *end, const struct ib_cm_event *event)
 	return 0;
 }
 
+static void reply_times_out(void)
+{
+	t.req.local_cm_response_timeout = QUICK_CODE;
+	t.req.max_cm_retries = 2;
+	reach_rep_rcvd();
+	expect(t.passive, IB_CM_REP_ERROR);
+	expect_state(t.passive, IB_CM_IDLE);
+	expect_nothing(t.active);
+	expect_nothing(t.passive);
+}
+
 static void disconnect_times_out(void)
 {
 	t.req.local_cm_response_timeout = 17;
@@ -237,6 +248,7 @@ const struct contract_case refuse_cases[] = {
 	CASE(redirect),
 	CASE(redirected_cm_qpn_is_used),
 	CASE(stale_connection),
+	CASE(reply_times_out),
 	CASE(disconnect_times_out),
 	CASE(wrong_state),
 	CASE(too_much_data),

@@ -7,11 +7,12 @@ static void defaults(struct kunit *test)
 	struct bench *b = test->priv;
 
 	bench_reach(b, CEP_STATE_REQ_SENT);
-	EXPECT(b->sent.tid, 0x700000000 | LOCAL_ID);
+	EXPECT(b->sent.tid >> 32, 7);
+	EXPECT(cep_request_lowers_mtu(&b->sent), true);
 	EXPECT(b->sent.psn, 0x123456);
 	EXPECT(b->sent.responder_resources, 16);
 	EXPECT(b->sent.initiator_depth, 8);
-	EXPECT(b->sent.retry_count, 7);
+	EXPECT(b->sent.retry_count, 6);
 	EXPECT(b->sent.rnr_retry_count, 7);
 	EXPECT(b->sent.cm_retries, 15);
 	EXPECT(b->sent.receiver_time, 19);

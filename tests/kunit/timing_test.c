@@ -126,6 +126,95 @@ static void mra_extends_once_and_slows_no_resend(struct kunit *test)
 	EXPECT(b->now - start, 68719476 + 67108);
 }
 
+static void start_as_rdma_cm(struct bench *b)
+{
+	b->conn.ib_cm = true;
+	b->param.remote_response_us = cep_code_to_us(20);
+	b->msg.sender_time = 24;
+	bench_reach(b, CEP_STATE_REQ_SENT);
+}
+
+/* Linux gives each of its 15 resends the 65.5 s that it makes of the MRA's 68.7. */
+static void ib_cm_is_as_patient_as_linux(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 start = b->now, last = 0;
+
+	start_as_rdma_cm(b);
+	while (b->out.event != CEP_EVENT_FAILED) {
+		bench_fire_timer(b);
+		if (b->out.send != CEP_MSG_REQ)
+			continue;
+		last = b->now;
+		bench_do(b, CEP_IN_MRA);
+	}
+	EXPECT(b->conn.wait.tries, 16);
+	EXPECT(b->out.event_flags, CEP_EVENT_PEER_STALLED);
+	EXPECT_WITHIN(b->now - start, 4 * SECONDS + 15 * 65536 * MS, 1200 * SECONDS);
+	KUNIT_EXPECT_GE(test, last - start, 4 * SECONDS + 14 * 65536 * MS);
+}
+
+static void mra_for_an_early_resend_counts_once(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 sent_at[16], start = b->now;
+
+	start_as_rdma_cm(b);
+	bench_fire_timer(b);
+	bench_do(b, CEP_IN_MRA);
+	EXPECT(b->out.not_lost, true);
+	b->out = (struct cep_effects){ .send = CEP_MSG_REQ };
+	run_out(b, sent_at);
+	KUNIT_EXPECT_LT(test, b->now - start, 75 * SECONDS);
+}
+
+static void last_resend_is_as_late_as_without_early_ones(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 sent_at[16];
+
+	b->param.cm_retries = 7;
+	start_as_rdma_cm(b);
+	EXPECT(run_out(b, sent_at), 8);
+	KUNIT_EXPECT_GE(test, sent_at[7], 7 * (4096 + 128) * MS);
+}
+
+static void window_withholds_nothing_from_ib_cm(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 start = b->now;
+
+	b->conn.ib_cm = true;
+	bench_reach(b, REQ_QUEUED);
+	bench_fire_timer(b);
+	EXPECT(b->out.send, CEP_MSG_REQ);
+	EXPECT(b->conn.wait.queued || b->conn.wait.in_window, false);
+	EXPECT_WITHIN(b->now - start, 7 * SECONDS, 10 * SECONDS);
+}
+
+static void ib_cm_waits_as_long_as_a_request_says(struct kunit *test)
+{
+	struct bench *b = test->priv;
+
+	b->conn.ib_cm = true;
+	b->msg.sender_time = 26;
+	bench_reach(b, CEP_STATE_REP_SENT);
+	EXPECT(b->conn.wait.deadline - b->now, 8 * cep_code_to_us(26));
+}
+
+static void no_mra_extends_a_hard_timeout(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	u64 start = b->now;
+
+	b->param.flags = CEP_CONN_HARD_TIMEOUT;
+	b->param.timeout_us = 2 * SECONDS;
+	bench_reach(b, CEP_STATE_REQ_SENT);
+	b->msg.sender_time = 24;
+	bench_do(b, CEP_IN_MRA);
+	EXPECT(b->conn.wait.deadline - start, 2 * SECONDS);
+}
+
 static void last_reply_waits_for_a_slow_consumer(struct kunit *test)
 {
 	struct bench *b = test->priv;
@@ -314,6 +403,12 @@ static struct kunit_case timing_cases[] = {
 	KUNIT_CASE(sidr_is_never_resent_early),
 	KUNIT_CASE(early_timer_does_nothing),
 	KUNIT_CASE(mra_extends_once_and_slows_no_resend),
+	KUNIT_CASE(ib_cm_is_as_patient_as_linux),
+	KUNIT_CASE(mra_for_an_early_resend_counts_once),
+	KUNIT_CASE(last_resend_is_as_late_as_without_early_ones),
+	KUNIT_CASE(window_withholds_nothing_from_ib_cm),
+	KUNIT_CASE(ib_cm_waits_as_long_as_a_request_says),
+	KUNIT_CASE(no_mra_extends_a_hard_timeout),
 	KUNIT_CASE(last_reply_waits_for_a_slow_consumer),
 	KUNIT_CASE(times_that_a_peer_chooses_are_capped),
 	KUNIT_CASE(slow_consumer_keeps_the_peer_waiting),

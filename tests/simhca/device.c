@@ -74,7 +74,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr,
 		.max_cq = 1 << 20,
 		.max_cqe = SIMHCA_MAX_CQE,
 		.max_pd = 1 << 20,
-		.max_ah = INT_MAX,
+		.max_ah = simhca_port(ib, 1)->dev->max_ah * SIMHCA_PORTS,
 		.max_qp_rd_atom = 16,
 		.max_qp_init_rd_atom = 16,
 		.max_pkeys = SIMHCA_PKEYS,
@@ -154,6 +154,8 @@ static int get_port_immutable(struct ib_device *ib, u32 num,
 	fixed->pkey_tbl_len = SIMHCA_PKEYS;
 	fixed->core_cap_flags = RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI;
 	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
+	if (simhca_port(ib, num)->dev->grh_required)
+		fixed->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	if (simhca_port(ib, num)->dev->opa) {
 		fixed->core_cap_flags |= RDMA_CORE_CAP_OPA_MAD |
 					 RDMA_CORE_CAP_OPA_AH;
@@ -206,7 +208,7 @@ static void set_lid(struct simhca_port *port, u32 lid, u8 lmc)
 	}
 }
 
-static void init_port(struct simhca_dev *dev, u32 num, u32 lid, u8 lmc)
+static void init_port(struct simhca_dev *dev, u32 num, u64 guid, u32 lid, u8 lmc)
 {
 	struct simhca_port *port = simhca_port(&dev->ib, num);
 
@@ -217,8 +219,7 @@ static void init_port(struct simhca_dev *dev, u32 num, u32 lid, u8 lmc)
 	port->cap_flags = IB_PORT_AUTO_MIGR_SUP;
 	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
 	port->gids[0].global.subnet_prefix = cpu_to_be64(LINK_LOCAL_PREFIX);
-	port->gids[0].global.interface_id =
-		cpu_to_be64(be64_to_cpu(dev->ib.node_guid) + num);
+	port->gids[0].global.interface_id = cpu_to_be64(guid + num);
 	set_lid(port, lid, lmc);
 }
 
@@ -227,6 +228,7 @@ static void free_device(struct simhca_dev *dev)
 	mutex_lock(&simhca_lock);
 	list_del(&dev->node);
 	mutex_unlock(&simhca_lock);
+	simhca_forget_mappings(dev);
 	ib_dealloc_device(&dev->ib);
 }
 
@@ -236,6 +238,12 @@ int simhca_cmd_add(struct args *args)
 	u64 lid = args_num(args, "lid", 0, U32_MAX);
 	u8 lmc = args_num(args, "lmc", 0, MAX_LMC);
 	bool opa = args_num(args, "opa", 0, 1);
+	u64 node_guid = args_num(args, "node_guid", guid, U64_MAX);
+	bool grh_required = args_num(args, "grh_required", 0, 1);
+	bool bare_wc = args_num(args, "bare_wc", 0, 1);
+	unsigned int ah_us = args_num(args, "ah_us", 0, USEC_PER_SEC);
+	int max_ah = args_num(args, "max_ah", INT_MAX / SIMHCA_PORTS, INT_MAX / SIMHCA_PORTS);
+	unsigned int map_ids_ms = args_num(args, "map_ids_ms", 0, INT_MAX);
 	char name[SIMHCA_NAME_LEN] = "";
 	struct simhca_dev *dev;
 	u32 num;
@@ -255,16 +263,24 @@ int simhca_cmd_add(struct args *args)
 	strscpy(dev->name, name, sizeof(dev->name));
 	strscpy(dev->ib.node_desc, "simhca", sizeof(dev->ib.node_desc));
 	dev->opa = opa;
+	dev->grh_required = grh_required;
+	dev->bare_wc = bare_wc;
+	dev->ah_us = ah_us;
+	dev->max_ah = max_ah;
+	dev->map_ids_ms = map_ids_ms;
+	INIT_LIST_HEAD(&dev->mappings);
 	atomic_set(&dev->last_qpn, 1);
 	dev->ib.node_type = RDMA_NODE_IB_CA;
-	dev->ib.node_guid = cpu_to_be64(guid);
+	dev->ib.node_guid = cpu_to_be64(node_guid);
 	dev->ib.phys_port_cnt = SIMHCA_PORTS;
 	dev->ib.num_comp_vectors = 1;
 	ib_set_device_ops(&dev->ib, &device_ops);
 	ib_set_device_ops(&dev->ib, &simhca_verbs_ops);
 	ib_set_device_ops(&dev->ib, &simhca_cq_ops);
+	if (map_ids_ms)
+		dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
 	for (num = 1; num <= SIMHCA_PORTS; num++)
-		init_port(dev, num, lid + ((num - 1) << lmc), lmc);
+		init_port(dev, num, guid, lid + ((num - 1) << lmc), lmc);
 
 	mutex_lock(&simhca_lock);
 	list_add_tail(&dev->node, &devices);

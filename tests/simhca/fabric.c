@@ -122,8 +122,8 @@ static enum simhca_fate fill_buffer(struct simhca_port *port,
 	struct simhca_qp *qp = port->qp1;
 	struct ib_wc wc = {
 		.opcode = IB_WC_RECV,
-		.byte_len = sizeof(packet->grh) + sizeof(packet->mad),
-		.src_qp = 1,
+		.byte_len = sizeof(packet->mad) + (port->dev->bare_wc ? 0 : sizeof(packet->grh)),
+		.src_qp = !port->dev->bare_wc,
 		.slid = be32_to_cpu(packet->slid) & U16_MAX,
 		.pkey_index = pkey_index,
 		.sl = packet->sl,
@@ -131,6 +131,7 @@ static enum simhca_fate fill_buffer(struct simhca_port *port,
 				  simhca_path_mask(port),
 		.port_num = port->num,
 	};
+	struct ib_mad mad = packet->mad;
 	struct simhca_recv recv;
 	struct ib_grh *grh;
 
@@ -138,11 +139,14 @@ static enum simhca_fate fill_buffer(struct simhca_port *port,
 		return SIMHCA_PORT_DOWN;
 	if (pkey_index < 0)
 		return SIMHCA_BAD_PKEY;
-	if (packet->has_grh && !simhca_port_has_gid(port, &packet->grh.dgid))
+	if (packet->has_grh ? !simhca_port_has_gid(port, &packet->grh.dgid) :
+			      port->dev->grh_required)
 		return SIMHCA_BAD_GID;
 	if (!qp || be32_to_cpu(packet->dest_qp) != 1 ||
 	    be32_to_cpu(packet->qkey) != IB_QP1_QKEY)
 		return SIMHCA_BAD_QP;
+	if (!simhca_map_received(port->dev, &mad))
+		return SIMHCA_DROPPED;
 	if (!kfifo_out_spinlocked(&qp->recvs, &recv, 1, &qp->lock))
 		return SIMHCA_NO_BUFFER;
 
@@ -152,7 +156,7 @@ static enum simhca_fate fill_buffer(struct simhca_port *port,
 		wc.wc_flags = IB_WC_GRH;
 	else /* These bytes are undefined: expose whoever trusts them. */
 		memset(grh, 0xa5, sizeof(*grh));
-	memcpy(grh + 1, &packet->mad, sizeof(packet->mad));
+	memcpy(grh + 1, &mad, sizeof(mad));
 
 	wc.wr_id = recv.wr_id;
 	wc.qp = &qp->ib;
@@ -209,6 +213,7 @@ static void transmit(const struct simhca_send *send,
 		packet->grh.sgid = port->gids[send->sgid_index];
 
 	verdict = simhca_judge(port, SIMHCA_TX, packet);
+	verdict.drop |= !simhca_map_sent(port->dev, &packet->mad);
 	if (port->up)
 		copies = obey(port, SIMHCA_TX, packet, &verdict, STAGE_SWITCH);
 	else

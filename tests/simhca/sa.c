@@ -32,6 +32,7 @@ struct record {
 	struct list_head node;
 	union ib_gid gid;
 	u32 lid;
+	u16 pkey;	/* if the query names none */
 	u8 lmc;
 	u8 sl;
 	u8 hop_limit;
@@ -60,6 +61,7 @@ struct opa_path_record {
 } __packed;
 
 static const struct record default_record = {
+	.pkey = IB_DEFAULT_PKEY_FULL,
 	.mtu = IB_MTU_4096,
 	.lifetime = PATH_DEFAULT_LIFETIME,
 };
@@ -135,7 +137,7 @@ static u16 find_path(struct sa_path_rec *path, ib_sa_comp_mask given,
 	sa_path_set_slid(path, src.lid);
 	sa_path_set_dlid(path, dst.lid);
 	if (!(given & IB_SA_PATH_REC_PKEY))
-		path->pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL);
+		path->pkey = cpu_to_be16(dst.pkey);
 	if (!(given & IB_SA_PATH_REC_SL))
 		path->sl = dst.sl;
 	if (!(given & IB_SA_PATH_REC_TRAFFIC_CLASS))
@@ -274,6 +276,7 @@ int simhca_cmd_record(struct args *args)
 {
 	struct record *old, *new = NULL, record = {
 		.lid = args_num(args, "lid", 0, SIMHCA_MAX_OPA_LID),
+		.pkey = args_num(args, "pkey", default_record.pkey, U16_MAX),
 		.lmc = args_num(args, "lmc", 0, 7),
 		.sl = args_num(args, "sl", 0, 15),
 		.hop_limit = args_num(args, "hop_limit", 0, U8_MAX),

@@ -87,6 +87,13 @@ struct simhca_dev {
 	char name[SIMHCA_NAME_LEN];
 	bool opa;
 	bool leaving;
+	bool grh_required;
+	bool bare_wc;		/* completions omit the GRH's length and the source QP */
+	unsigned int ah_us;	/* to make an address handle */
+	int max_ah;		/* a port */
+	unsigned int map_ids_ms;	/* see idmap.c; zero for no mapping */
+	u32 next_proxy;
+	struct list_head mappings;
 	atomic_t last_qpn;
 	struct simhca_port ports[SIMHCA_PORTS];
 };
@@ -188,6 +195,11 @@ int simhca_cmd_fault(struct args *args);
 int simhca_cmd_heal(struct args *args);
 void simhca_faults_show(struct seq_file *m);
 void simhca_faults_exit(void);
+
+/* idmap.c */
+bool simhca_map_sent(struct simhca_dev *dev, struct ib_mad *mad);
+bool simhca_map_received(struct simhca_dev *dev, struct ib_mad *mad);
+void simhca_forget_mappings(struct simhca_dev *dev);
 
 /* sa.c */
 bool simhca_sa_receive(const struct simhca_packet *packet);

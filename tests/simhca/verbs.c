@@ -3,6 +3,7 @@
  * Address handles and queue pairs. QP1 carries MADs. Other QPs go through
  * their states, so that a CM's attributes are checked, but carry nothing.
  */
+#include <linux/delay.h>
 #include <rdma/opa_addr.h>
 
 #include "simhca.h"
@@ -92,7 +93,10 @@ static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init,
 	if (!rdma_ah_get_dlid(attr) || attr->sl > 15)
 		return -EINVAL;
 
-	atomic_inc(&port->ahs_live);
+	if (port->dev->ah_us && init->flags & RDMA_CREATE_AH_SLEEPABLE)
+		fsleep(port->dev->ah_us);
+	if (!atomic_add_unless(&port->ahs_live, 1, port->dev->max_ah))
+		return -ENOMEM;
 	atomic_inc(&port->ahs_created);
 	return 0;
 }
