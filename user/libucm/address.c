@@ -241,6 +241,23 @@ int cep_addr_from_sockaddr(struct cep_addr *addr, const struct sockaddr *sockadd
 	return 0;
 }
 
+/* @sockaddr receives a struct sockaddr_in for an IPv4 address. */
+void addr_to_sockaddr(const struct cep_addr *addr, uint16_t port, struct sockaddr_in6 *sockaddr)
+{
+	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(port) };
+
+	*sockaddr = (struct sockaddr_in6) {
+		.sin6_family = AF_INET6,
+		.sin6_port = htons(port),
+		.sin6_scope_id = addr->scope_id,
+	};
+	memcpy(&sockaddr->sin6_addr, addr->gid, sizeof(addr->gid));
+	if (IN6_IS_ADDR_V4MAPPED(&sockaddr->sin6_addr)) {
+		memcpy(&ipv4.sin_addr, addr->gid + 12, sizeof(ipv4.sin_addr));
+		memcpy(sockaddr, &ipv4, sizeof(ipv4));
+	}
+}
+
 static void format_host(const struct cep_addr *addr, bool brackets, char *text, size_t size)
 {
 	const char *prefix = addr->family == CEP_FAMILY_IP ? "" : "gid:";

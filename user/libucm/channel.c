@@ -3,19 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "internal.h"
-
-struct cep_channel {
-	int fd;
-};
-
-static int channel_ioctl(struct cep_channel *channel, unsigned long request, void *arg)
-{
-	return ioctl(channel->fd, request, arg) < 0 ? -errno : 0;
-}
 
 /**
  * cep_open() - open a channel
@@ -36,7 +26,7 @@ int cep_open(struct cep_channel **channel, unsigned int flags)
 	if (flags & ~CEP_OPEN_NONBLOCK)
 		return -EOPNOTSUPP;
 
-	opened = malloc(sizeof(*opened));
+	opened = calloc(1, sizeof(*opened));
 	if (!opened)
 		return -ENOMEM;
 
@@ -47,6 +37,7 @@ int cep_open(struct cep_channel **channel, unsigned int flags)
 		free(opened);
 		return err;
 	}
+	pthread_mutex_init(&opened->classes.lock, NULL);
 	*channel = opened;
 	return 0;
 }
@@ -63,6 +54,7 @@ void cep_close(struct cep_channel *channel)
 	if (!channel)
 		return;
 	close(channel->fd);
+	free(channel->classes.ports);
 	free(channel);
 }
 
@@ -78,6 +70,12 @@ int cep_fd(const struct cep_channel *channel)
 	return channel->fd;
 }
 
+static void before_command(struct cep_channel *channel, const struct cep_command *command)
+{
+	if (command->op == CEP_OP_RESOLVE)
+		port_classes_update(channel);
+}
+
 /**
  * cep_submit() - run one command
  * @channel: the channel
@@ -87,7 +85,14 @@ int cep_fd(const struct cep_channel *channel)
  */
 int cep_submit(struct cep_channel *channel, struct cep_command *command)
 {
+	before_command(channel, command);
 	return channel_ioctl(channel, CEP_IOC_COMMAND, command);
+}
+
+/* A program built with a later header has longer commands. */
+static struct cep_command *command_at(struct cep_command *commands, size_t index)
+{
+	return (struct cep_command *)((char *)commands + index * commands->size);
 }
 
 /**
@@ -106,9 +111,13 @@ int cep_submit_batch(struct cep_channel *channel, struct cep_command *commands, 
 		.size = sizeof(batch),
 		.command_size = count ? commands->size : sizeof(*commands),
 		.commands = (uintptr_t)commands,
-		.count = saturate(count),
+		.count = count,
 	};
 
+	if (count > CEP_BATCH_MAX)
+		return -E2BIG;
+	for (size_t i = 0; i < count; i++)
+		before_command(channel, command_at(commands, i));
 	return channel_ioctl(channel, CEP_IOC_BATCH, &batch) ?: (int)batch.out_failed;
 }
 

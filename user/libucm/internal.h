@@ -3,10 +3,61 @@
 #define LIBUCM_INTERNAL_H
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
 #include <infiniband/cep.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+
+/* What the kernel has been told of each RoCE port's default traffic class. */
+struct port_classes {
+	pthread_mutex_t lock;
+	_Atomic uint64_t fresh_until_us;
+	struct port_class *ports;
+	size_t count;
+};
+
+struct cep_channel {
+	int fd;
+	struct port_classes classes;
+};
+
+void port_classes_update(struct cep_channel *channel);
+void addr_to_sockaddr(const struct cep_addr *addr, uint16_t port, struct sockaddr_in6 *sockaddr);
+
+static inline int channel_ioctl(struct cep_channel *channel, unsigned long request, void *arg)
+{
+	return ioctl(channel->fd, request, arg) < 0 ? -errno : 0;
+}
+
+static inline uint64_t clock_us(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+}
+
+static inline uint64_t now_us(void)
+{
+	return clock_us(CLOCK_MONOTONIC);
+}
+
+/* Never a system call, whatever the clock source. */
+static inline uint64_t coarse_now_us(void)
+{
+	return clock_us(CLOCK_MONOTONIC_COARSE);
+}
+
+static inline bool link_is_roce(enum cep_link link)
+{
+	return link == CEP_LINK_ROCE_V1 || link == CEP_LINK_ROCE_V2;
+}
 
 /* Room for a parameter structure, also of a program built with a later header. */
 struct param_copy {

@@ -75,7 +75,6 @@ static enum ibv_mtu mtu_code(unsigned int bytes)
  */
 void cep_ah_attr(const struct cep_path *path, struct ibv_ah_attr *attr)
 {
-	bool roce = path->link == CEP_LINK_ROCE_V1 || path->link == CEP_LINK_ROCE_V2;
 	bool extended = path->link == CEP_LINK_OPA && path->dlid >= FIRST_EXTENDED_LID;
 
 	*attr = (struct ibv_ah_attr) {
@@ -83,7 +82,7 @@ void cep_ah_attr(const struct cep_path *path, struct ibv_ah_attr *attr)
 		.sl = path->sl,
 		.src_path_bits = path->out_path_bits,
 		.static_rate = path->rate,
-		.is_global = roce || extended || path->hop_limit,
+		.is_global = link_is_roce(path->link) || extended || path->hop_limit,
 		.port_num = path->port,
 	};
 	if (!attr->is_global)

@@ -306,6 +306,11 @@ static int do_read_counters(uint32_t cep UNUSED)
 	return ret;
 }
 
+static int do_default_traffic_class(uint32_t cep UNUSED)
+{
+	return cep_default_traffic_class(&PARAM(cep_resolve_param, resolve_fields)->local);
+}
+
 #define COMMAND(name)	{ #name, do_##name }
 
 static const struct command cm_commands[] = {
@@ -316,7 +321,7 @@ static const struct command cm_commands[] = {
 	COMMAND(sidr_register), COMMAND(sidr_query), COMMAND(sidr_respond), COMMAND(set_alternate),
 	COMMAND(alternate_respond), COMMAND(migrated), COMMAND(migrated_reload), COMMAND(wait),
 	COMMAND(read), COMMAND(poll), COMMAND(dispatch), COMMAND(list_ports), COMMAND(list),
-	COMMAND(read_counters), {}
+	COMMAND(read_counters), COMMAND(default_traffic_class), {}
 };
 
 static const struct command *find(const struct command *command, const char *name)

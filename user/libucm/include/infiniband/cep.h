@@ -113,7 +113,8 @@ static inline int cep_set_options(struct cep_channel *channel, uint32_t cep,
  *
  * %CEP_EVENT_RESOLVED follows, naming the device to make the QP on; or the final
  * %CEP_EVENT_FAILED, with -ENETUNREACH, -EHOSTUNREACH, -ECOMM or the like. The
- * path lasts across the CEP's connections.
+ * path lasts across the CEP's connections. On RoCE, a path that names no traffic
+ * class gets cep_default_traffic_class(), as it was at most a second ago.
  *
  * Return: 0; -EINVAL for an incomplete address; -EADDRNOTAVAIL if no usable port
  * has the local one; -EBADFD if the CEP is in use.
@@ -459,6 +460,7 @@ int cep_qp_event(struct cep_channel *channel, uint32_t cep, const struct ibv_asy
 int cep_addr_parse(struct cep_addr *addr, const char *host, const char *service);
 int cep_addr_from_sockaddr(struct cep_addr *addr, const struct sockaddr *sockaddr);
 int cep_addr_format(const struct cep_addr *addr, char *text, size_t size);
+int cep_default_traffic_class(const struct cep_addr *local);
 int cep_explain(const struct cep_event *event, char *text, size_t size);
 const char *cep_strerror(int status);
 const char *cep_event_name(enum cep_event_type type);
