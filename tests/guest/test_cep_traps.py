@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What a new user of the API would expect without reading the small print."""
 
-from errno import ECONNREFUSED, ERANGE, ETIMEDOUT
+from errno import ECANCELED, ECONNREFUSED, ERANGE, ETIMEDOUT
 
 import pytest
 
@@ -56,8 +56,8 @@ def test_a_peer_keeps_its_own_source_port(cluster):
     for end in (passive, active):
         dial(end, real=False, flags=C.CONN_PEER_TO_PEER)
     passive.expect("REQUEST", remote=dict(ip_port=5002))
-    passive.reject(wait=True, check=False)
-    active.expect("REJECTED", -ECONNREFUSED)
+    passive.reject()
+    passive.expect("CLOSED", -ECANCELED, final=True)
     active.destroy()
 
     listener = higher.listen()

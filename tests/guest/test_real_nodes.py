@@ -146,7 +146,7 @@ def test_assigned_ports_are_not_those_that_rdma_cm_picks(cluster, low, high):
     setting = "/proc/sys/net/ipv4/ip_local_port_range"
     driver.guest.defer(f"echo {driver.guest.read(setting).strip()} >{setting}")
     driver.guest.write(setting, f"{low} {high}")
-    ports = {driver.listen("*:0").bound.out_ip_port for _ in range(40)}
+    ports = {driver.listen("*:0").bound.ip_port for _ in range(40)}
     assert len(ports) == 40
     assert not [port for port in ports if port < 1024 or low <= port <= high]
 

@@ -284,14 +284,17 @@ static void exceptional_rejects(struct kunit *test)
 	}
 }
 
-static void lower_guid_then_lower_qpn_turns_passive(struct kunit *test)
+static void lower_guid_qpn_gid_or_lid_turns_passive(struct kunit *test)
 {
-	static const struct { u64 guid; u32 qpn; u8 state, send; } rows[] = {
+	static const struct { u64 guid; u32 qpn; u8 state, send, gid, lid; } rows[] = {
 		{ LOCAL_GUID + 1, LOCAL_QPN - 1, CEP_STATE_REQ_RCVD },
 		{ LOCAL_GUID - 1, LOCAL_QPN + 1, CEP_STATE_REQ_SENT, CEP_MSG_REQ },
 		{ LOCAL_GUID,	  LOCAL_QPN + 1, CEP_STATE_REQ_RCVD },
 		{ LOCAL_GUID,	  LOCAL_QPN - 1, CEP_STATE_REQ_SENT, CEP_MSG_REQ },
-		{ LOCAL_GUID,	  LOCAL_QPN,	 CEP_STATE_REQ_SENT },
+		{ LOCAL_GUID,	  LOCAL_QPN,	 CEP_STATE_REQ_RCVD, .gid = 1 },
+		{ LOCAL_GUID,	  LOCAL_QPN,	 CEP_STATE_REQ_RCVD, .lid = 2 },
+		{ LOCAL_GUID,	  LOCAL_QPN,	 CEP_STATE_REQ_SENT, CEP_MSG_REQ, .lid = 0 },
+		{ LOCAL_GUID,	  LOCAL_QPN,	 CEP_STATE_REQ_SENT, .lid = 1 },
 	};
 	struct bench *b = test->priv;
 	int i;
@@ -301,6 +304,8 @@ static void lower_guid_then_lower_qpn_turns_passive(struct kunit *test)
 		bench_reach(b, REQ_SENT_TO_PEER);
 		b->msg.guid = rows[i].guid;
 		b->msg.qpn = rows[i].qpn;
+		b->path.dgid[15] = rows[i].gid;
+		b->path.dlid = rows[i].lid;
 		bench_do(b, CEP_IN_CROSSED_REQ);
 		EXPECT(b->conn.state, rows[i].state);
 		EXPECT(b->out.send, rows[i].send);
@@ -427,7 +432,7 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE_PARAM(every_input, each_situation),
 	KUNIT_CASE(failed_look_up_is_final),
 	KUNIT_CASE(exceptional_rejects),
-	KUNIT_CASE(lower_guid_then_lower_qpn_turns_passive),
+	KUNIT_CASE(lower_guid_qpn_gid_or_lid_turns_passive),
 	KUNIT_CASE(automatic_answers_to_lap),
 	KUNIT_CASE(migrate_then_reload),
 	KUNIT_CASE(ib_cm_delays_only_when_told),

@@ -47,7 +47,7 @@ static void bad_parameters_change_nothing(struct kunit *test)
 		{ { .qpn = 2, .transport = 4 }, -EINVAL },
 		{ { .qpn = 2, .mtu = 1500 }, -EINVAL },
 		{ { .qpn = 2, .failover = 3 }, -EINVAL },
-		{ { .qpn = 2, .flags = 1 << 3 }, -EOPNOTSUPP },
+		{ { .qpn = 2, .flags = 1 << 4 }, -EOPNOTSUPP },
 		{ { .qpn = 2, .zero = CEP_ZERO_SL }, -EOPNOTSUPP },
 		{ { .qpn = 2, .reserved[6] = 1 }, -EOPNOTSUPP },
 	};

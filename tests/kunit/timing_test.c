@@ -64,7 +64,7 @@ static void every_try_is_used_and_no_more(struct kunit *test)
 			bench_reset(b);
 			b->policy.cm_retries = retries;
 			b->msg.cm_retries = retries;
-			b->param.timeout_us = 5 * SECONDS;
+			b->param.timeout_us = waits[i] != CEP_STATE_REP_SENT ? 5 * SECONDS : 0;
 			b->query.timeout_us = 5 * SECONDS;
 			bench_reach(b, waits[i]);
 			start = b->now;
