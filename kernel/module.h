@@ -26,6 +26,9 @@ extern struct workqueue_struct *cep_address_wq;		/* resolution and address handl
 extern struct workqueue_struct *cep_callback_wq;
 extern struct workqueue_struct *cep_reclaim_callback_wq;
 
+int cep_workqueues_init(void);
+void cep_workqueues_exit(void);
+
 static inline u64 cep_now(void)
 {
 	return ktime_to_us(ktime_get());

@@ -7,6 +7,8 @@
 
 #define HOUR_US		(3600U * 1000000U)
 
+u32 cep_hash_seed __read_mostly;
+
 struct cep_policy cep_policy __read_mostly = CEP_DEFAULT_POLICY;
 
 struct cep_settings cep_settings __read_mostly = {

@@ -7,7 +7,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "port/port.h"
+#include "port/rx.h"
 
 /* The numbers are the uapi's, spelled out so that perf and trace-cmd can print the names. */
 #define show_message(kind) __print_symbolic(kind,					\
@@ -38,8 +38,8 @@
 	memcpy(__entry->peer_gid, gid, sizeof(__entry->peer_gid));			\
 } while (0)
 
-/* @peer is NULL until there is a path. A listener's peer and path are those of an earlier use. */
-#define assign_ends(conn, peer, listens) do {						\
+/* @dest is NULL until there is a path. A listener's peer and path are those of an earlier use. */
+#define assign_ends(conn, dest, listens) do {						\
 	__entry->device = 0;								\
 	__entry->port_num = 0;								\
 	__entry->peer_lid = 0;								\
@@ -48,9 +48,9 @@
 		break;									\
 	__entry->peer_lid = (conn)->path.dlid;						\
 	memcpy(__entry->peer_gid, (conn)->path.dgid, sizeof(__entry->peer_gid));	\
-	if (peer) {									\
-		__entry->device = (peer)->port->device_id;				\
-		__entry->port_num = (peer)->port->num;					\
+	if (dest) {									\
+		__entry->device = (dest)->port->device_id;				\
+		__entry->port_num = (dest)->port->num;					\
 	}										\
 } while (0)
 
@@ -73,10 +73,10 @@
 	__entry->service_id, __entry->reason
 
 TRACE_EVENT(cep_send,
-	    TP_PROTO(const struct cep_peer *peer, const struct cep_msg *msg, bool resend),
-	    TP_ARGS(peer, msg, resend),
+	    TP_PROTO(const struct cep_dest *dest, const struct cep_msg *msg, bool resend),
+	    TP_ARGS(dest, msg, resend),
 	    TP_STRUCT__entry(MESSAGE_ENTRY __field(bool, resend)),
-	    TP_fast_assign(assign_message(peer->port, msg, peer->key.dgid, peer->key.dlid);
+	    TP_fast_assign(assign_message(dest->port, msg, dest->key.dgid, dest->key.dlid);
 			   __entry->resend = resend;),
 	    TP_printk(MESSAGE_FORMAT " resend=%d", MESSAGE_VALUES, __entry->resend)
 );
@@ -101,9 +101,9 @@ TRACE_EVENT(cep_drop,
 );
 
 TRACE_EVENT(cep_state,
-	    TP_PROTO(const struct cep_conn *conn, const struct cep_peer *peer, u8 old_state,
+	    TP_PROTO(const struct cep_conn *conn, const struct cep_dest *dest, u8 old_state,
 		     int status),
-	    TP_ARGS(conn, peer, old_state, status),
+	    TP_ARGS(conn, dest, old_state, status),
 	    TP_STRUCT__entry(__field(u64, service_id)
 			     __field(u32, device)
 			     __field(u32, local_id)
@@ -116,7 +116,7 @@ TRACE_EVENT(cep_state,
 			     __field(u8, port_num)
 			     __field(u8, old_state)
 			     __field(u8, new_state)),
-	    TP_fast_assign(assign_ends(conn, peer,
+	    TP_fast_assign(assign_ends(conn, dest,
 				       old_state == CEP_STATE_LISTEN || conn->state == CEP_STATE_LISTEN);
 			   __entry->service_id = conn->service_id;
 			   __entry->local_id = conn->local_id;

@@ -1,125 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A listener's requests, from their arrival until the consumer answers them.
- * An unseen request belongs to the listener, and ends without any event.
- *
- * Greeters run the first callbacks. One is enough until a callback sleeps, and
- * their fixed number keeps a slow listener from taking every worker.
+ * Accept workers run the first callbacks. One is enough until a callback sleeps, and
+ * their fixed number keeps a slow listener from taking every worker of the system.
  */
 #include <linux/wait_bit.h>
 
-#include "cep.h"
+#include "backlog.h"
+#include "dispatch.h"
+#include "engine.h"
 
-#define GREETINGS_PER_RUN	64
+#define REQUESTS_PER_RUN	64
 
 bool cep_backlog_reserve(struct cep_listener *listener)
 {
-	return atomic_add_unless(&listener->pending, 1, listener->backlog);
+	return atomic_add_unless(&listener->backlog.pending, 1, listener->backlog.limit);
 }
 
-static void summon_greeter(struct cep_listener *listener)
+static void start_worker(struct cep_listener *listener)
 {
-	unsigned int free = find_first_zero_bit(&listener->busy_greeters, CEP_GREETERS);
+	struct cep_backlog *backlog = &listener->backlog;
+	unsigned int free = find_first_zero_bit(&backlog->busy_workers, CEP_ACCEPT_WORKERS);
 
-	if (listener->greeter_due || free == CEP_GREETERS)
+	if (backlog->worker_due || free == CEP_ACCEPT_WORKERS)
 		return;
-	listener->greeter_due = true;
-	__set_bit(free, &listener->busy_greeters);
+	backlog->worker_due = true;
+	__set_bit(free, &backlog->busy_workers);
 	refcount_inc(&listener->refs);
-	queue_work(listener->cep->channel->wq, &listener->greeters[free].work);
+	queue_work(listener->cep->channel->wq, &backlog->workers[free].work);
 }
 
-/* A closed listener's requests are turned away by a greeter, with or without a handler. */
+/* A closed listener's requests are refused by a worker, with or without a handler. */
 static void announce(struct cep_listener *listener)
 {
-	lockdep_assert_held(&listener->lock);
-	if (list_empty(&listener->unseen))
+	lockdep_assert_held(&listener->backlog.lock);
+	if (list_empty(&listener->backlog.unseen))
 		return;
-	if (listener->closed || listener->cep->channel->handler)
-		summon_greeter(listener);
+	if (listener->backlog.closed || listener->cep->channel->handler)
+		start_worker(listener);
 	else
 		cep_wake(listener->cep);
 }
 
-/* @child is locked, and child->listener holds a reference and a reserved place. */
-void cep_backlog_add(struct cep *child)
+static void leave_backlog(struct cep *child)
 {
-	struct cep_listener *listener = child->listener;
-
-	child->in_backlog = true;
-	spin_lock(&listener->lock);
-	list_add_tail(&child->ticket, &listener->unseen);
-	announce(listener);
-	spin_unlock(&listener->lock);
-}
-
-void cep_backlog_release(struct cep *child)
-{
-	struct cep_listener *listener = child->listener;
+	struct cep_listener *listener = child->held.listener;
 
 	if (child->unseen) {
-		spin_lock(&listener->lock);
-		list_del_init(&child->ticket);
-		spin_unlock(&listener->lock);
+		spin_lock(&listener->backlog.lock);
+		list_del_init(&child->held.node);
+		spin_unlock(&listener->backlog.lock);
 		child->destroyed = true;
 		cep_events_drop(child);
 		cep_put(child);
 	}
-	child->in_backlog = false;
-	child->listener = NULL;
-	atomic_dec(&listener->pending);
+	child->held.listener = NULL;
+	atomic_dec(&listener->backlog.pending);
 	cep_listener_put(listener);
+}
+
+/* @child is locked, and child->held.listener holds a reference and a reserved place. */
+void cep_backlog_add(struct cep *child)
+{
+	struct cep_listener *listener = child->held.listener;
+
+	child->held.release = leave_backlog;
+	spin_lock(&listener->backlog.lock);
+	list_add_tail(&child->held.node, &listener->backlog.unseen);
+	announce(listener);
+	spin_unlock(&listener->backlog.lock);
 }
 
 void cep_backlog_close(struct cep_listener *listener)
 {
-	spin_lock(&listener->lock);
-	WRITE_ONCE(listener->closed, true);
+	spin_lock(&listener->backlog.lock);
+	WRITE_ONCE(listener->backlog.closed, true);
 	announce(listener);
-	spin_unlock(&listener->lock);
+	spin_unlock(&listener->backlog.lock);
 }
 
-/* Returns a reference. If the listener is *open, a greeting has begun. */
+/* Returns a reference. If the listener is *open, a first callback is counted as running. */
 static struct cep *dequeue(struct cep_listener *listener, bool *open)
 {
 	unsigned long flags;
 	struct cep *child;
 
-	spin_lock_irqsave(&listener->lock, flags);
-	child = list_first_entry_or_null(&listener->unseen, struct cep, ticket);
-	*open = !listener->closed;
+	spin_lock_irqsave(&listener->backlog.lock, flags);
+	child = list_first_entry_or_null(&listener->backlog.unseen, struct cep, held.node);
+	*open = !listener->backlog.closed;
 	if (child) {
-		list_del_init(&cep_get(child)->ticket);
+		list_del_init(&cep_get(child)->held.node);
 		if (*open)
-			atomic_inc(&listener->cep->greetings);
+			atomic_inc(&listener->cep->delivery.first_callbacks);
 		announce(listener);
 	}
-	spin_unlock_irqrestore(&listener->lock, flags);
+	spin_unlock_irqrestore(&listener->backlog.lock, flags);
 	return child;
 }
 
-static void end_greeting(struct cep_listener *listener)
+static void end_first_callback(struct cep_listener *listener)
 {
 	/* Fully ordered: after the callback, and before the test for one who waits for it. */
-	atomic_dec_return(&listener->cep->greetings);
-	if (READ_ONCE(listener->closed))
-		wake_up_var(&listener->cep->greetings);
+	atomic_dec_return(&listener->cep->delivery.first_callbacks);
+	if (READ_ONCE(listener->backlog.closed))
+		wake_up_var(&listener->cep->delivery.first_callbacks);
 }
 
-static noinline void turn_away(struct cep *child)
+static noinline void refuse_unseen(struct cep *child)
 {
 	bool sidr = child->conn.state == CEP_STATE_SIDR_REQ_RCVD;
 	struct cep_answer_param answer = {
 		.reason = sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER,
 	};
-	struct cep_job job = {
+	struct cep_transition trans = {
 		.step.input = sidr ? CEP_IN_SIDR_RESPOND : CEP_IN_REJECT,
 		.step.arg.answer = &answer,
 	};
 
 	if (cep_listener_exists_for(child))
-		job.step.input = CEP_IN_DISCARD;
-	cep_run(child, &job);
+		trans.step.input = CEP_IN_DISCARD;
+	cep_run(child, &trans);
 }
 
 /* Returns true if the consumer now owns the locked @child, whose first event is in @event. */
@@ -127,7 +126,7 @@ static bool hand_over(struct cep *child, struct cep_listener *listener, bool ope
 		      struct cep_event *event)
 {
 	if (!child->destroyed && !open)
-		turn_away(child);
+		refuse_unseen(child);
 	else if (!child->destroyed && cep_now() > child->conn.wait.deadline)
 		cep_input(child, CEP_IN_DISCARD);
 	if (child->destroyed)
@@ -139,8 +138,8 @@ static bool hand_over(struct cep *child, struct cep_listener *listener, bool ope
 	event->flags |= CEP_EVENT_NEW_CEP;
 	event->listener = listener->cep->public.handle;
 	/* ib_cm's users keep backlogs of their own. */
-	if (child->conn.ib_cm)
-		cep_backlog_release(child);
+	if (cep_obeys(&child->conn, WHOLE_DEVICE))
+		cep_release_state(child);
 	return true;
 }
 
@@ -160,16 +159,16 @@ struct cep *cep_backlog_take(struct cep_listener *listener, struct cep_event *ev
 		taken = hand_over(child, listener, open, event);
 		spin_unlock_irqrestore(&child->lock, flags);
 		if (open)
-			end_greeting(listener);
+			end_first_callback(listener);
 		cep_put(child);
 	} while (!taken);
 	return child;
 }
 
 /* @event is scratch space. */
-static bool greet_one(struct cep_greeter *greeter, struct cep_event *event)
+static bool accept_one(struct cep_accept_worker *worker, struct cep_event *event)
 {
-	struct cep_listener *listener = greeter->listener;
+	struct cep_listener *listener = worker->listener;
 	struct cep *child;
 	bool open, taken;
 
@@ -180,15 +179,15 @@ static bool greet_one(struct cep_greeter *greeter, struct cep_event *event)
 	spin_lock_irq(&child->lock);
 	taken = hand_over(child, listener, open, event);
 	if (taken) {
-		child->delivering = true;
-		child->ungreeted = true;
-		greeter->greeting = true;
+		child->delivery.running = true;
+		child->delivery.first = true;
+		worker->in_callback = true;
 		cep_call_back(child, event);
-		greeter->greeting = false;
-		child->ungreeted = false;
+		worker->in_callback = false;
+		child->delivery.first = false;
 	}
 	if (open)
-		end_greeting(listener);
+		end_first_callback(listener);
 	/* Here rather than in new work, which device removal would not wait for. */
 	if (taken)
 		cep_deliver(child, event);
@@ -197,47 +196,47 @@ static bool greet_one(struct cep_greeter *greeter, struct cep_event *event)
 	return true;
 }
 
-static void greeter_work(struct work_struct *work)
+static void accept_work(struct work_struct *work)
 {
-	struct cep_greeter *greeter = container_of(work, struct cep_greeter, work);
-	struct cep_listener *listener = greeter->listener;
+	struct cep_accept_worker *worker = container_of(work, struct cep_accept_worker, work);
+	struct cep_listener *listener = worker->listener;
 	struct cep_event event;
 	int count = 0;
 
-	spin_lock_irq(&listener->lock);
-	listener->greeter_due = false;
-	spin_unlock_irq(&listener->lock);
+	spin_lock_irq(&listener->backlog.lock);
+	listener->backlog.worker_due = false;
+	spin_unlock_irq(&listener->backlog.lock);
 
-	while (count++ < GREETINGS_PER_RUN && greet_one(greeter, &event))
+	while (count++ < REQUESTS_PER_RUN && accept_one(worker, &event))
 		cond_resched();
 
-	spin_lock_irq(&listener->lock);
-	__clear_bit(greeter - listener->greeters, &listener->busy_greeters);
+	spin_lock_irq(&listener->backlog.lock);
+	__clear_bit(worker - listener->backlog.workers, &listener->backlog.busy_workers);
 	announce(listener);
-	spin_unlock_irq(&listener->lock);
+	spin_unlock_irq(&listener->backlog.lock);
 	cep_listener_put(listener);
 }
 
 /* Whether the caller is inside the first callback of one of @cep's requests. */
-bool cep_is_greeting_for(const struct cep *cep)
+bool cep_in_first_callback_of(const struct cep *cep)
 {
 	struct work_struct *work = current_work();
-	struct cep_greeter *greeter;
+	struct cep_accept_worker *worker;
 
-	if (!work || work->func != greeter_work)
+	if (!work || work->func != accept_work)
 		return false;
-	greeter = container_of(work, struct cep_greeter, work);
-	return greeter->listener->cep == cep && greeter->greeting;
+	worker = container_of(work, struct cep_accept_worker, work);
+	return worker->listener->cep == cep && worker->in_callback;
 }
 
 void cep_backlog_init(struct cep_listener *listener)
 {
 	int i;
 
-	spin_lock_init(&listener->lock);
-	INIT_LIST_HEAD(&listener->unseen);
-	for (i = 0; i < CEP_GREETERS; i++) {
-		INIT_WORK(&listener->greeters[i].work, greeter_work);
-		listener->greeters[i].listener = listener;
+	spin_lock_init(&listener->backlog.lock);
+	INIT_LIST_HEAD(&listener->backlog.unseen);
+	for (i = 0; i < CEP_ACCEPT_WORKERS; i++) {
+		INIT_WORK(&listener->backlog.workers[i].work, accept_work);
+		listener->backlog.workers[i].listener = listener;
 	}
 }

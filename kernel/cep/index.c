@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Finding CEPs. Which indexes hold a CEP follows from its state. The tables have
- * their own chains because rhashtable cannot be changed with interrupts off on
- * every supported kernel. A look-up returns a reference; the caller locks the CEP
- * and checks again what it looked for.
+ * The tables have their own chains because rhashtable cannot be changed with interrupts off
+ * on every supported kernel.
  */
 #include <linux/hash.h>
 
-#include "cep.h"
+#include "account.h"
+#include "index.h"
 
 #define BUCKET_BITS_MIN		12
 #define BUCKET_BITS_MAX		18
 #define LOCK_BITS		9
-#define DIALLING_MAX		16384	/* for each owner, address and service: they share a chain */
+#define PEER_TO_PEER_MAX	16384	/* for each owner, address and service, which share a chain */
 
 static struct cep **buckets[CEP_INDEXES];
 static unsigned int bucket_bits __read_mostly;
@@ -63,12 +62,12 @@ static bool insert(struct cep *cep, enum cep_index index, u32 hash, cep_match *c
 	bool inserted = false;
 
 	spin_lock(lock_of(hash));
-	for (; *link; link = &(*link)->next[index])
-		if (clash && (*link)->hash[index] == hash && clash(*link, cep))
+	for (; *link; link = &(*link)->index.next[index])
+		if (clash && (*link)->index.hash[index] == hash && clash(*link, cep))
 			goto out;
-	cep->hash[index] = hash;
-	cep->next[index] = NULL;
-	cep->indexed |= BIT(index);
+	cep->index.hash[index] = hash;
+	cep->index.next[index] = NULL;
+	cep->index.member |= BIT(index);
 	WRITE_ONCE(*link, cep);
 	inserted = true;
 out:
@@ -78,14 +77,14 @@ out:
 
 static void erase(struct cep *cep, enum cep_index index)
 {
-	u32 hash = cep->hash[index];
+	u32 hash = cep->index.hash[index];
 	struct cep **link = bucket_of(index, hash);
 
 	spin_lock(lock_of(hash));
 	while (*link != cep)
-		link = &(*link)->next[index];
-	WRITE_ONCE(*link, cep->next[index]);
-	cep->indexed &= ~BIT(index);
+		link = &(*link)->index.next[index];
+	WRITE_ONCE(*link, cep->index.next[index]);
+	cep->index.member &= ~BIT(index);
 	spin_unlock(lock_of(hash));
 }
 
@@ -98,8 +97,8 @@ static __always_inline struct cep *find(enum cep_index index, u32 hash, cep_matc
 	if (!READ_ONCE(*bucket_of(index, hash)))
 		return NULL;
 	spin_lock_irqsave(lock_of(hash), flags);
-	for (cep = *bucket_of(index, hash); cep; cep = cep->next[index])
-		if (cep->hash[index] == hash && match(cep, key))
+	for (cep = *bucket_of(index, hash); cep; cep = cep->index.next[index])
+		if (cep->index.hash[index] == hash && match(cep, key))
 			break;
 	if (cep)
 		cep_get(cep);
@@ -115,7 +114,7 @@ static bool anything(const struct cep *cep, const void *key)
 /* At random, so that nobody off the path can name the connection. */
 void cep_index_assign_id(struct cep *cep)
 {
-	if (cep->indexed & BIT(CEP_BY_ID))
+	if (cep->index.member & BIT(CEP_BY_ID))
 		erase(cep, CEP_BY_ID);
 	else
 		cep_get(cep);
@@ -126,9 +125,9 @@ void cep_index_assign_id(struct cep *cep)
 
 static u32 device_of(const struct cep *cep)
 {
-	const struct cep_peer *peer = READ_ONCE(cep->peer);
+	const struct cep_dest *dest = READ_ONCE(cep->addr.dest);
 
-	return peer ? peer->port->device_id : 0;
+	return dest ? dest->port->device_id : 0;
 }
 
 /* One to one for a given device, so that equal hashes mean equal QP numbers. */
@@ -142,7 +141,7 @@ static u32 remote_hash(u64 guid, u32 number, u32 eecn)
 	return jhash_3words(guid, guid >> 32, number, cep_hash_seed ^ eecn);
 }
 
-static u32 dialling_hash(const u8 *gid, u64 service_id)
+static u32 peer_to_peer_hash(const u8 *gid, u64 service_id)
 {
 	return jhash(gid, 16, cep_service_hash(service_id));
 }
@@ -151,32 +150,33 @@ static u32 dialling_hash(const u8 *gid, u64 service_id)
 static bool is_same_qp(const struct cep *cep, const void *key)
 {
 	const struct cep *other = key;
+	u32 a = cep->index.qp_identity, b = other->index.qp_identity;
 
-	return device_of(cep) == device_of(other) &&
-	       (cep->qp_identity == other->qp_identity || !cep->qp_identity || !other->qp_identity);
+	return device_of(cep) == device_of(other) && (a == b || !a || !b);
 }
 
 /* The next cep_index_update() undoes a claim that the state does not bear out. */
 bool cep_index_claim_qp(struct cep *cep, u32 qpn, u32 identity)
 {
-	if (cep->indexed & BIT(CEP_BY_LOCAL_QP))
+	if (cep->index.member & BIT(CEP_BY_LOCAL_QP))
 		return true;
-	cep->qp_identity = identity;
+	cep->index.qp_identity = identity;
 	return insert(cep, CEP_BY_LOCAL_QP, local_qp_hash(device_of(cep), qpn), is_same_qp);
 }
 
-bool cep_index_has_room_to_dial(const struct cep *cep)
+bool cep_index_has_room_for_peer(const struct cep *cep)
 {
-	u32 hash = dialling_hash(cep->conn.path.dgid, cep->conn.service_id);
+	u32 hash = peer_to_peer_hash(cep->conn.path.dgid, cep->conn.service_id);
 	const struct cep *other;
 	unsigned int count = 0;
 
 	spin_lock(lock_of(hash));
-	for (other = *bucket_of(CEP_BY_PENDING, hash); other; other = other->next[CEP_BY_PENDING])
-		count += other->hash[CEP_BY_PENDING] == hash &&
+	for (other = *bucket_of(CEP_BY_PENDING, hash); other;
+	     other = other->index.next[CEP_BY_PENDING])
+		count += other->index.hash[CEP_BY_PENDING] == hash &&
 			 cep_channels_share_owner(other->channel, cep->channel);
 	spin_unlock(lock_of(hash));
-	return count < DIALLING_MAX;
+	return count < PEER_TO_PEER_MAX;
 }
 
 static u32 hash_of(const struct cep *cep, enum cep_index index)
@@ -189,7 +189,7 @@ static u32 hash_of(const struct cep *cep, enum cep_index index)
 		return remote_hash(conn->terms.remote_guid, conn->terms.remote_qpn,
 				   conn->terms.remote_eecn);
 	if (conn->state == CEP_STATE_REQ_SENT)
-		return dialling_hash(conn->path.dgid, conn->service_id);
+		return peer_to_peer_hash(conn->path.dgid, conn->service_id);
 	return local_qp_hash(device_of(cep), conn->terms.local_qpn);
 }
 
@@ -205,7 +205,7 @@ static unsigned long indexes_wanted(const struct cep *cep)
 	/* Nobody is left to mistake a new connection's packets for the old one's. */
 	if (cep_holds_remote_qp(conn) && !cep->destroyed)
 		wanted |= BIT(CEP_BY_REMOTE_QP);
-	if (cep->indexed & BIT(CEP_BY_LOCAL_QP) && !cep->destroyed &&
+	if (cep->index.member & BIT(CEP_BY_LOCAL_QP) && !cep->destroyed &&
 	    cep_holds_local_qp(conn, READ_ONCE(cep_settings.reuse_qp)))
 		wanted |= BIT(CEP_BY_LOCAL_QP);
 	if (conn->state == CEP_STATE_REQ_SENT ? conn->terms.peer_to_peer :
@@ -216,7 +216,7 @@ static unsigned long indexes_wanted(const struct cep *cep)
 
 static noinline void reindex(struct cep *cep, unsigned long wanted)
 {
-	unsigned long changed = wanted ^ cep->indexed;
+	unsigned long changed = wanted ^ cep->index.member;
 	unsigned int index;
 
 	if (changed & BIT(CEP_BY_PENDING))
@@ -236,7 +236,7 @@ void cep_index_update(struct cep *cep)
 	unsigned long wanted = indexes_wanted(cep);
 
 	lockdep_assert_held(&cep->lock);
-	if (wanted != cep->indexed)
+	if (wanted != cep->index.member)
 		reindex(cep, wanted);
 }
 
@@ -245,18 +245,12 @@ struct cep *cep_find_by_id(u32 id)
 	return find(CEP_BY_ID, id, anything, NULL);
 }
 
-/* A peer may use an ID again as soon as it has finished with it, or after a restart. */
 static bool has_sender(const struct cep *cep, const void *key)
 {
-	const struct cep_terms *terms = &cep->conn.terms;
+	bool finished = cep->destroyed || cep->conn.state == CEP_STATE_TIMEWAIT;
 	const struct cep_packet *packet = key;
-	const struct cep_msg *msg = &packet->msg;
 
-	if ((cep->destroyed || cep->conn.state == CEP_STATE_TIMEWAIT) &&
-	    (msg->qpn != terms->remote_qpn || msg->psn != terms->send_psn))
-		return false;
-	return terms->remote_id == msg->sender_id && terms->remote_guid == msg->guid &&
-	       cep_is_from(cep, packet);
+	return cep_matches_sender(&cep->conn, &packet->msg, finished) && cep_is_from(cep, packet);
 }
 
 struct cep *cep_find_by_sender(const struct cep_packet *packet)
@@ -265,34 +259,34 @@ struct cep *cep_find_by_sender(const struct cep_packet *packet)
 		    has_sender, packet);
 }
 
-struct remote_qp {
+struct remote_qp_key {
 	const struct cep_packet *packet;
-	u32 qpn, eecn;
+	struct cep_remote_qp qp;
 };
 
-static bool has_remote_qp(const struct cep *cep, const void *key)
+static bool has_remote_qp(const struct cep *cep, const void *context)
 {
 	const struct cep_terms *terms = &cep->conn.terms;
-	const struct remote_qp *qp = key;
+	const struct remote_qp_key *key = context;
 
-	return terms->remote_qpn == qp->qpn && terms->remote_eecn == qp->eecn &&
-	       terms->remote_guid == qp->packet->msg.guid && cep_is_from(cep, qp->packet);
+	return terms->remote_qpn == key->qp.qpn && terms->remote_eecn == key->qp.eecn &&
+	       terms->remote_guid == key->packet->msg.guid && cep_is_from(cep, key->packet);
 }
 
-struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, u32 qpn, u32 eecn)
+struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, struct cep_remote_qp qp)
 {
-	struct remote_qp qp = { packet, qpn, eecn };
+	struct remote_qp_key key = { packet, qp };
 
-	return find(CEP_BY_REMOTE_QP, remote_hash(packet->msg.guid, qpn, eecn), has_remote_qp,
-		    &qp);
+	return find(CEP_BY_REMOTE_QP, remote_hash(packet->msg.guid, qp.qpn, qp.eecn), has_remote_qp,
+		    &key);
 }
 
-struct cep *cep_find_dialling(const u8 *remote_gid, u64 service_id, cep_match *match,
-			      const void *key)
+struct cep *cep_find_peer_to_peer(const u8 *remote_gid, u64 service_id, cep_match *match,
+				  const void *key)
 {
 	if (!atomic_read(&nr_pending))
 		return NULL;
-	return find(CEP_BY_PENDING, dialling_hash(remote_gid, service_id), match, key);
+	return find(CEP_BY_PENDING, peer_to_peer_hash(remote_gid, service_id), match, key);
 }
 
 static bool disconnects_on(const struct cep *cep, const void *device_id)
@@ -300,7 +294,7 @@ static bool disconnects_on(const struct cep *cep, const void *device_id)
 	return cep->conn.state == CEP_STATE_DREQ_SENT && device_of(cep) == *(const u32 *)device_id;
 }
 
-struct cep *cep_find_queued_disconnect(u32 device_id, u32 qpn)
+struct cep *cep_find_queued_dreq(u32 device_id, u32 qpn)
 {
 	if (!atomic_read(&nr_pending))
 		return NULL;
@@ -321,12 +315,12 @@ struct cep *cep_find_next(u64 *cursor)
 		if (!READ_ONCE(*bucket_of(CEP_BY_ID, from)))
 			continue;
 		spin_lock_irq(lock_of(from));
-		for (cep = *bucket_of(CEP_BY_ID, from); cep; cep = cep->next[CEP_BY_ID])
-			if (cep->hash[CEP_BY_ID] >= from &&
-			    (!next || cep->hash[CEP_BY_ID] < next->hash[CEP_BY_ID]))
+		for (cep = *bucket_of(CEP_BY_ID, from); cep; cep = cep->index.next[CEP_BY_ID])
+			if (cep->index.hash[CEP_BY_ID] >= from &&
+			    (!next || cep->index.hash[CEP_BY_ID] < next->index.hash[CEP_BY_ID]))
 				next = cep;
 		if (next)
-			*cursor = cep_get(next)->hash[CEP_BY_ID] + 1ULL;
+			*cursor = cep_get(next)->index.hash[CEP_BY_ID] + 1ULL;
 		spin_unlock_irq(lock_of(from));
 	}
 	return next;

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Path look-ups, in the routing and neighbour tables or at the subnet administrator.
- * CEPs that ask the same at the same time share one. Nothing is cached, and nothing
- * is cancelled: a look-up is short, and those who can wait longer start another.
- */
+#include <linux/jhash.h>
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
-#include "cep.h"
+#include "account.h"
 #include "compat.h"
+#include "engine.h"
+#include "lookup.h"
+#include "object.h"
 #include "port/ip_route.h"
 
 #define LOOKUP_MS		1000
@@ -148,7 +147,7 @@ static ib_sa_comp_mask write_query(struct sa_path_rec *record, const struct cep_
 	return mask;
 }
 
-static int query_administrator(struct cep_lookup *lookup)
+static int query_sa(struct cep_lookup *lookup)
 {
 	const struct cep_lookup_key *key = &lookup->key;
 	struct cep_port *port = xa_load(&cep_ports, cep_port_index(key->device, key->port));
@@ -159,7 +158,7 @@ static int query_administrator(struct cep_lookup *lookup)
 
 	if (!port || !cep_port_usable(port, key->net, 0, 0))
 		return -ENODEV;
-	if (!READ_ONCE(port->active))
+	if (!READ_ONCE(port->attr.active))
 		return -ENETDOWN;
 	if (pkey ? ib_find_cached_pkey(port->device, port->num, pkey, &index) :
 		   ib_get_cached_pkey(port->device, port->num, 0, &pkey))
@@ -173,12 +172,12 @@ static int query_administrator(struct cep_lookup *lookup)
 	return id >= 0 ? 0 : id == -ENOMEM ? id : -ECOMM;
 }
 
-static void ask_administrator(struct cep_lookup *lookup)
+static void ask_sa(struct cep_lookup *lookup)
 {
 	int err;
 
 	rcu_read_lock();
-	err = query_administrator(lookup);
+	err = query_sa(lookup);
 	rcu_read_unlock();
 	if (err)
 		answered(lookup, err, err == -ECOMM ? SA_ABSENT_MS : 0);
@@ -221,15 +220,15 @@ static int bind_waiter(struct cep *cep, const struct cep_lookup *lookup,
 
 static void tell_waiter(struct cep *cep, struct cep_lookup *lookup, const struct ib_gid_attr *attr)
 {
-	struct cep_job job = { .step.input = CEP_IN_PATH };
+	struct cep_transition trans = { .step.input = CEP_IN_PATH };
 	int err = lookup->status;
 
-	if (cep->conn.state != CEP_STATE_RESOLVING || cep->lookup != lookup)
+	if (cep->conn.state != CEP_STATE_RESOLVING || cep->held.lookup != lookup)
 		return;
 	if (lookup->silent && !cep_lookup_join(cep, &lookup->key, NULL))
 		return;
-	job.step.arg.value = -(err ?: bind_waiter(cep, lookup, attr));
-	cep_run(cep, &job);
+	trans.step.arg.value = -(err ?: bind_waiter(cep, lookup, attr));
+	cep_run(cep, &trans);
 }
 
 static struct cep *next_waiter(struct cep_lookup *lookup)
@@ -238,9 +237,9 @@ static struct cep *next_waiter(struct cep_lookup *lookup)
 
 	spin_lock_irq(&lookups_lock);
 	hash_del(&lookup->node);
-	cep = list_first_entry_or_null(&lookup->waiters, struct cep, ticket);
+	cep = list_first_entry_or_null(&lookup->waiters, struct cep, held.node);
 	if (cep)
-		list_del_init(&cep_get(cep)->ticket);
+		list_del_init(&cep_get(cep)->held.node);
 	spin_unlock_irq(&lookups_lock);
 	return cep;
 }
@@ -288,7 +287,7 @@ void cep_lookup_ask(struct cep_lookup *lookup)
 	if (lookup->key.roce)
 		ask_routing_table(lookup);
 	else
-		ask_administrator(lookup);
+		ask_sa(lookup);
 	memalloc_noio_restore(noio);
 }
 
@@ -341,8 +340,8 @@ int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key, struct ce
 			queue_delayed_work(cep_address_wq, &lookup->work, 0);
 	}
 	if (!IS_ERR(lookup)) {
-		list_add_tail(&cep->ticket, &lookup->waiters);
-		cep->lookup = lookup;
+		list_add_tail(&cep->held.node, &lookup->waiters);
+		cep->held.lookup = lookup;
 	}
 	spin_unlock(&lookups_lock);
 	return PTR_ERR_OR_ZERO(lookup);
@@ -351,9 +350,9 @@ int cep_lookup_join(struct cep *cep, const struct cep_lookup_key *key, struct ce
 void cep_lookup_leave(struct cep *cep)
 {
 	spin_lock(&lookups_lock);
-	list_del_init(&cep->ticket);
+	list_del_init(&cep->held.node);
 	spin_unlock(&lookups_lock);
-	cep->lookup = NULL;
+	cep->held.lookup = NULL;
 }
 
 /* Zero while the routing table may still choose any. */

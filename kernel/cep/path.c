@@ -1,43 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Paths that the caller supplies: the primary, the alternate, and moving between them. */
-#include <net/ip.h>
-
-#include "cep.h"
+#include "api.h"
+#include "describe.h"
+#include "object.h"
+#include "port/ip_route.h"
 #include "protocol/ip.h"
-
-#define PICKED_PORTS_MIN	1024	/* fewer are not worth keeping apart */
-
-/*
- * rdma_cm picks from ip_local_port_range, and learns that a native listener has the port only
- * when it is too late to pick again. So keep above that range, or else below it.
- */
-u16 cep_pick_ip_port(struct net *net)
-{
-	int first = max(PROT_SOCK, READ_ONCE(net->ipv4.sysctl_ip_prot_sock)), last = U16_MAX;
-	int low, high;
-
-	inet_get_local_port_range(net, &low, &high);
-	if (last - high >= PICKED_PORTS_MIN)
-		first = high + 1;
-	else if (low - first >= PICKED_PORTS_MIN)
-		last = low - 1;
-	return first + get_random_u32() % (last - first + 1);
-}
-
-/* As cep_bind(), for the path that a locked CEP will connect by. */
-void cep_adopt_path(struct cep *cep, struct cep_binding *binding)
-{
-	struct cep_conn *conn = &cep->conn;
-
-	conn->terms = (struct cep_terms){};
-	conn->path = binding->route;
-	conn->pkey = binding->pkey;
-	conn->path_mtu = binding->mtu;
-	conn->inbound_lid = 0;
-	conn->has_alternate = false;
-	cep->dialable = true;
-	cep_bind(cep, binding);
-}
 
 /**
  * ib_cep_path_from_rec() - convert a path record
@@ -88,16 +55,17 @@ static int set_primary(struct cep *cep, const struct cep_path_param *param,
 
 	if (err)
 		return err;
-	if (!cep->conn.ib_cm && cep_service_is_ip(param->service_id)) {
-		if (!binding->peer->port->roce)
+	if (!cep_obeys(&cep->conn, UNCHECKED) && cep_service_is_ip(param->service_id)) {
+		if (!binding->dest->port->roce)
 			return -EAFNOSUPPORT;
-		cep->source_port = cep_pick_ip_port(cep->channel->net);
+		cep->addr.source_port = cep_ip_pick_port(cep->channel->net);
 	}
 	cep_adopt_path(cep, binding);
 	cep->conn.service_id = param->service_id;
 	cep->conn.inbound_lid = param->inbound_lid;
-	cep->outbound_lid = param->outbound_lid == CEP_LID_PERMISSIVE ? 0 : param->outbound_lid;
-	cep->remote_cm_qpn = param->remote_cm_qpn ?: CEP_CM_QPN;
+	if (param->outbound_lid != CEP_LID_PERMISSIVE)
+		cep->addr.outbound_lid = param->outbound_lid;
+	cep->addr.remote_cm_qpn = param->remote_cm_qpn ?: CEP_CM_QPN;
 	return 0;
 }
 
@@ -121,46 +89,46 @@ int ib_cep_set_path(struct ib_cep *id, const struct cep_path_param *param,
 
 	rcu_read_lock();
 	err = check_param(param) ?: cep_bind_path(&binding, cep->channel->net, &param->path,
-						  sgid_attr, cep->conn.ib_cm);
+						  sgid_attr, cep_obeys(&cep->conn, UNCHECKED));
 	if (!err) {
 		spin_lock_irq(&cep->lock);
 		err = set_primary(cep, param, &binding);
 		spin_unlock_irq(&cep->lock);
 	}
 	rcu_read_unlock();
-	cep_peer_put(binding.peer);
+	cep_dest_put(binding.dest);
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_set_path);
 
-static int set_alternate(struct cep *cep, struct cep_job *job, struct cep_path path,
+static int set_alternate(struct cep *cep, struct cep_transition *trans, struct cep_path path,
 			 struct cep_binding *binding)
 {
 	struct cep_conn *conn = &cep->conn;
-	bool propose = conn->state == CEP_STATE_ESTABLISHED;
+	bool lap = conn->state == CEP_STATE_ESTABLISHED;
 	int err = cep_check_start(cep, CEP_IN_ALTERNATE);
 
 	if (err)
 		return err;
-	/* The reply to each proposal must find room, so the last one's must have been taken. */
-	if (propose && cep->nr_notices >= CEP_NOTICES - CEP_NOTICES_RESERVED)
+	/* The event for each LAP's APR must find room, so the last one's must have been taken. */
+	if (lap && !cep_event_has_room(cep))
 		return -EBADFD;
-	if (!propose && !cep->dialable)
+	if (!lap && !cep->addr.has_path)
 		return -EDESTADDRREQ;
-	if (cep->peer->port->roce && !conn->ib_cm)
+	if (cep->addr.dest->port->roce && !cep_obeys(conn, UNCHECKED))
 		return -EOPNOTSUPP;
-	if ((!propose && job->keep) || (path.pkey && (path.pkey ^ conn->pkey) & 0x7fff) ||
-	    (path.device && path.device != cep->peer->port->device_id))
+	if ((!lap && trans->keep) || (path.pkey && (path.pkey ^ conn->pkey) & 0x7fff) ||
+	    (path.device && path.device != cep->addr.dest->port->device_id))
 		return -EINVAL;
 
-	path.device = cep->peer->port->device_id;
+	path.device = cep->addr.dest->port->device_id;
 	path.pkey = conn->pkey;
-	err = cep_bind_path(binding, cep->channel->net, &path, NULL, conn->ib_cm);
+	err = cep_bind_path(binding, cep->channel->net, &path, NULL, cep_obeys(conn, UNCHECKED));
 	if (err)
 		return err;
-	job->step.alternate = &binding->route;
-	cep->heard_on_alternate = false;
-	err = cep_run(cep, job);
+	trans->step.alternate = &binding->route;
+	cep->addr.heard_on_alternate = false;
+	err = cep_run(cep, trans);
 	if (!err)
 		cep_bind_as_alternate(cep, binding);
 	return err;
@@ -173,7 +141,7 @@ static int set_alternate(struct cep *cep, struct cep_job *job, struct cep_path p
  * @data: private data, once connected
  * @len: its length
  *
- * Before connecting, the path goes into the request. Afterwards it is proposed
+ * Before connecting, the path goes into the request. Afterwards a LAP takes it
  * to the peer, and %CEP_EVENT_ALTERNATE_REPLY follows.
  *
  * Return: 0, -EDESTADDRREQ, -EMSGSIZE, -EOPNOTSUPP if the connection cannot have
@@ -182,20 +150,20 @@ static int set_alternate(struct cep *cep, struct cep_job *job, struct cep_path p
 int ib_cep_set_alternate(struct ib_cep *id, const struct cep_path_param *param,
 			 const void *data, size_t len)
 {
-	struct cep_job job = { .step.input = CEP_IN_ALTERNATE };
+	struct cep_transition trans = { .step.input = CEP_IN_ALTERNATE };
 	struct cep_binding binding = {};
 	struct cep *cep = to_cep(id);
-	int err = check_param(param) ?: cep_keep(cep, &job, CEP_MSG_LAP, data, len);
+	int err = check_param(param) ?: cep_keep(cep, &trans, CEP_MSG_LAP, data, len);
 
 	if (err)
 		return err;
 	rcu_read_lock();
 	spin_lock_irq(&cep->lock);
-	err = set_alternate(cep, &job, param->path, &binding);
+	err = set_alternate(cep, &trans, param->path, &binding);
 	spin_unlock_irq(&cep->lock);
 	rcu_read_unlock();
-	cep_peer_put(binding.peer);
-	kfree(job.keep);
+	cep_dest_put(binding.dest);
+	kfree(trans.keep);
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_set_alternate);
@@ -218,16 +186,16 @@ int ib_cep_migrated(struct ib_cep *id, struct cep_path *old_path)
 	int err;
 
 	spin_lock_irqsave(&cep->lock, flags);
-	if (cep->peer)
+	if (cep->addr.dest)
 		cep_describe_path(cep, false, &old);
 	err = cep_input(cep, CEP_IN_MIGRATED);
 	if (!err) {
-		binding.peer = xchg(&cep->alternate_peer, NULL);
-		binding.pkey_index = cep->alternate_pkey_index;
+		binding.dest = xchg(&cep->addr.alternate_dest, NULL);
+		binding.pkey_index = cep->addr.alternate_pkey_index;
 		cep_bind(cep, &binding);
 	}
 	spin_unlock_irqrestore(&cep->lock, flags);
-	cep_peer_put(binding.peer);
+	cep_dest_put(binding.dest);
 	if (!err && old_path)
 		*old_path = old;
 	return err;
@@ -235,13 +203,13 @@ int ib_cep_migrated(struct ib_cep *id, struct cep_path *old_path)
 EXPORT_SYMBOL(ib_cep_migrated);
 
 /**
- * ib_cep_migrated_reload() - report a migration, and propose the old path as the alternate
+ * ib_cep_migrated_reload() - report a migration, and offer the old path as the alternate
  * @id: the active side of a connection with an alternate path
- * @data: private data for the proposal
+ * @data: private data for the LAP
  * @len: its length
  *
  * Return: as for ib_cep_migrated(), then as for ib_cep_set_alternate(). If the
- * proposal fails, the migration still stands.
+ * LAP fails, the migration still stands.
  */
 int ib_cep_migrated_reload(struct ib_cep *id, const void *data, size_t len)
 {

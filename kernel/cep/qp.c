@@ -1,36 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a kernel consumer needs to make its QP and to move it. */
-#include <rdma/restrack.h>
-
 #include "cep.h"
 #include "compat.h"
+#include "port/next_hop.h"
 
 #define NATIVE_MIN_RNR_TIMER	IB_RNR_TIMER_000_64
-#define KERNEL_QP		1
-
-/* Tells apart the QPs that have had one number. Zero if there is no such QP. */
-u32 cep_qp_identity(struct cep *cep, u32 qpn)
-{
-	struct rdma_restrack_entry *entry = ERR_PTR(-ENODEV);
-	struct cep_peer *peer;
-	u32 identity = 0;
-
-	/* The kernel's callers may be in an interrupt, where the look-up is not allowed. */
-	if (!cep->channel->account)
-		return KERNEL_QP;
-	rcu_read_lock();
-	peer = READ_ONCE(cep->peer);
-	if (peer && !READ_ONCE(peer->port->closing))
-		entry = rdma_restrack_get_byid(peer->port->device, RDMA_RESTRACK_QP, qpn);
-	if (!IS_ERR(entry)) {
-		identity = entry->user && entry->task ?
-			   jhash_2words((unsigned long)entry, entry->task->start_time,
-					cep_hash_seed) | 2 : KERNEL_QP;
-		rdma_restrack_put(entry);
-	}
-	rcu_read_unlock();
-	return identity;
-}
 
 static bool is_requester(const struct cep_terms *terms)
 {
@@ -45,15 +19,15 @@ static bool is_responder(const struct cep_terms *terms)
 }
 
 /* The CM's own destination, with what the path asks for the QP's traffic. */
-static void fill_address(const struct cep_peer *peer, const struct cep_route *route, u32 dlid,
+static void fill_address(const struct cep_dest *dest, const struct cep_route *route, u32 dlid,
 			 struct rdma_ah_attr *attr)
 {
-	cep_peer_ah_attr(peer, route->flow_label, attr);
+	cep_dest_ah_attr(dest, route->flow_label, attr);
 	attr->sl = route->sl;
 	attr->static_rate = route->rate;
-	if (!peer->port->roce) {
+	if (!dest->port->roce) {
 		rdma_ah_set_dlid(attr, dlid ?: route->dlid);
-		rdma_ah_set_path_bits(attr, route->slid & (BIT(READ_ONCE(peer->port->lmc)) - 1));
+		rdma_ah_set_path_bits(attr, cep_port_path_bits(dest->port, route->slid));
 	}
 	if (attr->ah_flags & IB_AH_GRH) {
 		memcpy(attr->grh.dgid.raw, route->dgid, sizeof(route->dgid));
@@ -66,9 +40,9 @@ static int fill_alternate(const struct cep *cep, struct ib_qp_attr *attr)
 {
 	if (!cep->conn.has_alternate)
 		return 0;
-	fill_address(cep->alternate_peer, &cep->conn.alternate, 0, &attr->alt_ah_attr);
-	attr->alt_port_num = cep->alternate_peer->port->num;
-	attr->alt_pkey_index = cep->alternate_pkey_index;
+	fill_address(cep->addr.alternate_dest, &cep->conn.alternate, 0, &attr->alt_ah_attr);
+	attr->alt_port_num = cep->addr.alternate_dest->port->num;
+	attr->alt_pkey_index = cep->addr.alternate_pkey_index;
 	attr->alt_timeout = cep->conn.alternate.ack_timeout;
 	return IB_QP_ALT_PATH;
 }
@@ -78,9 +52,9 @@ static int fill_init(const struct cep *cep, struct ib_qp_attr *attr)
 	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
 	if (cep->conn.terms.responder_resources || cep->conn.state == CEP_STATE_RESOLVED)
 		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |
-					 cep_flush_access(cep->peer->port->device);
-	attr->pkey_index = cep->pkey_index;
-	attr->port_num = cep->peer->port->num;
+					 cep_flush_access(cep->addr.dest->port->device);
+	attr->pkey_index = cep->addr.pkey_index;
+	attr->port_num = cep->addr.dest->port->num;
 	return IB_QP_ACCESS_FLAGS | IB_QP_PKEY_INDEX | IB_QP_PORT;
 }
 
@@ -89,26 +63,26 @@ static int fill_rtr(const struct cep *cep, struct ib_qp_attr *attr)
 	const struct cep_terms *terms = &cep->conn.terms;
 	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
 
-	fill_address(cep->peer, &cep->conn.path, cep->outbound_lid, &attr->ah_attr);
+	fill_address(cep->addr.dest, &cep->conn.path, cep->addr.outbound_lid, &attr->ah_attr);
 	attr->path_mtu = terms->mtu;
 	attr->dest_qp_num = terms->remote_qpn;
 	attr->rq_psn = terms->recv_psn;
 	if (is_responder(terms)) {
 		attr->max_dest_rd_atomic = terms->responder_resources;
-		attr->min_rnr_timer = cep->conn.ib_cm ? 0 : NATIVE_MIN_RNR_TIMER;
+		attr->min_rnr_timer = cep_obeys(&cep->conn, UNCHECKED) ? 0 : NATIVE_MIN_RNR_TIMER;
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 	}
 	return mask | fill_alternate(cep, attr);
 }
 
-static int fill_rts(const struct cep *cep, struct ib_qp_attr *attr, bool reload)
+static int fill_rts(const struct cep *cep, struct ib_qp_attr *attr)
 {
 	const struct cep_terms *terms = &cep->conn.terms;
 	int rearm = cep->conn.has_alternate ? IB_QP_PATH_MIG_STATE : 0;
 	int mask = IB_QP_SQ_PSN | rearm;
 
 	attr->path_mig_state = IB_MIG_REARM;
-	if (reload)
+	if (terms->migrated || cep->addr.reloading)
 		return fill_alternate(cep, attr) | rearm;
 
 	attr->sq_psn = terms->send_psn;
@@ -141,7 +115,7 @@ static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
 	else if (attr->qp_state == IB_QPS_RTR)
 		*mask = IB_QP_STATE | fill_rtr(cep, attr);
 	else
-		*mask = IB_QP_STATE | fill_rts(cep, attr, conn->terms.migrated || cep->reloading);
+		*mask = IB_QP_STATE | fill_rts(cep, attr);
 	return 0;
 }
 
@@ -154,7 +128,7 @@ static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
  * @mask: receives the mask for ib_modify_qp()
  *
  * INIT can be had once resolved, the others once the peer's request or reply has
- * come. After a migration or a proposed alternate path, RTS gives only what loads
+ * come. After a migration or a LAP, RTS gives only what loads
  * the alternate path into a running QP.
  *
  * Return: 0, -EBADFD or -EINVAL.
@@ -224,14 +198,14 @@ EXPORT_SYMBOL(ib_cep_modify_qp);
 struct ib_device *ib_cep_get_device(struct ib_cep *id)
 {
 	struct ib_device *device = NULL;
-	struct cep_peer *peer;
+	struct cep_dest *dest;
 	struct cep *cep = to_cep(id);
 	unsigned long flags;
 
 	spin_lock_irqsave(&cep->lock, flags);
-	peer = cep->peer;
-	if (peer && !READ_ONCE(peer->port->closing) && ib_device_try_get(peer->port->device))
-		device = peer->port->device;
+	dest = cep->addr.dest;
+	if (dest && !READ_ONCE(dest->port->closing) && ib_device_try_get(dest->port->device))
+		device = dest->port->device;
 	spin_unlock_irqrestore(&cep->lock, flags);
 	return device;
 }
@@ -247,11 +221,11 @@ EXPORT_SYMBOL(ib_cep_get_device);
 const struct ib_gid_attr *ib_cep_sgid_attr(struct ib_cep *id)
 {
 	const struct ib_gid_attr *attr;
-	struct cep_peer *peer;
+	struct cep_dest *dest;
 
 	rcu_read_lock();
-	peer = READ_ONCE(to_cep(id)->peer);
-	attr = peer ? READ_ONCE(peer->key.sgid_attr) : NULL;
+	dest = READ_ONCE(to_cep(id)->addr.dest);
+	attr = dest ? READ_ONCE(dest->key.sgid_attr) : NULL;
 	rcu_read_unlock();
 	return attr;
 }

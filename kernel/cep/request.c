@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A new REQ or SIDR_REQ: who gets it, and the CEP that is made for it. */
-#include "cep.h"
+#include "account.h"
+#include "backlog.h"
+#include "index.h"
+#include "lifetime.h"
+#include "message.h"
+#include "port/tx.h"
+#include "protocol/compose.h"
 #include "protocol/ip.h"
+#include "request.h"
 
 static void refuse(const struct cep_request *request, u16 reason)
 {
 	struct cep_msg answer;
 
 	cep_compose_refusal(&answer, &request->packet->msg, reason);
-	cep_packet_answer(request->packet, request->binding.peer, &answer);
+	cep_send_answer(request->packet, request->binding.dest, &answer);
 }
 
 static bool is_viable(const struct cep_request *request)
@@ -18,7 +24,7 @@ static bool is_viable(const struct cep_request *request)
 
 	if (msg->kind != CEP_MSG_REQ || cep_request_is_viable(&answer, msg, request->binding.mtu))
 		return true;
-	cep_packet_answer(request->packet, request->binding.peer, &answer);
+	cep_send_answer(request->packet, request->binding.dest, &answer);
 	return false;
 }
 
@@ -26,32 +32,32 @@ static bool is_viable(const struct cep_request *request)
 static bool is_viable_for_ib_cm(const struct cep_request *request)
 {
 	const struct cep_msg *msg = &request->packet->msg;
-	struct cep_peer *peer = request->binding.peer;
+	struct cep_dest *dest = request->binding.dest;
 
-	if (msg->kind != CEP_MSG_REQ || msg->mtu <= request->binding.mtu || peer->port->opa)
+	if (msg->kind != CEP_MSG_REQ || msg->mtu <= request->binding.mtu || dest->port->opa)
 		return true;
 	if (cep_request_lowers_mtu(msg))
 		return is_viable(request);
-	if (!READ_ONCE(peer->mtu_reported))
-		dev_warn_ratelimited(&peer->port->device->dev,
+	if (!READ_ONCE(dest->mtu_reported))
+		dev_warn_ratelimited(&dest->port->device->dev,
 				     "ib_cep: %pI6c connects with MTU %u, but port %u carries %u: large transfers will stall\n",
-				     msg->primary.sgid, cep_mtu_bytes(msg->mtu), peer->port->num,
+				     msg->primary.sgid, cep_mtu_bytes(msg->mtu), dest->port->num,
 				     cep_mtu_bytes(request->binding.mtu));
-	WRITE_ONCE(peer->mtu_reported, true);
+	WRITE_ONCE(dest->mtu_reported, true);
 	return true;
 }
 
-/* Runs the request through a locked CEP, new or dialling. Returns true if it was taken. */
+/* Runs the request through a locked CEP, new or peer to peer. Returns true if it was taken. */
 static bool take(struct cep *cep, struct cep_request *request, enum cep_input input)
 {
 	struct cep_packet *packet = request->packet;
 	struct cep_binding own = request->binding, alternate = {};
-	struct cep_job job = { .step.input = input, .step.path = &own.route };
+	struct cep_transition trans = { .step.input = input, .step.path = &own.route };
 	const struct cep_msg *msg = &packet->msg;
-	bool ip = !cep->conn.ib_cm && request->has_ip_header;
+	bool ip = !cep_obeys(&cep->conn, UNCHECKED) && request->has_ip_header;
 
-	if (!cep->conn.ib_cm)
-		job.step.random = get_random_u32();
+	if (!cep_obeys(&cep->conn, UNCHECKED))
+		trans.step.random = get_random_u32();
 	else if (packet->global && !packet->port->roce)
 		own.route.hop_limit = CEP_GLOBAL_HOP_LIMIT;
 	if (cep_route_present(&msg->alternate)) {
@@ -62,29 +68,29 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 			cep_packet_drop(packet, CEP_DROP_NO_ROOM);
 			return false;
 		}
-		job.step.alternate = err ? NULL : &alternate.route;
+		trans.step.alternate = err ? NULL : &alternate.route;
 	}
 
-	cep_take_message(cep, packet, &job, ip ? CEP_IP_HEADER_SIZE : 0);
-	if (job.step.out.event) {
-		cep_peer_share(own.peer);
+	cep_take_message(cep, packet, &trans, ip ? CEP_IP_HEADER_SIZE : 0);
+	if (trans.step.out.event) {
+		cep_dest_share(own.dest);
 		cep_bind(cep, &own);
-		cep_peer_put(own.peer);
+		cep_dest_put(own.dest);
 		cep_bind_as_alternate(cep, &alternate);
-		cep->remote_port = request->source_port;
-		cep->packet_pkey = IB_DEFAULT_PKEY_FULL;
+		cep->addr.remote_port = request->source_port;
+		cep->addr.packet_pkey = IB_DEFAULT_PKEY_FULL;
 		if (!packet->port->roce)
 			ib_get_cached_pkey(packet->port->device, packet->port->num,
-					   packet->recv->wc->pkey_index, &cep->packet_pkey);
+					   packet->recv->wc->pkey_index, &cep->addr.packet_pkey);
 	}
-	cep_peer_put(alternate.peer);
-	return job.step.out.event;
+	cep_dest_put(alternate.dest);
+	return trans.step.out.event;
 }
 
 /* Returns true if the listener's reference and place went to a new CEP. */
 static bool admit(struct cep_request *request, struct cep_listener *listener)
 {
-	struct cep *parent = listener->cep, *child = cep_alloc(parent->channel, true);
+	struct cep *parent = listener->cep, *child = cep_create(parent->channel, true);
 	struct cep_binding binding = request->binding;
 	bool taken;
 
@@ -95,7 +101,7 @@ static bool admit(struct cep_request *request, struct cep_listener *listener)
 	child->conn.options = READ_ONCE(parent->conn.options);
 	child->conn.turnaround_us = READ_ONCE(parent->conn.turnaround_us);
 	child->unseen = true;
-	cep_peer_share(binding.peer);
+	cep_dest_share(binding.dest);
 	cep_bind(child, &binding);
 
 	/* The listener owns the child as soon as the lock is dropped, and may end it. */
@@ -103,7 +109,7 @@ static bool admit(struct cep_request *request, struct cep_listener *listener)
 	spin_lock_irq(&child->lock);
 	taken = take(child, request, (enum cep_input)request->packet->msg.kind);
 	if (taken) {
-		child->listener = listener;
+		child->held.listener = listener;
 		cep_backlog_add(child);
 	}
 	spin_unlock_irq(&child->lock);
@@ -120,7 +126,7 @@ static void answer_query(const struct cep_request *request, const struct cep_lis
 	cep_compose_refusal(&answer, &request->packet->msg, CEP_SIDR_VALID);
 	answer.qpn = listener->sidr_qpn;
 	answer.qkey = listener->sidr_qkey;
-	cep_packet_answer(request->packet, request->binding.peer, &answer);
+	cep_send_answer(request->packet, request->binding.dest, &answer);
 }
 
 /* Returns true if the caller's reference to the listener has been passed on. */
@@ -136,7 +142,7 @@ static bool give_to_listener(struct cep_request *request, struct cep_listener *l
 	}
 	if (admit(request, listener))
 		return true;
-	atomic_dec(&listener->pending);
+	atomic_dec(&listener->backlog.pending);
 	return false;
 }
 
@@ -159,7 +165,7 @@ static bool awaits_crossing(const struct cep *cep, const void *key)
 }
 
 /* A peer-to-peer connect comes before its own user's @listener, but after anyone else's. */
-static bool give_to_dialler(struct cep_request *request, const struct cep_listener *listener)
+static bool give_to_peer(struct cep_request *request, const struct cep_listener *listener)
 {
 	const struct cep_msg *msg = &request->packet->msg;
 	struct cep *cep;
@@ -167,8 +173,8 @@ static bool give_to_dialler(struct cep_request *request, const struct cep_listen
 
 	if (msg->kind != CEP_MSG_REQ)
 		return false;
-	cep = cep_find_dialling(request->binding.route.dgid, msg->service_id, awaits_crossing,
-				request);
+	cep = cep_find_peer_to_peer(request->binding.route.dgid, msg->service_id, awaits_crossing,
+				    request);
 	if (!cep)
 		return false;
 
@@ -189,12 +195,12 @@ static bool dispatch(struct cep_request *request, struct cep_listener *listener)
 	bool sidr = msg->kind == CEP_MSG_SIDR_REQ;
 
 	/* First, or a late copy of a REQ refused for its MTU would make the retry look stale. */
-	if (listener && !(listener->ib_cm ? is_viable_for_ib_cm(request) : is_viable(request)))
+	if (listener &&
+	    !(listener->whole_device ? is_viable_for_ib_cm(request) : is_viable(request)))
 		return false;
-	if (!sidr && cep_refuse_stale(request->packet, request->binding.peer, msg->qpn,
-				      msg->transport == CEP_TRANSPORT_RD ? msg->eecn : 0))
+	if (!sidr && cep_refuse_stale(request->packet, request->binding.dest, msg->transport))
 		return false;
-	if (give_to_dialler(request, listener))
+	if (give_to_peer(request, listener))
 		return false;
 	if (listener)
 		return give_to_listener(request, listener);
@@ -202,9 +208,9 @@ static bool dispatch(struct cep_request *request, struct cep_listener *listener)
 	return false;
 }
 
-void cep_receive_request(struct cep_packet *packet, struct cep_peer *peer)
+void cep_receive_request(struct cep_packet *packet, struct cep_dest *dest)
 {
-	struct cep_request request = { .packet = packet, .binding.peer = peer };
+	struct cep_request request = { .packet = packet, .binding.dest = dest };
 	const struct cep_msg *msg = &packet->msg;
 	struct cep_listener *listener;
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From an address as people have it to the look-up that will find its path. */
-#include "cep.h"
+#include "engine.h"
+#include "lookup.h"
+#include "object.h"
+#include "port/ip_route.h"
 #include "protocol/ip.h"
 
 #define TIMEOUT_MAX_US		(60 * USEC_PER_SEC)
@@ -9,7 +12,8 @@ static int check_param(const struct cep_resolve_param *param)
 {
 	const struct cep_addr *remote = &param->remote;
 
-	if (param->flags & ~CEP_RESOLVE_GRH || param->zero & ~(CEP_ZERO_SL | CEP_ZERO_TRAFFIC_CLASS))
+	if (param->flags & ~CEP_RESOLVE_GRH ||
+	    param->zero & ~(CEP_ZERO_SL | CEP_ZERO_TRAFFIC_CLASS))
 		return -EOPNOTSUPP;
 	if (remote->family > CEP_FAMILY_IP || param->local.family > CEP_FAMILY_IP)
 		return -EAFNOSUPPORT;
@@ -41,7 +45,7 @@ static int suitability(const struct cep_port *port, const struct ib_gid_attr *at
 	    (param->local.lid && !cep_port_has_lid(port, param->local.lid)))
 		return 0;
 	/* Chosen only if nothing else will do, so that the look-up can say what is wrong. */
-	if (!READ_ONCE(port->active) ||
+	if (!READ_ONCE(port->attr.active) ||
 	    (param->pkey && ib_find_cached_pkey(port->device, port->num, param->pkey, &index)))
 		return 1;
 	return !has_gid || !memcmp(attr->gid.raw, remote->gid, 8) ? 4 : 2;
@@ -128,7 +132,7 @@ static int start(struct cep *cep, const struct cep_resolve_param *param,
 {
 	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key, fresh);
 	struct cep_binding none = { .route.dlid = key->dlid };
-	struct cep_job job = {
+	struct cep_transition trans = {
 		.step.input = CEP_IN_RESOLVE,
 		.step.arg.resolve = { param->timeout_us, !key->roce },
 	};
@@ -138,11 +142,13 @@ static int start(struct cep *cep, const struct cep_resolve_param *param,
 	memcpy(none.route.sgid, key->sgid, sizeof(key->sgid));
 	memcpy(none.route.dgid, key->dgid, sizeof(key->dgid));
 	cep_adopt_path(cep, &none);
-	cep_peer_put(none.peer);
-	cep->dialable = false;
+	cep_dest_put(none.dest);
+	cep->addr.has_path = false;
 	cep->conn.service_id = service_id;
-	cep->source_port = param->local.ip_port ?: cep_pick_ip_port(key->net);
-	return cep_run(cep, &job);
+	cep->addr.source_port = param->local.ip_port ?: cep_ip_pick_port(key->net);
+	cep_run(cep, &trans);
+	cep->held.release = cep_lookup_leave;
+	return 0;
 }
 
 /**

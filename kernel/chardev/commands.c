@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Commands: one table says what each takes, and one path copies it in and out. */
 #include <linux/nospec.h>
 
-#include "chardev.h"
+#include "commands.h"
+#include "events.h"
+#include "permission.h"
 
 #define COMMAND_FLAGS	(CEP_COMMAND_SET_CONTEXT | CEP_COMMAND_LINKED)
 

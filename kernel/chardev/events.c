@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Handing events to programs, by read() and by CEP_OP_WAIT. */
 #include <linux/pagemap.h>
 
-#include "chardev.h"
+#include "events.h"
 
 /* A wait on so few allocates nothing, so a blocking call cannot fail after it has acted. */
 #define FEW_HANDLES	8
@@ -28,7 +27,7 @@ static int take_one(struct harvest *harvest, struct ib_cep *only)
 	struct cep_event event;
 	struct ib_cep *cep;
 
-	/* An event that has been fetched cannot be put back. */
+	/* An event that has been taken cannot be put back. */
 	if (fault_in_writeable(slot, harvest->event_size))
 		return -EFAULT;
 	while ((cep = ib_cep_get_event(file->channel, only, &event))) {

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What needs privilege. Overlapping listeners and foreign addresses are refused by the core. */
 #include <linux/moduleparam.h>
 #include <net/ip.h>
-#include <rdma/restrack.h>
 
-#include "chardev.h"
-#include "port/port.h"
+#include "cep/owner.h"
+#include "permission.h"
 #include "protocol/ip.h"
 
 #define RESERVED_MAX		64
@@ -82,49 +80,6 @@ static bool may_name_any_qp(void)
 	return ns_capable_noaudit(&init_user_ns, CAP_NET_RAW);
 }
 
-/* The QP is looked at once and not held, so that the CM can never delay its destruction. */
-static bool is_callers_qp(struct ib_device *device, u32 qpn)
-{
-	struct rdma_restrack_entry *entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
-	bool own;
-
-	if (IS_ERR(entry))
-		return false;
-	own = entry->user && entry->task &&
-	      uid_eq(task_cred_xxx(entry->task, euid), current_euid());
-	rdma_restrack_put(entry);
-	return own;
-}
-
-/* The kernel gives this answer on every port that the listener covers. */
-static int may_answer_with(const struct cep_file *file, const struct cep_addr *local, u32 qpn)
-{
-	struct cep_gid_query query = { .gid = local->gid, .net_cookie = file->net->net_cookie,
-				       .ifindex = local->scope_id };
-	bool own = true, addressed = false, own_there = true;
-	const struct ib_gid_attr *attr;
-	struct cep_port *port;
-	unsigned long index;
-
-	rcu_read_lock();
-	cep_for_each_served_port(index, port) {
-		bool own_here;
-
-		if (!cep_port_usable(port, file->net, local->device, local->port))
-			continue;
-		own_here = is_callers_qp(port->device, qpn);
-		own &= own_here;
-		attr = cep_gid_is_set(local->gid) ? cep_port_find_gid(port, &query) : NULL;
-		if (attr) {
-			addressed = true;
-			own_there &= own_here;
-			rdma_put_gid_attr(attr);
-		}
-	}
-	rcu_read_unlock();
-	return (addressed ? own_there : own) ? 0 : -EPERM;
-}
-
 int cep_may_listen(const struct cep_file *file, const struct cep_listen_param *param)
 {
 	const struct cep_addr *local = &param->local;
@@ -133,7 +88,7 @@ int cep_may_listen(const struct cep_file *file, const struct cep_listen_param *p
 
 	if (err || !(param->flags & CEP_LISTEN_SIDR_ANSWER) || may_name_any_qp())
 		return err;
-	return may_answer_with(file, local, param->sidr_qpn);
+	return cep_caller_owns_qp_at(file->net, local, param->sidr_qpn) ? 0 : -EPERM;
 }
 
 static noinline_for_stack int why_no_device(struct ib_cep *cep)
@@ -154,7 +109,7 @@ int cep_may_use_qp(struct ib_cep *cep, u32 qpn)
 	device = ib_cep_get_device(cep);
 	if (!device)
 		return why_no_device(cep);
-	own = is_callers_qp(device, qpn);
+	own = cep_caller_owns_qp(device, qpn);
 	ib_device_put(device);
 	return own ? 0 : -EPERM;
 }

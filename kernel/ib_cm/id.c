@@ -5,6 +5,8 @@
 
 #include "adapter.h"
 
+struct ib_cep_channel *cm_channel;
+
 /* Consumers know -EINVAL for all that the endpoint API tells apart. */
 int cm_errno(int err)
 {

@@ -5,8 +5,6 @@
 #include "adapter.h"
 #include "version.h"
 
-struct ib_cep_channel *cm_channel;
-
 /* An ID belongs to the module that holds its handler, which %ps shows in brackets. */
 static void cm_name_owner(struct ib_cep *cep, char *name, size_t size)
 {

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Each port's counters. */
 #include <linux/export.h>
 
-#include "port.h"
+#include "counters.h"
 
 void cep_count_connect(struct cep_port *port, u64 took_us)
 {

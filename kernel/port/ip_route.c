@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <net/ip.h>
 #include <net/ip_fib.h>
 #include <net/ipv6.h>
 #include <net/route.h>
 
 #include "ip_route.h"
-#include "protocol/ip.h"
+
+#define PICKED_PORTS_MIN	1024	/* fewer are not worth keeping apart */
 
 /* Each returns the interface that the route leaves by and fills in a zero @source; or NULL. */
 static struct net_device *route_ipv4(struct net *net, const struct in6_addr *destination,
@@ -153,4 +155,21 @@ u8 cep_ip_service_level(struct net_device *netdev, u8 traffic_class)
 	if (is_vlan_dev(netdev))
 		return vlan_dev_get_egress_qos_mask(netdev, priority) >> VLAN_PRIO_SHIFT & 7;
 	return 0;
+}
+
+/*
+ * rdma_cm picks from ip_local_port_range, and learns that a native listener has the port only
+ * when it is too late to pick again. So keep above that range, or else below it.
+ */
+u16 cep_ip_pick_port(struct net *net)
+{
+	int first = max(PROT_SOCK, READ_ONCE(net->ipv4.sysctl_ip_prot_sock)), last = U16_MAX;
+	int low, high;
+
+	inet_get_local_port_range(net, &low, &high);
+	if (last - high >= PICKED_PORTS_MIN)
+		first = high + 1;
+	else if (low - first >= PICKED_PORTS_MIN)
+		last = low - 1;
+	return first + get_random_u32() % (last - first + 1);
 }

@@ -3,7 +3,7 @@
 #ifndef CEP_IP_ROUTE_H
 #define CEP_IP_ROUTE_H
 
-#include "port.h"
+#include "gid.h"
 
 /* Where packets leave from. Zero means not chosen. */
 struct cep_ip_source {
@@ -15,5 +15,6 @@ struct cep_ip_source {
 
 int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *source);
 u8 cep_ip_service_level(struct net_device *netdev, u8 traffic_class);
+u16 cep_ip_pick_port(struct net *net);
 
 #endif

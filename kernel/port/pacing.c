@@ -1,139 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Requests leave through a window per destination, and destinations take turns on
- * their port. Answers bypass all this.
- */
 #include <linux/jhash.h>
 
-#include "port.h"
+#include "pacing.h"
 
-/* Requests stop at this many unfinished sends, so that no answer finds a long queue ahead of it. */
-#define PORT_REQUEST_BUDGET	96
-#define GRANTS_PER_RUN		256
+#define GRANTS_PER_RUN	256
 
 /* The queue of a service besides a destination's first. It lasts while it is in use. */
 struct further_service {
 	struct cep_service_queue queue;
 	struct hlist_node node;
-	const struct cep_peer *peer;
+	const struct cep_dest *dest;
 	u64 service_id;
 };
 
-static bool port_has_room(const struct cep_port *port)
+static u32 window_size(const struct cep_dest *dest)
 {
-	return port->posted < PORT_REQUEST_BUDGET;
+	return cep_window_size(&dest->rtt, &cep_policy);
 }
 
-static u32 window_size(const struct cep_peer *peer)
+static u32 service_hash(const struct cep_dest *dest, u64 service_id)
 {
-	return cep_window_size(&peer->estimate, &cep_policy);
+	return jhash_3words(service_id, service_id >> 32, (unsigned long)dest, cep_hash_seed);
 }
 
-static u32 service_hash(const struct cep_peer *peer, u64 service_id)
-{
-	return jhash_3words(service_id, service_id >> 32, (unsigned long)peer, cep_hash_seed);
-}
-
-static struct cep_service_queue *find_further_queue(struct cep_peer *peer, u64 service_id)
+static struct cep_service_queue *find_further_queue(struct cep_dest *dest, u64 service_id)
 {
 	struct further_service *service;
 
-	if (!peer->nr_further_services)
+	if (!dest->pacing.nr_further_services)
 		return NULL;
-	hash_for_each_possible(peer->port->services, service, node, service_hash(peer, service_id))
-		if (service->peer == peer && service->service_id == service_id)
+	hash_for_each_possible(dest->port->pacer.services, service, node,
+			       service_hash(dest, service_id))
+		if (service->dest == dest && service->service_id == service_id)
 			return &service->queue;
 	return NULL;
 }
 
-static struct cep_service_queue *get_queue(struct cep_peer *peer, u64 service_id)
+static struct cep_service_queue *get_queue(struct cep_dest *dest, u64 service_id)
 {
-	struct cep_service_queue *queue = find_further_queue(peer, service_id);
+	struct cep_service_queue *queue = find_further_queue(dest, service_id);
 	struct further_service *service;
 
-	if (queue || peer->first_service_id == service_id)
-		return queue ?: &peer->first_service;
-	if (cep_service_queue_is_unused(&peer->first_service)) {
-		cep_service_queue_init(&peer->first_service);
-		peer->first_service_id = service_id;
-		return &peer->first_service;
+	if (queue || dest->pacing.first_service_id == service_id)
+		return queue ?: &dest->pacing.first_service;
+	if (cep_service_queue_is_unused(&dest->pacing.first_service)) {
+		cep_service_queue_init(&dest->pacing.first_service);
+		dest->pacing.first_service_id = service_id;
+		return &dest->pacing.first_service;
 	}
 	service = kmalloc(sizeof(*service), GFP_ATOMIC | __GFP_NOWARN);
 	/* Sharing a queue only costs time. */
 	if (!service)
-		return &peer->first_service;
+		return &dest->pacing.first_service;
 	cep_service_queue_init(&service->queue);
-	service->peer = peer;
+	service->dest = dest;
 	service->service_id = service_id;
-	hash_add(peer->port->services, &service->node, service_hash(peer, service_id));
-	peer->nr_further_services++;
+	hash_add(dest->port->pacer.services, &service->node, service_hash(dest, service_id));
+	dest->pacing.nr_further_services++;
 	return &service->queue;
 }
 
-static void put_queue(struct cep_peer *peer, struct cep_service_queue *queue)
+static void put_queue(struct cep_dest *dest, struct cep_service_queue *queue)
 {
 	struct further_service *service = container_of(queue, struct further_service, queue);
 
-	if (queue == &peer->first_service || queue == &peer->window.orphans ||
+	if (queue == &dest->pacing.first_service || queue == &dest->pacing.window.orphans ||
 	    !cep_service_queue_is_unused(queue))
 		return;
 	hash_del(&service->node);
-	peer->nr_further_services--;
+	dest->pacing.nr_further_services--;
 	kfree(service);
 }
 
-void cep_pacing_resume(struct cep_port *port)
+static void make_ready(struct cep_dest *dest)
 {
-	lockdep_assert_held(&port->lock);
-	if (!list_empty(&port->ready_peers) && port_has_room(port))
-		queue_work(cep_timer_wq, &port->pacing_work);
+	if (list_empty(&dest->pacing.ready_node))
+		list_add_tail(&cep_dest_hold(dest)->pacing.ready_node, &dest->port->pacer.ready);
 }
 
-static void make_ready(struct cep_peer *peer)
+static void move_queue_on(struct cep_dest *dest)
 {
-	if (list_empty(&peer->ready_node))
-		list_add_tail(&cep_peer_hold(peer)->ready_node, &peer->port->ready_peers);
-}
-
-static void move_queue_on(struct cep_peer *peer)
-{
-	if (!list_empty(&peer->ready_node) || !cep_window_has_batch(&peer->window, window_size(peer)))
+	if (!list_empty(&dest->pacing.ready_node) ||
+	    !cep_window_has_batch(&dest->pacing.window, window_size(dest)))
 		return;
-	make_ready(peer);
-	cep_pacing_resume(peer->port);
+	make_ready(dest);
+	cep_mad_wake_pacer(dest->port);
 }
 
-/* Returns true if the entry holds a slot at once; otherwise cep_ticket_granted() follows. */
-bool cep_pacing_enter(struct cep_peer *peer, struct cep_window_entry *entry, u64 service_id,
+/* Returns true if the entry holds a slot at once; otherwise send_entry() follows. */
+bool cep_pacing_enter(struct cep_dest *dest, struct cep_window_entry *entry, u64 service_id,
 		      bool orphan)
 {
-	struct cep_port *port = peer->port;
+	struct cep_window *window = &dest->pacing.window;
+	struct cep_port *port = dest->port;
 	bool granted;
 
 	spin_lock(&port->lock);
-	granted = cep_window_enter(&peer->window, window_size(peer),
-				   orphan ? &peer->window.orphans : get_queue(peer, service_id),
-				   entry, port_has_room(port));
+	granted = cep_window_enter(window, window_size(dest),
+				   orphan ? &window->orphans : get_queue(dest, service_id), entry,
+				   cep_mad_has_budget(port));
 	if (!granted)
-		move_queue_on(peer);
+		move_queue_on(dest);
 	spin_unlock(&port->lock);
 	return granted;
 }
 
 /* Learns from a step's answer or loss, and gives up @entry's place or slot if there is one. */
-void cep_pacing_settle(struct cep_peer *peer, struct cep_window_entry *entry,
+void cep_pacing_settle(struct cep_dest *dest, struct cep_window_entry *entry,
 		       const struct cep_step *step)
 {
 	const struct cep_effects *effects = &step->out;
 
-	spin_lock(&peer->port->lock);
+	spin_lock(&dest->port->lock);
 	if (effects->not_lost)
-		peer->estimate.backoff = 0;
+		dest->rtt.backoff = 0;
 	if (effects->answered)
-		cep_estimate_answer(&peer->estimate, effects->asked_at, effects->unambiguous,
-				    step->now);
+		cep_rtt_answer(&dest->rtt, effects->sent_at, effects->unambiguous,
+			       step->now);
 	else if (effects->lost)
-		cep_estimate_loss(&peer->estimate, step->policy, effects->asked_at, step->now);
+		cep_rtt_loss(&dest->rtt, step->policy, effects->sent_at, step->now);
 
 	if (entry) {
 		struct cep_service_queue *queue = entry->queue;
@@ -142,40 +127,41 @@ void cep_pacing_settle(struct cep_peer *peer, struct cep_window_entry *entry,
 			cep_window_answered(entry, step->policy);
 		else if (effects->lost)
 			cep_window_lost(entry);
-		cep_window_leave(&peer->window, entry);
-		put_queue(peer, queue);
+		cep_window_leave(&dest->pacing.window, entry);
+		put_queue(dest, queue);
 	}
-	move_queue_on(peer);
-	spin_unlock(&peer->port->lock);
+	move_queue_on(dest);
+	spin_unlock(&dest->port->lock);
 }
 
 static bool grant_one(struct cep_port *port, bool flushing)
 {
 	struct cep_window_entry *entry = NULL;
-	struct cep_peer *peer = NULL;
+	struct cep_dest *dest = NULL;
 
 	spin_lock_irq(&port->lock);
-	if (flushing || port_has_room(port))
-		peer = list_first_entry_or_null(&port->ready_peers, struct cep_peer, ready_node);
-	if (peer) {
-		list_del_init(&peer->ready_node);
-		entry = cep_window_grant(&peer->window, window_size(peer));
+	if (flushing || cep_mad_has_budget(port))
+		dest = list_first_entry_or_null(&port->pacer.ready, struct cep_dest,
+						pacing.ready_node);
+	if (dest) {
+		list_del_init(&dest->pacing.ready_node);
+		entry = cep_window_grant(&dest->pacing.window, window_size(dest));
 		if (entry)
-			cep_ticket_hold(entry);
-		if (cep_window_can_grant(&peer->window, window_size(peer)))
-			make_ready(peer);
+			cep_port_ops->hold_entry(entry);
+		if (cep_window_can_grant(&dest->pacing.window, window_size(dest)))
+			make_ready(dest);
 	}
 	spin_unlock_irq(&port->lock);
 
 	if (entry)
-		cep_ticket_granted(entry);
-	cep_peer_drop(peer);
-	return peer;
+		cep_port_ops->send_entry(entry);
+	cep_dest_drop(dest);
+	return dest;
 }
 
-void cep_pacing_work(struct work_struct *work)
+static void grant_work(struct work_struct *work)
 {
-	struct cep_port *port = container_of(work, struct cep_port, pacing_work);
+	struct cep_port *port = container_of(work, struct cep_port, pacer.work);
 	int grants;
 
 	for (grants = 0; grants < GRANTS_PER_RUN; grants++)
@@ -184,10 +170,16 @@ void cep_pacing_work(struct work_struct *work)
 	queue_work(cep_timer_wq, work);
 }
 
+void cep_pacing_init(struct cep_port *port)
+{
+	INIT_LIST_HEAD(&port->pacer.ready);
+	INIT_WORK(&port->pacer.work, grant_work);
+}
+
 /* At removal, when the queues are empty but their destinations may still stand in line. */
 void cep_pacing_flush(struct cep_port *port)
 {
 	while (grant_one(port, true))
 		cond_resched();
-	cancel_work_sync(&port->pacing_work);
+	cancel_work_sync(&port->pacer.work);
 }

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The ib_client: takes the CM class on each port that needs a CM, and gives it back. */
-#include <linux/wait_bit.h>
-
 #include "port.h"
 
-/* Ports of every device, served or not, by cep_port_index(). Read under RCU. */
+const struct cep_port_ops *cep_port_ops __read_mostly;
 DEFINE_XARRAY(cep_ports);
-
-static atomic64_t devices_seen;
-
-u64 cep_ports_seen(void)
-{
-	return atomic64_read(&devices_seen);
-}
+atomic64_t cep_devices_seen;
 
 void cep_port_put(struct cep_port *port)
 {
@@ -28,208 +19,17 @@ void cep_port_query(struct cep_port *port)
 
 	if (ib_query_port(port->device, port->num, &attr))
 		return;
-	WRITE_ONCE(port->active, attr.state == IB_PORT_ACTIVE);
-	WRITE_ONCE(port->lid, attr.lid);
-	WRITE_ONCE(port->lmc, attr.lmc);
+	WRITE_ONCE(port->attr.active, attr.state == IB_PORT_ACTIVE);
+	WRITE_ONCE(port->attr.lid, attr.lid);
+	WRITE_ONCE(port->attr.lmc, attr.lmc);
 	/* On RoCE the active MTU is the network device's, which cep_port_mtu() looks up. */
-	WRITE_ONCE(port->mtu, clamp_t(u8, port->roce ? attr.max_mtu : attr.active_mtu,
-				      CEP_MTU_MIN, CEP_MTU_MAX));
+	WRITE_ONCE(port->attr.mtu, clamp_t(u8, port->roce ? attr.max_mtu : attr.active_mtu,
+					   CEP_MTU_MIN, CEP_MTU_MAX));
 }
 
-static void advertise_cm(struct cep_port *port, bool present)
+bool cep_port_has_lid(const struct cep_port *port, u32 lid)
 {
-	struct ib_port_modify change = {
-		.set_port_cap_mask = present ? IB_PORT_CM_SUP : 0,
-		.clr_port_cap_mask = present ? 0 : IB_PORT_CM_SUP,
-	};
+	u8 lmc = READ_ONCE(port->attr.lmc);
 
-	ib_modify_port(port->device, port->num, 0, &change);
-}
-
-static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
-{
-	struct cep_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
-
-	if (!port)
-		return NULL;
-	port->counters = alloc_percpu(struct cep_counters);
-	if (!port->counters) {
-		kfree(port);
-		return NULL;
-	}
-	port->device = device;
-	port->device_id = ib_cep_device_id(device);
-	port->num = num;
-	port->birth = birth;
-	port->roce = rdma_protocol_roce(device, num);
-	port->opa = rdma_cap_opa_ah(device, num);
-	port->mtu = CEP_MTU_MIN;
-	port->status = -EAGAIN;
-	port->adapter = (struct cep_adapter){
-		.guid = be64_to_cpu(device->node_guid),
-		.max_responder_resources = min_t(int, device->attrs.max_qp_rd_atom, U8_MAX),
-		.max_initiator_depth = min_t(int, device->attrs.max_qp_init_rd_atom, U8_MAX),
-		.ack_delay = min_t(u8, device->attrs.local_ca_ack_delay, CEP_TIME_CODE_MAX),
-		/* Under SR-IOV, for the physical function too. */
-		.maps_ids = device->ops.driver_id == RDMA_DRIVER_MLX4,
-		/* The verbs core refuses alternate paths on RoCE. */
-		.alternates = !port->roce &&
-			      device->attrs.device_cap_flags & IB_DEVICE_AUTO_PATH_MIG,
-	};
-	refcount_set(&port->refs, 1);
-	spin_lock_init(&port->lock);
-	INIT_LIST_HEAD(&port->ready_peers);
-	INIT_LIST_HEAD(&port->resends);
-	INIT_LIST_HEAD(&port->cached);
-	/* Some adapters have only hundreds, and programs need them too. */
-	port->max_cached = max(1, (device->attrs.max_ah ?: INT_MAX) / 4 / (int)device->phys_port_cnt);
-	INIT_WORK(&port->handle_work, cep_handle_work);
-	INIT_WORK(&port->pacing_work, cep_pacing_work);
-	INIT_DELAYED_WORK(&port->sweep_work, cep_peers_sweep);
-	INIT_IB_EVENT_HANDLER(&port->event_handler, device, cep_port_event);
-	return port;
-}
-
-static int port_open(struct cep_port *port)
-{
-	struct ib_mad_reg_req request = {
-		.mgmt_class = IB_MGMT_CLASS_CM,
-		.mgmt_class_version = CEP_CLASS_VERSION,
-	};
-	struct ib_mad_agent *agent;
-
-	__set_bit(IB_MGMT_METHOD_SEND, request.method_mask);
-	__set_bit(IB_MGMT_METHOD_GET, request.method_mask);
-	__set_bit(IB_MGMT_METHOD_SET, request.method_mask);
-	agent = ib_register_mad_agent(port->device, port->num, IB_QPT_GSI, &request, 0,
-				      cep_send_done, cep_packet_arrived, port, 0);
-	if (IS_ERR(agent))
-		return PTR_ERR(agent) == -EINVAL ? -EBUSY : PTR_ERR(agent);
-
-	port->agent = agent;
-	port->adapter.tid_high = agent->hi_tid;
-	ib_register_event_handler(&port->event_handler);
-	cep_port_query(port);
-	advertise_cm(port, true);
-	return 0;
-}
-
-static void complain(struct ib_device *device, u32 num, int err)
-{
-	if (err == -EBUSY)
-		dev_err(&device->dev,
-			"ib_cep: another CM owns port %u. Run 'cepctl switch ours', or unload ib_cm and load ib_cep again.\n",
-			num);
-	else
-		dev_err(&device->dev, "ib_cep: port %u has no CM: %pe\n", num, ERR_PTR(err));
-}
-
-static int add_device(struct ib_device *device)
-{
-	u64 birth = atomic64_inc_return(&devices_seen);
-	struct cep_port *port;
-	unsigned int num;
-	int err;
-
-	rdma_for_each_port(device, num) {
-		unsigned long index = cep_port_index(ib_cep_device_id(device), num);
-
-		if (!rdma_cap_ib_cm(device, num) || num > U8_MAX)
-			continue;
-		port = port_alloc(device, num, birth);
-		err = !port ? -ENOMEM : xa_insert(&cep_ports, index, port, GFP_KERNEL);
-		if (!err) {
-			err = port_open(port);
-			if (!err)
-				xa_set_mark(&cep_ports, index, CEP_PORT_SERVED);
-			/* Pairs with cep_port_usable(). */
-			smp_store_release(&port->status, err);
-		} else if (port) {
-			cep_port_put(port);
-		}
-		if (err)
-			complain(device, num, err);
-	}
-	return 0;
-}
-
-/* No CEP is left on the port, so only what is already queued can still be sent. */
-static void port_close(struct cep_port *port)
-{
-	ib_unregister_event_handler(&port->event_handler);
-	wait_var_event(&port->nr_preparing, !READ_ONCE(port->nr_preparing));
-	flush_work(&port->handle_work);
-	cep_send_stop(port);
-	cancel_delayed_work_sync(&port->sweep_work);
-	advertise_cm(port, false);
-	ib_unregister_mad_agent(port->agent);
-	cep_pacing_flush(port);
-	cep_peers_flush(port);
-	flush_work(&port->handle_work);
-}
-
-static void remove_device(struct ib_device *device, void *unused)
-{
-	unsigned long first = cep_port_index(ib_cep_device_id(device), 0);
-	unsigned long last = first + U8_MAX, index;
-	struct cep_port *port;
-
-	if (!xa_find(&cep_ports, &first, last, XA_PRESENT))
-		return;
-	xa_for_each_range(&cep_ports, index, port, first, last)
-		WRITE_ONCE(port->closing, true);
-	synchronize_rcu();
-	cep_end_all_on(ib_cep_device_id(device));
-
-	xa_for_each_range(&cep_ports, index, port, first, last) {
-		xa_erase(&cep_ports, index);
-		synchronize_rcu();
-		if (!port->status)
-			port_close(port);
-		cep_port_put(port);
-	}
-}
-
-static struct ib_client cep_client = {
-	.name = "cep",
-	.add = add_device,
-	.remove = remove_device,
-};
-
-static int first_failure(void)
-{
-	struct cep_port *port;
-	unsigned long index;
-	int err = 0;
-
-	rcu_read_lock();
-	xa_for_each(&cep_ports, index, port)
-		if (!err && port->status != -EAGAIN)
-			err = port->status;
-	rcu_read_unlock();
-	return err;
-}
-
-int cep_ports_init(void)
-{
-	int err = cep_changes_init();
-
-	if (err)
-		return err;
-	err = ib_register_client(&cep_client);
-	if (err) {
-		cep_changes_exit();
-		return err;
-	}
-	/* Better not to load than to sit there without the ports. */
-	err = first_failure();
-	if (err)
-		cep_ports_exit();
-	return err;
-}
-
-void cep_ports_exit(void)
-{
-	ib_unregister_client(&cep_client);
-	cep_changes_exit();
+	return !port->roce && lid >> lmc == READ_ONCE(port->attr.lid) >> lmc;
 }

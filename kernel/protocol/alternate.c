@@ -9,9 +9,9 @@
 /* Before connecting: the REQ will carry it. */
 int cep_do_offer_alternate(struct cep_conn *conn, struct cep_step *step)
 {
-	if (!conn->ib_cm && !step->adapter->alternates)
+	if (!cep_obeys(conn, UNCHECKED) && !step->adapter->alternates)
 		return -EOPNOTSUPP;
-	if (!conn->ib_cm && cep_route_equal(step->alternate, &conn->path))
+	if (!cep_obeys(conn, UNCHECKED) && cep_route_equal(step->alternate, &conn->path))
 		return -EINVAL;
 	conn->alternate = *step->alternate;
 	conn->has_alternate = true;
@@ -19,7 +19,7 @@ int cep_do_offer_alternate(struct cep_conn *conn, struct cep_step *step)
 }
 
 /* An APR does not say which LAP it answers, so there is one alternate at a time. */
-int cep_do_propose_alternate(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_lap(struct cep_conn *conn, struct cep_step *step)
 {
 	struct cep_terms *terms = &conn->terms;
 	int err;
@@ -34,7 +34,7 @@ int cep_do_propose_alternate(struct cep_conn *conn, struct cep_step *step)
 
 	conn->alternate.ack_timeout = terms->fixed_ack_timeout ? conn->path.ack_timeout :
 		cep_ack_timeout(conn->alternate.packet_life, step->adapter->ack_delay);
-	cep_wait_ask(conn, step, CEP_MSG_LAP);
+	cep_wait_start(conn, step, CEP_MSG_LAP);
 	return CEP_NEXT;
 }
 
@@ -45,20 +45,20 @@ static int answer(struct cep_step *step, enum cep_alternate_status status)
 	return CEP_STAY;
 }
 
-static bool proposes(const struct cep_step *step, const struct cep_route *route)
+static bool names_route(const struct cep_step *step, const struct cep_route *route)
 {
 	return step->alternate && cep_route_equal(step->alternate, route);
 }
 
-int cep_do_take_proposal(struct cep_conn *conn, struct cep_step *step)
+int cep_do_lap_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	conn->terms.remote_tid = step->msg->tid;
 	if (!conn->terms.passive || !cep_takes_alternates(conn, step->adapter))
 		return answer(step, CEP_APR_UNSUPPORTED);
-	if (proposes(step, &conn->path))
+	if (names_route(step, &conn->path))
 		return answer(step, CEP_APR_IS_CURRENT);
 	if (conn->has_alternate) {
-		step->out.repeat = proposes(step, &conn->alternate);
+		step->out.repeat = names_route(step, &conn->alternate);
 		return answer(step, step->out.repeat ? CEP_APR_LOADED : CEP_APR_REJECTED);
 	}
 	if (!step->alternate)
@@ -69,16 +69,16 @@ int cep_do_take_proposal(struct cep_conn *conn, struct cep_step *step)
 		conn->alternate.ack_timeout = conn->path.ack_timeout;
 	conn->has_alternate = true;
 	conn->terms.local_time = step->msg->receiver_time;
-	cep_wait_think(conn, step);
+	cep_await_consumer(conn, step);
 	return cep_report(step, CEP_EVENT_ALTERNATE_REQUEST, 0);
 }
 
-/* A LAP while the consumer still thinks about one. */
-int cep_do_repeat_proposal(struct cep_conn *conn, struct cep_step *step)
+/* A LAP before the consumer has answered the last. */
+int cep_do_second_lap_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
-	if (proposes(step, &conn->alternate))
-		return cep_do_repeat_delay(conn, step);
-	return answer(step, proposes(step, &conn->path) ? CEP_APR_IS_CURRENT : CEP_APR_REJECTED);
+	if (names_route(step, &conn->alternate))
+		return cep_do_repeat_mra(conn, step);
+	return answer(step, names_route(step, &conn->path) ? CEP_APR_IS_CURRENT : CEP_APR_REJECTED);
 }
 
 static int settle(struct cep_conn *conn, u16 status)
@@ -88,21 +88,21 @@ static int settle(struct cep_conn *conn, u16 status)
 	return CEP_NEXT;
 }
 
-int cep_do_answer_proposal(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_apr(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_check_answer(step->arg.answer, CEP_MSG_APR);
 
 	if (err)
 		return err;
-	cep_wait_thought(conn, step);
+	cep_consumer_answered(conn, step);
 	answer(step, step->arg.answer->reason);
 	return settle(conn, step->arg.answer->reason);
 }
 
-int cep_do_think_on_proposal(struct cep_conn *conn, struct cep_step *step)
+int cep_do_lap_consumer_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	if (step->now < conn->wait.deadline) {
-		cep_wait_plead(conn, step);
+		cep_send_mra(conn, step);
 		return CEP_STAY;
 	}
 	conn->terms.delay = 0;
@@ -110,7 +110,7 @@ int cep_do_think_on_proposal(struct cep_conn *conn, struct cep_step *step)
 	return settle(conn, CEP_APR_REJECTED);
 }
 
-int cep_do_take_verdict(struct cep_conn *conn, struct cep_step *step)
+int cep_do_apr_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_wait_answered(conn, step);
 	if (!conn->terms.fixed_ack_timeout)
@@ -120,8 +120,8 @@ int cep_do_take_verdict(struct cep_conn *conn, struct cep_step *step)
 	return settle(conn, step->msg->reason);
 }
 
-/* After a timeout nobody knows what the peer has loaded, so no other path may be proposed. */
-int cep_do_retry_proposal(struct cep_conn *conn, struct cep_step *step)
+/* After a timeout nobody knows what the peer has loaded, so no other LAP may follow. */
+int cep_do_lap_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!cep_wait_expired(conn, step))
 		return CEP_STAY;

@@ -2,7 +2,7 @@
 /* Builds each outgoing message from a CEP's state, so that none is stored for resending. */
 #include <linux/string.h>
 
-#include "conn.h"
+#include "compose.h"
 
 /*
  * A transaction's ID is its sender's to choose, and Linux ends it with the communication ID.
@@ -150,7 +150,7 @@ void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 
 	};
 }
 
-bool cep_compose_for_stranger(struct cep_msg *answer, const struct cep_msg *msg)
+bool cep_compose_for_unmatched(struct cep_msg *answer, const struct cep_msg *msg)
 {
 	static const u8 reasons[CEP_MSG_CLASS_PORT_INFO + 1] = {
 		[CEP_MSG_REQ]		= CEP_REJ_NO_LISTENER,

@@ -6,7 +6,7 @@
 #ifndef CEP_CONN_H
 #define CEP_CONN_H
 
-#include "timing.h"
+#include "rtt.h"
 #include "wire.h"
 
 #define CEP_RESOLVE_TIMEOUT_US	3000000
@@ -28,7 +28,7 @@ enum cep_input {
 	CEP_IN_CROSSED_REQ,		/* a new REQ that matches a peer-to-peer connect */
 
 	CEP_IN_TIMER,
-	CEP_IN_TURN,			/* the window lets a queued message go */
+	CEP_IN_SEND_GRANT,			/* the window lets a queued message go */
 	CEP_IN_STALE,			/* the peer has reused its QP for a new connection */
 	CEP_IN_PATH,			/* a look-up ended; value is its errno */
 	CEP_IN_DEVICE_GONE,
@@ -55,6 +55,25 @@ enum cep_input {
 	CEP_INPUTS
 };
 
+/* Where users of <rdma/ib_cm.h> expect other behaviour than native ones. */
+enum cep_rule {
+	/* Parameters, paths and private data are the caller's business, and pass unchanged. */
+	CEP_RULE_UNCHECKED	= 1 << 0,
+	/* Only a call sends an MRA, and nothing expires while the consumer has it. */
+	CEP_RULE_EXPLICIT_MRA	= 1 << 1,
+	/* No wait is shorter than Linux's, and the window withholds nothing. */
+	CEP_RULE_LINUX_TIMEOUTS	= 1 << 2,
+	/* A call causes no event, and only requests and replies describe the connection. */
+	CEP_RULE_FEW_EVENTS	= 1 << 3,
+	/* A QP may outlive its CEP: no number is claimed, and its peer is not always told. */
+	CEP_RULE_SHARED_QPS	= 1 << 4,
+	/* An answer is known by its IDs alone, wherever it comes from. */
+	CEP_RULE_ANY_SENDER	= 1 << 5,
+	/* A listener has its service on a whole device, and the consumer keeps the backlog. */
+	CEP_RULE_WHOLE_DEVICE	= 1 << 6,
+	CEP_RULES_IB_CM		= (1 << 7) - 1,
+};
+
 /* The local adapter and port. */
 struct cep_adapter {
 	u64 guid;
@@ -70,7 +89,7 @@ struct cep_adapter {
 struct cep_terms {
 	u64 remote_guid;
 	u64 remote_tid;
-	u64 patience_us;	/* how long the peer has for an answer, over all tries */
+	u64 timeout_us;	/* how long the peer has for an answer, over all tries */
 	u32 remote_id;
 	u32 local_qpn;
 	u32 remote_qpn;
@@ -122,13 +141,15 @@ struct cep_conn {
 	u8 path_mtu;
 	u8 state;
 	u8 options;		/* enum cep_option_flags */
-	bool ib_cm;		/* behave as users of <rdma/ib_cm.h> expect */
-	bool has_alternate;	/* offered, proposed or loaded */
+	u8 rules;		/* enum cep_rule */
+	bool has_alternate;	/* offered, in a LAP, or loaded */
 };
+
+#define cep_obeys(conn, rule)	((conn)->rules & CEP_RULE_##rule)
 
 /* What the caller of cep_step() must now do. It also obeys conn->wait.timer and .queued. */
 struct cep_effects {
-	u64 asked_at;		/* with answered or lost: when the message last left */
+	u64 sent_at;		/* with answered or lost: when the message last left */
 	u64 took_us;		/* the consumer's turnaround, or with a REP the connect's time */
 	int status;		/* of the event */
 	u16 reason;		/* of the message to send */
@@ -157,7 +178,7 @@ struct cep_step {
 	u64 now;
 	const struct cep_policy *policy;
 	const struct cep_adapter *adapter;
-	const struct cep_estimate *estimate;
+	const struct cep_rtt *rtt;
 	const struct cep_msg *msg;
 	/* Paths in this side's view: REQ's two, LAP's and ALTERNATE's one. NULL if unusable. */
 	const struct cep_route *path;
@@ -177,7 +198,7 @@ struct cep_step {
 };
 
 /* An action returns one of these, or for a call a negative errno, having changed nothing. */
-enum cep_verdict {
+enum cep_outcome {
 	CEP_NEXT,
 	CEP_OTHERWISE,
 	CEP_STAY,
@@ -200,62 +221,32 @@ static inline bool cep_allows(const struct cep_conn *conn, enum cep_input input)
 int cep_step(struct cep_conn *conn, struct cep_step *step);
 
 /* The message whose resends fill the wait in @state, if any. */
-enum cep_message cep_question(enum cep_state state);
+static inline enum cep_message cep_outstanding(enum cep_state state)
+{
+	static const u8 messages[CEP_STATES] = {
+		[CEP_STATE_REQ_SENT]		= CEP_MSG_REQ,
+		[CEP_STATE_REP_SENT]		= CEP_MSG_REP,
+		[CEP_STATE_LAP_SENT]		= CEP_MSG_LAP,
+		[CEP_STATE_DREQ_SENT]		= CEP_MSG_DREQ,
+		[CEP_STATE_SIDR_REQ_SENT]	= CEP_MSG_SIDR_REQ,
+	};
 
-/* Whether @msg, which bears conn->local_id or was found by its sender's ID, is about @conn. */
-bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg);
+	return messages[state];
+}
 
-#define CEP_SET(name)	(1U << CEP_STATE_##name)
-#define CEP_CONNECTED	(CEP_SET(ESTABLISHED) | CEP_SET(LAP_SENT) | CEP_SET(LAP_RCVD))
-#define CEP_PARTING	(CEP_SET(DREQ_SENT) | CEP_SET(DREQ_RCVD) | CEP_SET(PEER_GONE))
-#define CEP_THINKING	(CEP_SET(REQ_RCVD) | CEP_SET(REP_RCVD) | CEP_SET(LAP_RCVD))
-#define CEP_KNOWS_PEER	(CEP_THINKING | CEP_SET(REP_SENT) | CEP_CONNECTED | CEP_PARTING)
+#define CEP_SET(name)		(1U << CEP_STATE_##name)
+#define CEP_CONNECTED		(CEP_SET(ESTABLISHED) | CEP_SET(LAP_SENT) | CEP_SET(LAP_RCVD))
+#define CEP_DISCONNECTING	(CEP_SET(DREQ_SENT) | CEP_SET(DREQ_RCVD) | CEP_SET(PEER_GONE))
+#define CEP_AWAITING_CONSUMER	(CEP_SET(REQ_RCVD) | CEP_SET(REP_RCVD) | CEP_SET(LAP_RCVD))
+#define CEP_KNOWS_PEER		(CEP_AWAITING_CONSUMER | CEP_SET(REP_SENT) | CEP_CONNECTED | \
+				 CEP_DISCONNECTING)
 
 static inline bool cep_is_in(const struct cep_conn *conn, u32 states)
 {
 	return states & 1U << conn->state;
 }
 
-/* Kept through timewait, so that a late repeat of the REQ is not taken for a new one. */
-static inline bool cep_holds_remote_id(const struct cep_conn *conn)
-{
-	return (conn->terms.passive || conn->terms.peer_to_peer) &&
-	       cep_is_in(conn, CEP_KNOWS_PEER | CEP_SET(TIMEWAIT) | CEP_SET(SIDR_REQ_RCVD));
-}
-
-/* Once the peer has said that it is leaving, its QP is free to come back. */
-static inline bool cep_holds_remote_qp(const struct cep_conn *conn)
-{
-	return cep_is_in(conn, CEP_KNOWS_PEER & ~(CEP_SET(DREQ_RCVD) | CEP_SET(PEER_GONE)));
-}
-
-/* RD connects end-to-end contexts, and any number of them may share a QP. */
-static inline bool cep_holds_local_qp(const struct cep_conn *conn, bool reuse_qp)
-{
-	u32 states = (CEP_KNOWS_PEER | CEP_SET(REQ_SENT) | CEP_SET(TIMEWAIT)) &
-		     ~(reuse_qp ? CEP_PARTING | CEP_SET(TIMEWAIT) : 0);
-
-	return !conn->ib_cm && conn->terms.local_qpn &&
-	       conn->terms.transport != CEP_TRANSPORT_RD && cep_is_in(conn, states);
-}
-
 /* Whether a message of this kind may have to be sent again, with the same private data. */
 bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind);
-
-/* Fills all of @msg but the private data, and what a struct cep_answer_param adds. */
-void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
-		 const struct cep_adapter *adapter, const struct cep_effects *effects);
-
-/* An answer that needs no CEP. @reason is a reject reason, APR status or SIDR status. */
-void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 reason);
-
-/* Returns false if a message for an unknown CEP deserves silence. */
-bool cep_compose_for_stranger(struct cep_msg *answer, const struct cep_msg *msg);
-
-/* Whether a REQ's sender tries again by itself if it is rejected for its MTU. */
-bool cep_request_lowers_mtu(const struct cep_msg *msg);
-
-/* Returns false, with a REJ in @answer, for a REQ that no native consumer could accept. */
-bool cep_request_is_viable(struct cep_msg *answer, const struct cep_msg *msg, u8 max_mtu);
 
 #endif

@@ -7,7 +7,7 @@
 #include "negotiate.h"
 #include "wait.h"
 
-int cep_do_move(struct cep_conn *conn, struct cep_step *step)
+int cep_do_listen(struct cep_conn *conn, struct cep_step *step)
 {
 	conn->terms = (struct cep_terms){};
 	conn->wait = (struct cep_wait){ .started = step->now };
@@ -18,19 +18,19 @@ int cep_do_resolve(struct cep_conn *conn, struct cep_step *step)
 {
 	struct cep_wait *wait = &conn->wait;
 
-	cep_do_move(conn, step);
+	cep_do_listen(conn, step);
 	wait->deadline = step->now + (step->arg.resolve.timeout_us ?: CEP_RESOLVE_TIMEOUT_US);
 	wait->timer = wait->deadline;
 	wait->error = step->arg.resolve.asks_sa ? ECOMM : EHOSTUNREACH;
 	return CEP_NEXT;
 }
 
-int cep_do_fail_path(struct cep_conn *conn, struct cep_step *step)
+int cep_do_path_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	return cep_report(step, CEP_EVENT_FAILED, -conn->wait.error);
 }
 
-int cep_do_take_path(struct cep_conn *conn, struct cep_step *step)
+int cep_do_path_found(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!step->arg.value)
 		return cep_report(step, CEP_EVENT_RESOLVED, 0);
@@ -38,7 +38,7 @@ int cep_do_take_path(struct cep_conn *conn, struct cep_step *step)
 	return CEP_OTHERWISE;
 }
 
-int cep_do_connect(struct cep_conn *conn, struct cep_step *step)
+int cep_do_queue_req(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_offer_request(conn, step);
 
@@ -51,14 +51,14 @@ int cep_do_connect(struct cep_conn *conn, struct cep_step *step)
 int cep_do_send_queued(struct cep_conn *conn, struct cep_step *step)
 {
 	if (conn->wait.queued)
-		cep_wait_send(conn, step, cep_question(conn->state));
+		cep_wait_send(conn, step, cep_outstanding(conn->state));
 	return CEP_STAY;
 }
 
-int cep_do_take_request(struct cep_conn *conn, struct cep_step *step)
+int cep_do_req_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_adopt_request(conn, step);
-	cep_wait_think(conn, step);
+	cep_await_consumer(conn, step);
 	return cep_report(step, CEP_EVENT_REQUEST, 0);
 }
 
@@ -78,15 +78,15 @@ static int compare_ends(const struct cep_conn *conn, const struct cep_step *step
 	       compare(path->slid, path->dlid);
 }
 
-/* Both ends dialled: the lower turns passive. */
-int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
+/* Both ends have sent a REQ: the lower turns passive (IBTA 12.10.4). */
+int cep_do_peer_compare(struct cep_conn *conn, struct cep_step *step)
 {
 	int order = compare_ends(conn, step);
 
 	if (!conn->terms.peer_to_peer || step->msg->transport != conn->terms.transport || !order)
 		return cep_drop(step);
 	if (order < 0)
-		return cep_do_take_request(conn, step);
+		return cep_do_req_rcvd(conn, step);
 
 	/* The peer is there now, and may have refused or missed every REQ so far. */
 	if (conn->wait.queued) {
@@ -100,31 +100,31 @@ int cep_do_cross(struct cep_conn *conn, struct cep_step *step)
 	return CEP_STAY;
 }
 
-int cep_do_accept(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_rep(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_offer_reply(conn, step);
 
 	if (err)
 		return err;
-	cep_wait_thought(conn, step);
-	cep_wait_ask(conn, step, CEP_MSG_REP);
+	cep_consumer_answered(conn, step);
+	cep_wait_start(conn, step, CEP_MSG_REP);
 	return CEP_NEXT;
 }
 
-int cep_do_take_reply(struct cep_conn *conn, struct cep_step *step)
+int cep_do_rep_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!conn->wait.tries)
 		return cep_drop(step);
 	step->out.took_us = step->now - conn->wait.started;
 	cep_wait_answered(conn, step);
 	cep_adopt_reply(conn, step);
-	cep_wait_think(conn, step);
+	cep_await_consumer(conn, step);
 	return cep_report(step, CEP_EVENT_REPLY, 0);
 }
 
-int cep_do_confirm(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_rtu(struct cep_conn *conn, struct cep_step *step)
 {
-	cep_wait_thought(conn, step);
+	cep_consumer_answered(conn, step);
 	step->out.send = CEP_MSG_RTU;
 	return cep_report(step, CEP_EVENT_ESTABLISHED, 0);
 }
@@ -138,7 +138,7 @@ int cep_do_establish(struct cep_conn *conn, struct cep_step *step)
 }
 
 /* A LAP shows that the RTU was sent. */
-int cep_do_establish_first(struct cep_conn *conn, struct cep_step *step)
+int cep_do_establish_by_lap(struct cep_conn *conn, struct cep_step *step)
 {
 	step->out.again = true;
 	return cep_do_establish(conn, step);
@@ -149,13 +149,13 @@ int cep_do_refuse_establish(struct cep_conn *conn, struct cep_step *step)
 	return -EISCONN;
 }
 
-int cep_do_reject(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_rej(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_check_answer(step->arg.answer, CEP_MSG_REJ);
 
 	if (err)
 		return err;
-	cep_send_farewell(conn, step, step->arg.answer->reason ?: CEP_REJ_CONSUMER);
+	cep_notify_peer(conn, step, step->arg.answer->reason ?: CEP_REJ_CONSUMER);
 	return CEP_NEXT;
 }
 
@@ -193,7 +193,7 @@ static int report_reject(struct cep_step *step)
 }
 
 /* Before either QP can have carried traffic. "Stale" says that one may have after all. */
-int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
+int cep_do_rej_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	u16 reason = step->msg->reason;
 
@@ -205,7 +205,7 @@ int cep_do_take_reject(struct cep_conn *conn, struct cep_step *step)
 		 * would make the QP's next attempt look stale. Take it back.
 		 */
 		if (conn->wait.tries > 1 && reason != CEP_REJ_NO_LISTENER)
-			cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
+			cep_notify_peer(conn, step, CEP_REJ_TIMEOUT);
 		if (conn->terms.peer_to_peer && reason == CEP_REJ_NO_LISTENER)
 			return await_other_end(conn, step);
 		if (try_smaller_mtu(conn, step))
@@ -226,7 +226,7 @@ static bool refuses_another_copy(const struct cep_conn *conn, const struct cep_m
 	       conn->terms.passive;
 }
 
-int cep_do_take_late_reject(struct cep_conn *conn, struct cep_step *step)
+int cep_do_late_rej_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	if (refuses_another_copy(conn, step->msg))
 		return cep_drop(step);
@@ -238,14 +238,14 @@ int cep_do_take_late_reject(struct cep_conn *conn, struct cep_step *step)
 	return report_reject(step);
 }
 
-int cep_do_delay(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_mra(struct cep_conn *conn, struct cep_step *step)
 {
 	u64 time = step->arg.value & ~CEP_DELAY_ON_REPEAT;
 	struct cep_wait *wait = &conn->wait;
 
 	if (!time || time >= CEP_TIME_MAX_US)
 		return -EINVAL;
-	if (conn->ib_cm && wait->delayed)
+	if (cep_obeys(conn, EXPLICIT_MRA) && wait->delayed)
 		return -EBADFD;
 
 	conn->terms.delay = cep_us_to_code(time);
@@ -257,7 +257,8 @@ int cep_do_delay(struct cep_conn *conn, struct cep_step *step)
 	return CEP_STAY;
 }
 
-int cep_do_take_delay(struct cep_conn *conn, struct cep_step *step)
+/* IBTA 12.9.8.5. */
+int cep_do_mra_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	u8 about = conn->state == CEP_STATE_REQ_SENT ? CEP_ABOUT_REQ :
 		   conn->state == CEP_STATE_REP_SENT ? CEP_ABOUT_REP : CEP_ABOUT_OTHER;
@@ -267,35 +268,36 @@ int cep_do_take_delay(struct cep_conn *conn, struct cep_step *step)
 	/* Lets a REJ of ours find the peer's half-open CEP. */
 	conn->terms.remote_id = step->msg->sender_id;
 	cep_wait_extend(conn, step);
-	if (!step->out.repeat && (conn->ib_cm || conn->options & CEP_OPT_REPORT_DELAY))
+	if (!step->out.repeat &&
+	    (cep_obeys(conn, EXPLICIT_MRA) || conn->options & CEP_OPT_REPORT_DELAY))
 		cep_report(step, CEP_EVENT_DELAYED, 0);
 	return CEP_STAY;
 }
 
-/* The peer repeats itself while the consumer thinks. */
-int cep_do_repeat_delay(struct cep_conn *conn, struct cep_step *step)
+/* The peer repeats itself before the consumer has answered. */
+int cep_do_repeat_mra(struct cep_conn *conn, struct cep_step *step)
 {
 	step->out.repeat = true;
-	if (!conn->ib_cm || conn->wait.delayed)
-		cep_wait_plead(conn, step);
+	if (!cep_obeys(conn, EXPLICIT_MRA) || conn->wait.delayed)
+		cep_send_mra(conn, step);
 	return CEP_STAY;
 }
 
-int cep_do_think_on(struct cep_conn *conn, struct cep_step *step)
+int cep_do_consumer_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	if (step->now < conn->wait.deadline) {
-		cep_wait_plead(conn, step);
+		cep_send_mra(conn, step);
 		return CEP_STAY;
 	}
 	/* Linux finds no CEP for a timeout REJ until it has had a REP. */
-	cep_send_farewell(conn, step, conn->state == CEP_STATE_REP_RCVD ? CEP_REJ_TIMEOUT :
+	cep_notify_peer(conn, step, conn->state == CEP_STATE_REP_RCVD ? CEP_REJ_TIMEOUT :
 									  CEP_REJ_NO_RESOURCES);
 	step->out.absence = CEP_CONSUMER_STALLED;
 	return cep_report(step, CEP_EVENT_CLOSED, -ECONNABORTED);
 }
 
 /* The REP was lost, unless the repeated REQ only crossed it. The last try is kept for the timer. */
-int cep_do_repeat_reply(struct cep_conn *conn, struct cep_step *step)
+int cep_do_repeat_rep(struct cep_conn *conn, struct cep_step *step)
 {
 	step->out.repeat = true;
 	if (conn->wait.tries < conn->terms.cm_retries && !conn->wait.delayed &&
@@ -304,7 +306,7 @@ int cep_do_repeat_reply(struct cep_conn *conn, struct cep_step *step)
 	return CEP_STAY;
 }
 
-int cep_do_repeat_confirm(struct cep_conn *conn, struct cep_step *step)
+int cep_do_repeat_rtu(struct cep_conn *conn, struct cep_step *step)
 {
 	return conn->terms.passive ? cep_drop(step) : cep_repeat(step, CEP_MSG_RTU);
 }
@@ -316,12 +318,12 @@ int cep_do_ignore_repeat(struct cep_conn *conn, struct cep_step *step)
 }
 
 /* The timer of a REQ, a REP or a SIDR_REQ. */
-int cep_do_retry(struct cep_conn *conn, struct cep_step *step)
+int cep_do_response_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!cep_wait_expired(conn, step))
 		return CEP_STAY;
 	/* IPoIB goes on using a QP whose RTU never came, so its peer must not be told to stop. */
-	if (!conn->ib_cm || conn->state != CEP_STATE_REP_SENT)
-		cep_send_farewell(conn, step, CEP_REJ_TIMEOUT);
+	if (!cep_obeys(conn, SHARED_QPS) || conn->state != CEP_STATE_REP_SENT)
+		cep_notify_peer(conn, step, CEP_REJ_TIMEOUT);
 	return cep_report(step, CEP_EVENT_FAILED, -ETIMEDOUT);
 }

@@ -30,7 +30,7 @@ static int check_conn_param(const struct cep_conn *conn, const struct cep_conn_p
 	     param->ece.vendor_id) > CEP_QPN_MAX)
 		return -EINVAL;
 	/* QP0 and QP1 are the management QPs. */
-	if (param->qpn < 2 && !conn->ib_cm)
+	if (param->qpn < 2 && !cep_obeys(conn, UNCHECKED))
 		return -EINVAL;
 	if ((param->timeout_us | param->remote_response_us | param->local_response_us |
 	     param->ack_timeout_us) >= CEP_TIME_MAX_US)
@@ -49,7 +49,7 @@ static void limit_depths(struct cep_conn *conn, const struct cep_adapter *adapte
 	struct cep_terms *terms = &conn->terms;
 	bool reads = terms->transport != CEP_TRANSPORT_UC;
 
-	if (conn->ib_cm)
+	if (cep_obeys(conn, UNCHECKED))
 		return;
 	terms->responder_resources = min_t(u8, terms->responder_resources,
 					   reads ? adapter->max_responder_resources : 0);
@@ -79,7 +79,7 @@ static void offer_qp(struct cep_conn *conn, const struct cep_conn_param *param)
 	terms->hard_timeout = param->flags & CEP_CONN_HARD_TIMEOUT;
 	terms->srq = param->flags & CEP_CONN_SRQ;
 	terms->flow_control = !(param->flags & CEP_CONN_NO_FLOW_CONTROL) &&
-			      (terms->transport != CEP_TRANSPORT_UC || conn->ib_cm);
+			      (terms->transport != CEP_TRANSPORT_UC || cep_obeys(conn, UNCHECKED));
 }
 
 /* And what each learns of the other from them. */
@@ -103,15 +103,15 @@ static void offer_times(struct cep_conn *conn, const struct cep_step *step)
 	u32 tries = terms->cm_retries + 1;
 	u64 each = param->remote_response_us;
 
-	terms->patience_us = param->timeout_us ?: step->policy->connect_timeout_us;
-	terms->remote_time = cep_us_to_code(each ?: div_u64(terms->patience_us, tries));
+	terms->timeout_us = param->timeout_us ?: step->policy->connect_timeout_us;
+	terms->remote_time = cep_us_to_code(each ?: div_u64(terms->timeout_us, tries));
 	if (each && !param->timeout_us)
-		terms->patience_us = tries * (cep_code_to_us(terms->remote_time) +
+		terms->timeout_us = tries * (cep_code_to_us(terms->remote_time) +
 					      2 * cep_code_to_us(conn->path.packet_life));
 	/* Linux rounds each try up to its timer's tick. */
-	if (conn->ib_cm)
-		terms->patience_us = max_t(u64, terms->patience_us,
-					   (u64)tries * step->policy->resend_min_us);
+	if (cep_obeys(conn, LINUX_TIMEOUTS))
+		terms->timeout_us = max_t(u64, terms->timeout_us,
+					  (u64)tries * step->policy->resend_min_us);
 	terms->local_time = param->local_response_us ?
 		cep_us_to_code(param->local_response_us) :
 		max(terms->remote_time, cep_us_to_code(conn->turnaround_us));
@@ -172,7 +172,7 @@ static void adopt_alternate(struct cep_conn *conn, const struct cep_step *step)
 	if (!cep_route_present(&step->msg->alternate))
 		return;
 
-	if (!conn->ib_cm && !cep_takes_alternates(conn, step->adapter)) {
+	if (!cep_obeys(conn, UNCHECKED) && !cep_takes_alternates(conn, step->adapter)) {
 		conn->terms.failover = CEP_FAILOVER_UNSUPPORTED;
 	} else if (!step->alternate) {
 		conn->terms.failover = CEP_FAILOVER_REFUSED;
@@ -189,6 +189,7 @@ void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 	struct cep_terms *terms = &conn->terms;
 	const struct cep_msg *msg = step->msg;
 	u64 each = max_t(u64, cep_code_to_us(msg->sender_time), policy->resend_min_us);
+	u8 most_retries = cep_obeys(conn, UNCHECKED) ? CEP_QP_RETRIES_MAX : DEFAULT_RETRY_COUNT;
 	u8 own_ack_timeout = conn->path.ack_timeout;
 
 	if (conn->state == CEP_STATE_IDLE) {
@@ -197,8 +198,7 @@ void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 			.local_eecn = msg->receiver_eecn,
 			.responder_resources = msg->initiator_depth,
 			.initiator_depth = msg->responder_resources,
-			.retry_count = min_t(u8, msg->retry_count,
-					     conn->ib_cm ? CEP_QP_RETRIES_MAX : DEFAULT_RETRY_COUNT),
+			.retry_count = min(msg->retry_count, most_retries),
 		};
 	} else {
 		terms->responder_resources = min(terms->responder_resources, msg->initiator_depth);
@@ -210,9 +210,9 @@ void cep_adopt_request(struct cep_conn *conn, const struct cep_step *step)
 	terms->cm_retries = msg->cm_retries;
 	terms->local_time = msg->receiver_time;
 	terms->remote_time = msg->sender_time;
-	terms->patience_us = each * (msg->cm_retries + 1);
-	if (!conn->ib_cm)
-		terms->patience_us = min_t(u64, terms->patience_us, policy->peer_wait_max_us);
+	terms->timeout_us = each * (msg->cm_retries + 1);
+	if (!cep_obeys(conn, LINUX_TIMEOUTS))
+		terms->timeout_us = min_t(u64, terms->timeout_us, policy->peer_wait_max_us);
 	terms->mtu = msg->mtu;
 	adopt_qp(terms, msg);
 	limit_depths(conn, step->adapter);
@@ -235,7 +235,7 @@ static bool fits_request(const struct cep_terms *terms, const struct cep_conn_pa
 	       (!param->transport || param->transport == terms->transport);
 }
 
-/* A REQ proposes these for both sides, but each concerns only its own. */
+/* A REQ names these for both sides, but each concerns only its own. */
 static void override_request(struct cep_conn *conn, const struct cep_conn_param *param)
 {
 	struct cep_terms *terms = &conn->terms;
@@ -245,9 +245,9 @@ static void override_request(struct cep_conn *conn, const struct cep_conn_param 
 	terms->cm_retries = min_t(u8, terms->cm_retries,
 				  chosen(param->cm_retries, param->zero & CEP_ZERO_CM_RETRIES,
 					 terms->cm_retries));
-	terms->patience_us = param->timeout_us ?:
+	terms->timeout_us = param->timeout_us ?:
 			     param->remote_response_us * (terms->cm_retries + 1) ?:
-			     terms->patience_us;
+			     terms->timeout_us;
 	if (param->ack_timeout_us) {
 		terms->fixed_ack_timeout = true;
 		conn->path.ack_timeout = cep_us_to_code(param->ack_timeout_us);
@@ -266,7 +266,7 @@ int cep_offer_reply(struct cep_conn *conn, const struct cep_step *step)
 	if (param->flags & CEP_CONN_PEER_TO_PEER ||
 	    (terms->peer_to_peer && param->qpn != terms->local_qpn))
 		return -EINVAL;
-	if (!conn->ib_cm && !fits_request(terms, param))
+	if (!cep_obeys(conn, UNCHECKED) && !fits_request(terms, param))
 		return -ERANGE;
 
 	offer_qp(conn, param);
@@ -285,9 +285,9 @@ void cep_adopt_reply(struct cep_conn *conn, const struct cep_step *step)
 	adopt_qp(terms, msg);
 	if (terms->transport == CEP_TRANSPORT_XRC)
 		terms->remote_qpn = msg->eecn;
-	if (conn->ib_cm || msg->initiator_depth < terms->responder_resources)
+	if (cep_obeys(conn, UNCHECKED) || msg->initiator_depth < terms->responder_resources)
 		terms->responder_resources = msg->initiator_depth;
-	if (conn->ib_cm || msg->responder_resources < terms->initiator_depth)
+	if (cep_obeys(conn, UNCHECKED) || msg->responder_resources < terms->initiator_depth)
 		terms->initiator_depth = msg->responder_resources;
 	terms->remote_ack_delay = msg->ack_delay;
 	set_ack_timeouts(conn, msg->ack_delay);
@@ -306,7 +306,8 @@ bool cep_lower_mtu(struct cep_conn *conn, const struct cep_msg *reject)
 	struct cep_terms *terms = &conn->terms;
 	bool usable = named >= CEP_MTU_MIN && named < terms->mtu;
 
-	if (terms->fixed_mtu || terms->mtu <= CEP_MTU_MIN || (conn->ib_cm && !usable))
+	if (terms->fixed_mtu || terms->mtu <= CEP_MTU_MIN ||
+	    (cep_obeys(conn, UNCHECKED) && !usable))
 		return false;
 	terms->mtu = usable ? named : terms->mtu - 1;
 	return true;
@@ -323,7 +324,7 @@ int cep_offer_query(struct cep_conn *conn, const struct cep_step *step)
 		return -EINVAL;
 
 	conn->terms = (struct cep_terms){
-		.patience_us = param->timeout_us ?: step->policy->sidr_timeout_us,
+		.timeout_us = param->timeout_us ?: step->policy->sidr_timeout_us,
 		.cm_retries = chosen(param->cm_retries, param->zero, step->policy->cm_retries),
 		.mtu = conn->path_mtu,
 	};

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Service ID resolution: one question, one answer. */
+/* Service ID resolution: one SIDR_REQ, one SIDR_REP (IBTA tables 119 and 120). */
 #include <linux/errno.h>
 
 #include "actions.h"
 #include "negotiate.h"
 #include "wait.h"
 
-int cep_do_query(struct cep_conn *conn, struct cep_step *step)
+int cep_do_queue_sidr_req(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_offer_query(conn, step);
 
@@ -16,14 +16,14 @@ int cep_do_query(struct cep_conn *conn, struct cep_step *step)
 	return CEP_NEXT;
 }
 
-int cep_do_take_query(struct cep_conn *conn, struct cep_step *step)
+int cep_do_sidr_req_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_adopt_query(conn, step);
-	cep_wait_think(conn, step);
+	cep_await_consumer(conn, step);
 	return cep_report(step, CEP_EVENT_SIDR_REQUEST, 0);
 }
 
-int cep_do_respond(struct cep_conn *conn, struct cep_step *step)
+int cep_do_send_sidr_rep(struct cep_conn *conn, struct cep_step *step)
 {
 	int err = cep_check_answer(step->arg.answer, CEP_MSG_SIDR_REP);
 
@@ -34,7 +34,7 @@ int cep_do_respond(struct cep_conn *conn, struct cep_step *step)
 	return cep_report(step, CEP_EVENT_CLOSED, 0);
 }
 
-int cep_do_take_response(struct cep_conn *conn, struct cep_step *step)
+int cep_do_sidr_rep_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_wait_answered(conn, step);
 	conn->terms.remote_qpn = step->msg->qpn;

@@ -8,10 +8,10 @@
 static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
 {
 	conn->terms.withdrawn = conn->state == CEP_STATE_REP_SENT && state == CEP_STATE_TIMEWAIT &&
-				!(conn->ib_cm && step->input == CEP_IN_TIMER);
+				!(cep_obeys(conn, SHARED_QPS) && step->input == CEP_IN_TIMER);
 	conn->state = state;
 	if (state == CEP_STATE_TIMEWAIT) {
-		cep_wait_linger(conn, step);
+		cep_enter_timewait(conn, step);
 	} else if (!cep_allows(conn, CEP_IN_TIMER)) {
 		conn->wait.timer = 0;
 		conn->wait.queued = false;
@@ -30,7 +30,7 @@ int cep_step(struct cep_conn *conn, struct cep_step *step)
 {
 	const struct cep_cell *cell = &cep_table[conn->state][step->input];
 	bool call = step->input >= CEP_IN_RESOLVE;
-	int verdict;
+	int outcome;
 
 	if (!cell->action) {
 		step->out.dropped = step->input <= CEP_IN_CROSSED_REQ;
@@ -40,58 +40,21 @@ int cep_step(struct cep_conn *conn, struct cep_step *step)
 	if (step->input == CEP_IN_TIMER && (!conn->wait.timer || step->now < conn->wait.timer))
 		return 0;
 
-	verdict = cell->action(conn, step);
-	if (verdict < 0)
-		return verdict;
-	if (verdict != CEP_STAY)
-		enter(conn, step, verdict == CEP_NEXT ? cell->next : cell->otherwise);
-	if (conn->ib_cm && call && step->input != CEP_IN_ESTABLISH)
+	outcome = cell->action(conn, step);
+	if (outcome < 0)
+		return outcome;
+	if (outcome != CEP_STAY)
+		enter(conn, step, outcome == CEP_NEXT ? cell->next : cell->otherwise);
+	if (cep_obeys(conn, FEW_EVENTS) && call && step->input != CEP_IN_ESTABLISH)
 		step->out.event = CEP_EVENT_NONE;
 	return 0;
-}
-
-enum cep_message cep_question(enum cep_state state)
-{
-	static const u8 questions[CEP_STATES] = {
-		[CEP_STATE_REQ_SENT]		= CEP_MSG_REQ,
-		[CEP_STATE_REP_SENT]		= CEP_MSG_REP,
-		[CEP_STATE_LAP_SENT]		= CEP_MSG_LAP,
-		[CEP_STATE_DREQ_SENT]		= CEP_MSG_DREQ,
-		[CEP_STATE_SIDR_REQ_SENT]	= CEP_MSG_SIDR_REQ,
-	};
-
-	return questions[state];
-}
-
-/* Such a REJ has no receiver ID, which mlx4 may map to an unrelated connection's. */
-static bool withdraws_request(const struct cep_msg *reject)
-{
-	return reject->reason == CEP_REJ_TIMEOUT && reject->about != CEP_ABOUT_REQ;
-}
-
-bool cep_concerns(const struct cep_conn *conn, const struct cep_msg *msg)
-{
-	const struct cep_terms *terms = &conn->terms;
-	bool rd = terms->transport == CEP_TRANSPORT_RD;
-
-	if (msg->kind == CEP_MSG_SIDR_REQ || msg->kind == CEP_MSG_SIDR_REP)
-		return cep_is_in(conn, CEP_SET(SIDR_REQ_SENT) | CEP_SET(SIDR_REQ_RCVD));
-	/* Even after an MRA: the peer may have discarded that request and taken a repeat. */
-	if (conn->state == CEP_STATE_REQ_SENT)
-		return msg->kind == CEP_MSG_REP || msg->kind == CEP_MSG_MRA ||
-		       (msg->kind == CEP_MSG_REJ && !withdraws_request(msg));
-	if (!cep_is_in(conn, CEP_KNOWS_PEER | CEP_SET(TIMEWAIT)) || msg->sender_id != terms->remote_id)
-		return false;
-	if (msg->kind == CEP_MSG_DREQ || msg->kind == CEP_MSG_LAP)
-		return msg->qpn == (rd ? terms->local_eecn : terms->local_qpn);
-	return true;
 }
 
 bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind)
 {
 	switch (kind) {
 	case CEP_MSG_MRA:
-		return cep_is_in(conn, CEP_THINKING);
+		return cep_is_in(conn, CEP_AWAITING_CONSUMER);
 	case CEP_MSG_RTU:
 		return cep_is_in(conn, CEP_CONNECTED);
 	case CEP_MSG_DREP:
@@ -99,6 +62,6 @@ bool cep_may_resend(const struct cep_conn *conn, enum cep_message kind)
 	case CEP_MSG_APR:
 		return cep_is_in(conn, CEP_SET(ESTABLISHED)) && conn->has_alternate;
 	default:
-		return kind == cep_question(conn->state);
+		return kind == cep_outstanding(conn->state);
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Time codes, the resend schedule, and what is learnt about a destination. Times are in us. */
+/* Time codes, the operator's policy, and the state of a wait. Times are in us. */
 #ifndef CEP_TIMING_H
 #define CEP_TIMING_H
 
@@ -8,7 +8,6 @@
 #define CEP_TIME_CODE_MAX	31
 #define CEP_TIME_MAX_US		(1ULL << 40)	/* 12 days: sums of a few cannot overflow */
 #define CEP_EARLY_RESENDS	3
-#define CEP_WINDOW_MIN		4
 
 /* What the operator may tune. */
 struct cep_policy {
@@ -17,7 +16,7 @@ struct cep_policy {
 	u32 sidr_timeout_us;
 	u32 turnaround_min_us;
 	u32 turnaround_max_us;
-	u32 request_expiry_us;	/* a consumer that thinks longer loses the request */
+	u32 request_expiry_us;	/* a consumer that takes longer loses the request */
 	u32 peer_wait_max_us;	/* cap on any wait whose length the peer chooses */
 	u32 timewait_max_us;
 	u32 resend_min_us;
@@ -39,17 +38,6 @@ struct cep_policy {
 	.early_resend		= true,			\
 }
 
-/* One destination's round trip and window. All zero means that nothing is known. */
-struct cep_estimate {
-	u64 last_answer;	/* when an answer last came */
-	u64 newest_answered;	/* when the newest answered message was sent */
-	u64 last_loss;
-	u32 round_trip;
-	u32 variation;
-	u32 window_cut;		/* how far the window is below the policy's */
-	u8 backoff;
-};
-
 /* A wait for the peer's answer, or for the consumer's. */
 struct cep_wait {
 	u64 started;
@@ -58,7 +46,7 @@ struct cep_wait {
 	u64 deadline;
 	u64 timer;		/* when to raise CEP_IN_TIMER; zero for never */
 	u8 tries;
-	bool queued;		/* the first send awaits CEP_IN_TURN */
+	bool queued;		/* the first send awaits CEP_IN_SEND_GRANT */
 	bool in_window;		/* it has left, and counts against the window */
 	bool delayed;		/* an MRA was received, sent or armed */
 	bool heard;		/* the peer has shown that it is there */
@@ -76,11 +64,5 @@ static inline u64 cep_code_to_us(u8 code)
 u8 cep_us_to_code(u64 us);
 u8 cep_ack_timeout(u8 packet_life, u8 ack_delay);
 u32 cep_turnaround_average(u32 average, u64 sample, const struct cep_policy *policy);
-
-u32 cep_resend_timeout(const struct cep_estimate *estimate, const struct cep_policy *policy);
-u32 cep_window_size(const struct cep_estimate *estimate, const struct cep_policy *policy);
-void cep_estimate_answer(struct cep_estimate *estimate, u64 sent, bool unambiguous, u64 now);
-void cep_estimate_loss(struct cep_estimate *estimate, const struct cep_policy *policy,
-		       u64 sent, u64 now);
 
 #endif

@@ -24,7 +24,7 @@ static bool is_early(const struct cep_conn *conn, const struct cep_step *step, u
 	       tries <= min_t(u8, CEP_EARLY_RESENDS, conn->terms.cm_retries / 2);
 }
 
-/* Makes the next message of this wait take its turn in the destination's window. */
+/* Makes the next message wait for a send grant from the destination's window. */
 void cep_wait_requeue(struct cep_conn *conn, struct cep_step *step)
 {
 	struct cep_wait *wait = &conn->wait;
@@ -37,25 +37,25 @@ void cep_wait_requeue(struct cep_conn *conn, struct cep_step *step)
 		.queued = true,
 	};
 	/* Linux's CM has no window, so ours may delay its users' messages but not withhold them. */
-	if (conn->ib_cm && !step->orphan)
+	if (cep_obeys(conn, LINUX_TIMEOUTS) && !step->orphan)
 		wait->resend_at = step->now + half - jitter(conn, half);
 	wait->timer = wait->resend_at;
 }
 
-/* Starts a wait whose first message must take its turn. */
+/* Starts a wait whose first message needs a send grant. */
 void cep_wait_queue(struct cep_conn *conn, struct cep_step *step)
 {
-	if (step->orphan && conn->ib_cm)
-		conn->terms.patience_us = min_t(u64, conn->terms.patience_us,
-						step->policy->peer_wait_max_us);
-	begin(conn, step->now, conn->terms.patience_us);
+	if (step->orphan && cep_obeys(conn, LINUX_TIMEOUTS))
+		conn->terms.timeout_us = min_t(u64, conn->terms.timeout_us,
+					       step->policy->peer_wait_max_us);
+	begin(conn, step->now, conn->terms.timeout_us);
 	cep_wait_requeue(conn, step);
 }
 
 /* Starts a wait whose first message leaves at once. */
-void cep_wait_ask(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
+void cep_wait_start(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
 {
-	begin(conn, step->now, conn->terms.patience_us);
+	begin(conn, step->now, conn->terms.timeout_us);
 	cep_wait_send(conn, step, kind);
 }
 
@@ -64,7 +64,7 @@ static u64 even_interval(const struct cep_conn *conn, u64 now, u32 sends_left)
 {
 	const struct cep_wait *wait = &conn->wait;
 	/* An MRA that has only moved the deadline must not slow the resends. */
-	u64 span = wait->slowed ? wait->deadline - wait->started : conn->terms.patience_us;
+	u64 span = wait->slowed ? wait->deadline - wait->started : conn->terms.timeout_us;
 	u64 share = div_u64(span, conn->terms.cm_retries + 1);
 	u64 left = max(wait->started + span, now) - now;
 
@@ -76,7 +76,7 @@ static u64 even_interval(const struct cep_conn *conn, u64 now, u32 sends_left)
 /* Spends a try and plans the next. */
 void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
 {
-	u64 timeout = cep_resend_timeout(step->estimate, step->policy);
+	u64 timeout = cep_rto(step->rtt, step->policy);
 	struct cep_wait *wait = &conn->wait;
 	u32 sends_left = conn->terms.cm_retries + 1 - wait->tries;
 	u64 interval = even_interval(conn, step->now, sends_left);
@@ -102,12 +102,12 @@ void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_messag
 /* A peer that still answers older messages, and no newer one, is busy and has lost nothing. */
 static u64 busy_until(const struct cep_wait *wait, const struct cep_step *step)
 {
-	const struct cep_estimate *estimate = step->estimate;
+	const struct cep_rtt *rtt = step->rtt;
 
-	if (wait->tries != 1 || estimate->last_answer <= wait->last_sent ||
-	    estimate->newest_answered > wait->last_sent)
+	if (wait->tries != 1 || rtt->last_answer <= wait->last_sent ||
+	    rtt->newest_answered > wait->last_sent)
 		return 0;
-	return estimate->last_answer + cep_resend_timeout(estimate, step->policy);
+	return rtt->last_answer + cep_rto(rtt, step->policy);
 }
 
 /*
@@ -116,11 +116,11 @@ static u64 busy_until(const struct cep_wait *wait, const struct cep_step *step)
  */
 static void keep_last_try(struct cep_conn *conn)
 {
-	u64 share = div_u64(conn->terms.patience_us, conn->terms.cm_retries + 1);
+	u64 share = div_u64(conn->terms.timeout_us, conn->terms.cm_retries + 1);
 	struct cep_wait *wait = &conn->wait;
 
 	if (conn->state != CEP_STATE_REQ_SENT && wait->tries == conn->terms.cm_retries &&
-	    wait->deadline > wait->started + conn->terms.patience_us)
+	    wait->deadline > wait->started + conn->terms.timeout_us)
 		wait->resend_at = max(wait->resend_at, wait->deadline - share);
 }
 
@@ -131,13 +131,13 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 	u64 busy = busy_until(wait, step);
 
 	if (step->now >= wait->deadline) {
-		step->out.unanswered = cep_question(conn->state);
+		step->out.unanswered = cep_outstanding(conn->state);
 		step->out.event_flags = wait->delayed ? CEP_EVENT_PEER_STALLED : 0;
 		return true;
 	}
 	if (busy > step->now) {
 		/* Half the time is kept for resends, however busy the peer. */
-		busy = min(busy, wait->started + conn->terms.patience_us / 2);
+		busy = min(busy, wait->started + conn->terms.timeout_us / 2);
 		if (busy > step->now) {
 			wait->timer = busy;
 			return false;
@@ -146,7 +146,7 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 	if (wait->tries == 1 && !wait->heard && !wait->overdue) {
 		wait->overdue = true;
 		step->out.lost = true;
-		step->out.asked_at = wait->last_sent;
+		step->out.sent_at = wait->last_sent;
 	}
 	wait->in_window = false;
 	keep_last_try(conn);
@@ -157,7 +157,7 @@ bool cep_wait_expired(struct cep_conn *conn, struct cep_step *step)
 		wait->timer = min(wait->resend_at, wait->deadline);
 	} else {
 		wait->queued = false;
-		cep_wait_send(conn, step, cep_question(conn->state));
+		cep_wait_send(conn, step, cep_outstanding(conn->state));
 	}
 	return false;
 }
@@ -168,7 +168,7 @@ void cep_wait_answered(struct cep_conn *conn, struct cep_step *step)
 
 	step->out.answered = wait->tries > 0;
 	step->out.unambiguous = wait->tries == 1 && !wait->heard;
-	step->out.asked_at = wait->last_sent;
+	step->out.sent_at = wait->last_sent;
 	wait->in_window = false;
 	wait->heard = true;
 }
@@ -195,7 +195,7 @@ void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 {
 	u64 asked = cep_code_to_us(step->msg->sender_time) + cep_code_to_us(conn->path.packet_life);
 	struct cep_wait *wait = &conn->wait;
-	u64 cap = wait->started + conn->terms.patience_us + step->policy->peer_wait_max_us;
+	u64 cap = wait->started + conn->terms.timeout_us + step->policy->peer_wait_max_us;
 
 	step->out.repeat = wait->delayed;
 	step->out.not_lost = wait->tries == 2 && !wait->delayed;
@@ -203,19 +203,19 @@ void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 	/* An MRA may have been held back, so it times no round trip. */
 	wait->heard = true;
 	cep_wait_answered(conn, step);
-	if (conn->ib_cm)
+	if (cep_obeys(conn, LINUX_TIMEOUTS))
 		extend_as_linux(conn, step, asked);
 	else if (!conn->terms.hard_timeout)
 		wait->deadline = max(wait->deadline, min(step->now + asked, cap));
 }
 
 /* Starts the wait for the consumer's answer to a message. */
-void cep_wait_think(struct cep_conn *conn, struct cep_step *step)
+void cep_await_consumer(struct cep_conn *conn, struct cep_step *step)
 {
 	const struct cep_policy *policy = step->policy;
 	u64 allowed = cep_code_to_us(conn->terms.local_time);
 
-	if (conn->ib_cm) {
+	if (cep_obeys(conn, EXPLICIT_MRA)) {
 		/* No timer: this only drops a request that its sender has given up on unseen. */
 		begin(conn, step->now, max_t(u64, policy->request_expiry_us,
 					     allowed * (conn->terms.cm_retries + 1)));
@@ -226,13 +226,13 @@ void cep_wait_think(struct cep_conn *conn, struct cep_step *step)
 	if (step->msg->kind == CEP_MSG_SIDR_REQ)
 		return;
 	if (conn->turnaround_us > allowed)
-		cep_wait_plead(conn, step);
+		cep_send_mra(conn, step);
 	else
 		conn->wait.timer = min(conn->wait.timer, step->now + allowed - allowed / 4);
 }
 
 /* Sends an MRA, and plans the next for just before this one runs out. */
-void cep_wait_plead(struct cep_conn *conn, struct cep_step *step)
+void cep_send_mra(struct cep_conn *conn, struct cep_step *step)
 {
 	const struct cep_policy *policy = step->policy;
 	struct cep_wait *wait = &conn->wait;
@@ -240,7 +240,7 @@ void cep_wait_plead(struct cep_conn *conn, struct cep_step *step)
 
 	step->out.send = CEP_MSG_MRA;
 	step->out.resend = wait->delayed;
-	if (conn->ib_cm)
+	if (cep_obeys(conn, EXPLICIT_MRA))
 		return;
 
 	if (!time)
@@ -254,14 +254,14 @@ void cep_wait_plead(struct cep_conn *conn, struct cep_step *step)
 	wait->delayed = true;
 }
 
-void cep_wait_thought(struct cep_conn *conn, struct cep_step *step)
+void cep_consumer_answered(struct cep_conn *conn, struct cep_step *step)
 {
 	step->out.took_us = step->now - conn->wait.started;
 	conn->terms.delay = 0;
 }
 
-/* Timewait: long enough for the QPs' last packets to leave the fabric. */
-void cep_wait_linger(struct cep_conn *conn, struct cep_step *step)
+/* Timewait: long enough for the QPs' last packets to leave the fabric (IBTA 12.9.8.4). */
+void cep_enter_timewait(struct cep_conn *conn, struct cep_step *step)
 {
 	u8 tries = conn->wait.tries;
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from rig import RigError, build, host, kernels
 
 from .check import check
+from .layers import check_layers
 
 Job = Callable[[], str]
 
@@ -81,6 +82,8 @@ def jobs(files: list[str]) -> Iterator[Job]:
     yield from (partial(clang_tidy, name, units[name]) for name in c_files
                 if name in units and not name.startswith("kernel/"))
     if c_files:
+        yield from (partial(check_layers, host.CHECKOUT / name)
+                    for name in chosen_files(["*/LAYERS"]))
         script = kernels.source() / "scripts/checkpatch.pl"
         yield from (partial(checkpatch, script, name) for name in c_files)
     if python:

@@ -44,7 +44,7 @@ int bench_try(struct bench *b, enum cep_input input)
 {
 	struct cep_step step = {
 		.input = input, .now = b->now, .random = 0xff123456, .policy = &b->policy,
-		.adapter = &b->adapter, .estimate = &b->estimate, .path = &b->path,
+		.adapter = &b->adapter, .rtt = &b->rtt, .path = &b->path,
 		.alternate = b->alternate.slid ? &b->alternate : NULL, .arg.value = b->value,
 		.orphan = b->orphan,
 	};
@@ -80,7 +80,7 @@ void bench_fire_timer(struct bench *b)
 	bench_do(b, CEP_IN_TIMER);
 }
 
-#define DIAL	CEP_IN_CONNECT, CEP_IN_TURN
+#define DIAL	CEP_IN_CONNECT, CEP_IN_SEND_GRANT
 #define ACTIVE	DIAL, CEP_IN_REP, CEP_IN_CONFIRM
 #define PASSIVE	CEP_IN_REQ, CEP_IN_ACCEPT, CEP_IN_RTU
 
@@ -98,11 +98,11 @@ void bench_reach(struct bench *b, int situation)
 		[CEP_STATE_ESTABLISHED]		= { ACTIVE },
 		[CEP_STATE_LAP_SENT]		= { ACTIVE, CEP_IN_ALTERNATE },
 		[CEP_STATE_LAP_RCVD]		= { PASSIVE, CEP_IN_LAP },
-		[CEP_STATE_DREQ_SENT]		= { ACTIVE, CEP_IN_DISCONNECT, CEP_IN_TURN },
+		[CEP_STATE_DREQ_SENT]		= { ACTIVE, CEP_IN_DISCONNECT, CEP_IN_SEND_GRANT },
 		[CEP_STATE_DREQ_RCVD]		= { PASSIVE, CEP_IN_DREQ },
 		[CEP_STATE_PEER_GONE]		= { ACTIVE, CEP_IN_REJ },
 		[CEP_STATE_TIMEWAIT]		= { ACTIVE, CEP_IN_DREQ, CEP_IN_DISCONNECT_ANSWER },
-		[CEP_STATE_SIDR_REQ_SENT]	= { CEP_IN_SIDR_QUERY, CEP_IN_TURN },
+		[CEP_STATE_SIDR_REQ_SENT]	= { CEP_IN_SIDR_QUERY, CEP_IN_SEND_GRANT },
 		[CEP_STATE_SIDR_REQ_RCVD]	= { CEP_IN_SIDR_REQ },
 		[ESTABLISHED_PASSIVE]		= { PASSIVE },
 		[REQ_QUEUED]			= { CEP_IN_CONNECT },

@@ -6,7 +6,8 @@
 #include <kunit/test.h>
 #include <linux/time64.h>
 
-#include "protocol/conn.h"
+#include "protocol/compose.h"
+#include "protocol/match.h"
 
 #define LOCAL_ID	0x1000
 #define LOCAL_QPN	0x20
@@ -30,7 +31,7 @@ struct bench {
 	struct cep_conn conn;
 	struct cep_policy policy;
 	struct cep_adapter adapter;
-	struct cep_estimate estimate;
+	struct cep_rtt rtt;
 	struct cep_route path;
 	struct cep_route alternate;
 

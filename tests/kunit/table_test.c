@@ -103,7 +103,7 @@ static const struct outcome {
 	{ CEP_IN_TIMER, IN(SIDR_REQ_RCVD), CLOSE(-ECONNABORTED), SEND(SIDR_REP),
 					.reason = CEP_SIDR_REJECTED },
 
-	{ CEP_IN_TURN, BIT(REQ_QUEUED),	SEND(REQ) },
+	{ CEP_IN_SEND_GRANT, BIT(REQ_QUEUED), SEND(REQ) },
 	{ CEP_IN_STALE, CONNECTED,	TO(DREQ_SENT) },
 	{ CEP_IN_PATH, IN(RESOLVING),	TO(RESOLVED), EVENT(RESOLVED, 0) },
 
@@ -369,7 +369,7 @@ static void ib_cm_delays_only_when_told(struct kunit *test)
 {
 	struct bench *b = test->priv;
 
-	b->conn.ib_cm = true;
+	b->conn.rules = CEP_RULES_IB_CM;
 	bench_reach(b, CEP_STATE_REQ_RCVD);
 	EXPECT(b->conn.wait.timer, 0);
 	bench_do(b, CEP_IN_REQ);
@@ -389,7 +389,7 @@ static void ib_cm_xrc_target_leaves_quietly(struct kunit *test)
 {
 	struct bench *b = test->priv;
 
-	b->conn.ib_cm = true;
+	b->conn.rules = CEP_RULES_IB_CM;
 	b->msg.transport = CEP_TRANSPORT_XRC;
 	bench_reach(b, ESTABLISHED_PASSIVE);
 	bench_do(b, CEP_IN_DESTROY);
@@ -403,11 +403,11 @@ static void messages_must_name_both_ends(struct kunit *test)
 
 	bench_reach(b, CEP_STATE_ESTABLISHED);
 	b->msg.kind = CEP_MSG_DREQ;
-	EXPECT(cep_concerns(&b->conn, &b->msg), false);
+	EXPECT(cep_matches(&b->conn, &b->msg), false);
 	b->msg.qpn = LOCAL_QPN;
-	EXPECT(cep_concerns(&b->conn, &b->msg), true);
+	EXPECT(cep_matches(&b->conn, &b->msg), true);
 	b->msg.sender_id++;
-	EXPECT(cep_concerns(&b->conn, &b->msg), false);
+	EXPECT(cep_matches(&b->conn, &b->msg), false);
 }
 
 static void keys_are_held_by_state(struct kunit *test)

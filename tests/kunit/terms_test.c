@@ -136,12 +136,12 @@ static void mtu_steps_down_after_reject(struct kunit *test)
 	b->msg = *reject;
 	bench_do(b, CEP_IN_REJ);
 	EXPECT(b->out.new_id, true);
-	bench_do(b, CEP_IN_TURN);
+	bench_do(b, CEP_IN_SEND_GRANT);
 	EXPECT(b->sent.mtu, 2);
 
 	b->msg.info_len = 0;
 	bench_do(b, CEP_IN_REJ);
-	bench_do(b, CEP_IN_TURN);
+	bench_do(b, CEP_IN_SEND_GRANT);
 	EXPECT(b->sent.mtu, 1);
 	bench_do(b, CEP_IN_REJ);
 	EXPECT(b->out.event, CEP_EVENT_REJECTED);

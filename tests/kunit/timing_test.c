@@ -81,7 +81,7 @@ static void three_resends_come_early(struct kunit *test)
 	u64 sent_at[16];
 	int i;
 
-	cep_estimate_answer(&b->estimate, 0, true, 20 * MS);
+	cep_rtt_answer(&b->rtt, 0, true, 20 * MS);
 	bench_reach(b, CEP_STATE_REQ_SENT);
 	EXPECT(run_out(b, sent_at), 16);
 	for (i = 0; i < 3; i++)
@@ -128,7 +128,7 @@ static void mra_extends_once_and_slows_no_resend(struct kunit *test)
 
 static void start_as_rdma_cm(struct bench *b)
 {
-	b->conn.ib_cm = true;
+	b->conn.rules = CEP_RULES_IB_CM;
 	b->param.remote_response_us = cep_code_to_us(20);
 	b->msg.sender_time = 24;
 	bench_reach(b, CEP_STATE_REQ_SENT);
@@ -184,7 +184,7 @@ static void window_withholds_nothing_from_ib_cm(struct kunit *test)
 	struct bench *b = test->priv;
 	u64 start = b->now;
 
-	b->conn.ib_cm = true;
+	b->conn.rules = CEP_RULES_IB_CM;
 	bench_reach(b, REQ_QUEUED);
 	bench_fire_timer(b);
 	EXPECT(b->out.send, CEP_MSG_REQ);
@@ -196,7 +196,7 @@ static void ib_cm_waits_as_long_as_a_request_says(struct kunit *test)
 {
 	struct bench *b = test->priv;
 
-	b->conn.ib_cm = true;
+	b->conn.rules = CEP_RULES_IB_CM;
 	b->msg.sender_time = 26;
 	bench_reach(b, CEP_STATE_REP_SENT);
 	EXPECT(b->conn.wait.deadline - b->now, 8 * cep_code_to_us(26));
@@ -305,7 +305,7 @@ static void first_timeout_frees_the_slot_and_is_one_loss(struct kunit *test)
 	bench_fire_timer(b);
 	EXPECT(b->conn.wait.in_window, false);
 	EXPECT(b->out.lost, true);
-	EXPECT(b->out.asked_at, start);
+	EXPECT(b->out.sent_at, start);
 	while (!b->out.event) {
 		bench_fire_timer(b);
 		EXPECT(b->out.lost, false);
@@ -333,7 +333,7 @@ static void busy_peer_gets_no_early_resend(struct kunit *test)
 	u64 start = b->now;
 
 	bench_reach(b, CEP_STATE_REQ_SENT);
-	cep_estimate_answer(&b->estimate, start - MS, true, start + 90 * MS);
+	cep_rtt_answer(&b->rtt, start - MS, true, start + 90 * MS);
 	bench_fire_timer(b);
 	EXPECT(b->out.send, CEP_MSG_NONE);
 	bench_fire_timer(b);
@@ -347,7 +347,7 @@ static void orphan_queues_for_as_long_as_the_peer_answers(struct kunit *test)
 	bench_reach(b, CEP_STATE_ESTABLISHED);
 	bench_do(b, CEP_IN_DESTROY);
 	b->orphan = true;
-	cep_estimate_answer(&b->estimate, b->now, true, b->now + MS);
+	cep_rtt_answer(&b->rtt, b->now, true, b->now + MS);
 	bench_fire_timer(b);
 	EXPECT(b->conn.state, CEP_STATE_DREQ_SENT);
 	EXPECT(b->out.send, CEP_MSG_NONE);
@@ -362,18 +362,18 @@ static void resend_timeout_follows_the_round_trip(struct kunit *test)
 	struct bench *b = test->priv;
 	int i;
 
-	EXPECT(cep_resend_timeout(&b->estimate, &b->policy), 100 * MS);
-	cep_estimate_answer(&b->estimate, 0, false, 900 * MS);
-	EXPECT(cep_resend_timeout(&b->estimate, &b->policy), 100 * MS);
+	EXPECT(cep_rto(&b->rtt, &b->policy), 100 * MS);
+	cep_rtt_answer(&b->rtt, 0, false, 900 * MS);
+	EXPECT(cep_rto(&b->rtt, &b->policy), 100 * MS);
 	for (i = 0; i < 50; i++)
-		cep_estimate_answer(&b->estimate, 0, true, 30 * MS);
-	EXPECT(cep_resend_timeout(&b->estimate, &b->policy), 60 * MS);
+		cep_rtt_answer(&b->rtt, 0, true, 30 * MS);
+	EXPECT(cep_rto(&b->rtt, &b->policy), 60 * MS);
 	for (i = 0; i < 100; i++)
-		cep_estimate_answer(&b->estimate, 0, true, 50);
-	EXPECT(cep_resend_timeout(&b->estimate, &b->policy), 10 * MS);
+		cep_rtt_answer(&b->rtt, 0, true, 50);
+	EXPECT(cep_rto(&b->rtt, &b->policy), 10 * MS);
 	for (i = 0; i < 50; i++)
-		cep_estimate_loss(&b->estimate, &b->policy, i, i);
-	EXPECT(cep_resend_timeout(&b->estimate, &b->policy), SECONDS);
+		cep_rtt_loss(&b->rtt, &b->policy, i, i);
+	EXPECT(cep_rto(&b->rtt, &b->policy), SECONDS);
 }
 
 static void window_halves_once_a_flight_and_recovers(struct kunit *test)
@@ -381,18 +381,18 @@ static void window_halves_once_a_flight_and_recovers(struct kunit *test)
 	struct bench *b = test->priv;
 	int i;
 
-	EXPECT(cep_window_size(&b->estimate, &b->policy), 64);
-	cep_estimate_loss(&b->estimate, &b->policy, 10, 100);
-	cep_estimate_loss(&b->estimate, &b->policy, 11, 101);
-	EXPECT(cep_window_size(&b->estimate, &b->policy), 32);
+	EXPECT(cep_window_size(&b->rtt, &b->policy), 64);
+	cep_rtt_loss(&b->rtt, &b->policy, 10, 100);
+	cep_rtt_loss(&b->rtt, &b->policy, 11, 101);
+	EXPECT(cep_window_size(&b->rtt, &b->policy), 32);
 	for (i = 200; i < 210; i++)
-		cep_estimate_loss(&b->estimate, &b->policy, i, i);
-	EXPECT(cep_window_size(&b->estimate, &b->policy), 4);
+		cep_rtt_loss(&b->rtt, &b->policy, i, i);
+	EXPECT(cep_window_size(&b->rtt, &b->policy), 4);
 	for (i = 0; i < 100; i++)
-		cep_estimate_answer(&b->estimate, 300, true, 400);
-	EXPECT(cep_window_size(&b->estimate, &b->policy), 64);
+		cep_rtt_answer(&b->rtt, 300, true, 400);
+	EXPECT(cep_window_size(&b->rtt, &b->policy), 64);
 	b->policy.window = 1;
-	EXPECT(cep_window_size(&b->estimate, &b->policy), 1);
+	EXPECT(cep_window_size(&b->rtt, &b->policy), 1);
 }
 
 static struct kunit_case timing_cases[] = {

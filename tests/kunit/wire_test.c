@@ -183,7 +183,7 @@ static void strangers_get_the_right_answer(struct kunit *test)
 		u8 *got = mad_from(test, "");
 
 		KUNIT_ASSERT_TRUE(test, cep_decode(&msg, mad_from(test, rows[i][0])));
-		if (cep_compose_for_stranger(&answer, &msg))
+		if (cep_compose_for_unmatched(&answer, &msg))
 			cep_encode(got, &answer);
 		KUNIT_EXPECT_MEMEQ(test, got, mad_from(test, rows[i][1] ?: ""), CEP_MAD_SIZE);
 	}
@@ -244,7 +244,7 @@ static void ip_header(struct kunit *test)
 }
 
 static struct kunit_case wire_cases[] = {
-	KUNIT_CASE_PARAM(round_trip, samples_gen_params),
+	KUNIT_CASE_PARAM(srtt, samples_gen_params),
 	KUNIT_CASE(timeout_reject_carries_the_guid),
 	KUNIT_CASE(odd_fields_are_tamed),
 	KUNIT_CASE(other_mads_are_refused),

@@ -404,7 +404,7 @@ enum cep_conn_flags {
 	/* The QP takes its receives from a shared receive queue. */
 	CEP_CONN_SRQ			= 1 << 0,
 	CEP_CONN_NO_FLOW_CONTROL	= 1 << 1,
-	/* Connect: the peer dials too, and exactly one connection results. */
+	/* Connect: the peer connects too, and exactly one connection results. */
 	CEP_CONN_PEER_TO_PEER		= 1 << 2,
 	/* No MRA of the peer's extends timeout_us. */
 	CEP_CONN_HARD_TIMEOUT		= 1 << 3,
@@ -428,7 +428,7 @@ enum cep_conn_flags {
  * @remote_response_us: time the peer's CM has for each try; default: a share of
  *	@timeout_us
  * @local_response_us: connect: time this side asks for each of the peer's tries
- * @ack_timeout_us: for this side's QP, and a connect proposes it for the peer's.
+ * @ack_timeout_us: for this side's QP, and a connect offers it for the peer's.
  *	Default: from the path's packet lifetime and the adapters' ack delays; for
  *	an accept, the request's.
  * @mtu: in bytes. Default: the path's, lowered if the peer objects. An accept
@@ -437,7 +437,7 @@ enum cep_conn_flags {
  * @responder_resources: RDMA reads to serve at once; default: all that the
  *	adapter and, for an accept, the request allow
  * @initiator_depth: RDMA reads to issue at once; default as above
- * @retry_count: transport retries of this side's QP, 0 to 7, and a connect proposes
+ * @retry_count: transport retries of this side's QP, 0 to 7, and a connect offers
  *	them for the peer's. Default 6, since soft-RoCE takes 7 as for ever; for an
  *	accept, the request's up to 6.
  * @rnr_retry_count: receiver-not-ready retries of the peer's QP, 0 to 7;
@@ -549,7 +549,7 @@ struct cep_query_param {
  * enum cep_event_type - what happened
  * @CEP_EVENT_NONE: not an event: the result of %CEP_OP_DESCRIBE
  * @CEP_EVENT_RESOLVED: the path is known. Make a QP on its device, then connect.
- * @CEP_EVENT_REQUEST: a peer wants to connect. The CEP is new, unless it dialled
+ * @CEP_EVENT_REQUEST: a peer wants to connect. The CEP is new, unless it connected
  *	peer to peer and has turned passive. Accept, reject or discard.
  * @CEP_EVENT_REPLY: the peer accepted. Ready the QP and confirm, or reject.
  * @CEP_EVENT_ESTABLISHED: both sides can send.
@@ -561,8 +561,8 @@ struct cep_query_param {
  * @CEP_EVENT_CLOSED: always final: timewait has ended (status 0), this side
  *	gave up (-ECANCELED, -ECONNABORTED), a SIDR response has left (0), or the
  *	device is gone (-ENODEV).
- * @CEP_EVENT_ALTERNATE_REQUEST: the peer proposes an alternate path. Respond.
- * @CEP_EVENT_ALTERNATE_REPLY: the outcome of this side's proposal.
+ * @CEP_EVENT_ALTERNATE_REQUEST: the peer offers an alternate path, in a LAP. Respond.
+ * @CEP_EVENT_ALTERNATE_REPLY: the outcome of this side's LAP.
  * @CEP_EVENT_SIDR_REQUEST: a query, on a new CEP. Respond or discard.
  * @CEP_EVENT_SIDR_REPLY: the answer to a query: a QP, or a refusal.
  *
@@ -672,7 +672,7 @@ struct cep_qp_attr {
  * @local: this end, with the device and port to make the QP on
  * @remote: the peer
  * @path: the primary path
- * @alternate: the alternate path, loaded or proposed
+ * @alternate: the alternate path, loaded or offered
  * @qp: for the QP
  * @info: additional information that came with @reason; untrusted
  * @private_data: the peer's bytes; untrusted
@@ -910,9 +910,9 @@ struct cep_port_info {
 enum cep_entry_flags {
 	CEP_ENTRY_KERNEL		= 1 << 0,
 	CEP_ENTRY_IB_CM			= 1 << 1,
-	CEP_ENTRY_ORPHAN		= 1 << 2,	/* destroyed, and still parting */
+	CEP_ENTRY_ORPHAN		= 1 << 2,	/* destroyed, and still disconnecting */
 	CEP_ENTRY_PASSIVE		= 1 << 3,
-	CEP_ENTRY_PACED			= 1 << 4,	/* its message waits for its turn */
+	CEP_ENTRY_PACED			= 1 << 4,	/* its message waits in the window */
 	CEP_ENTRY_DELAYED		= 1 << 5,	/* an MRA was sent or received */
 	CEP_ENTRY_UNSEEN		= 1 << 6,	/* a request that no event has shown yet */
 	CEP_ENTRY_SIDR			= 1 << 7,	/* a listener that takes queries */

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core.h"
+#include "dispatch.h"
+#include "engine.h"
+#include "index.h"
+#include "lookup.h"
+#include "port/client.h"
+#include "rx.h"
+#include "teardown.h"
+
+static const struct cep_port_ops port_ops = {
+	.receive = cep_receive,
+	.hold_entry = cep_hold_entry,
+	.send_entry = cep_send_entry,
+	.remove_device = cep_end_all_on,
+	.shutdown = cep_flush_all_dreqs,
+};
+
+int cep_core_init(void)
+{
+	int err = cep_objects_init();
+
+	if (err)
+		return err;
+	err = cep_index_init();
+	if (err)
+		goto out_objects;
+	err = cep_workqueues_init();
+	if (err)
+		goto out_workqueues;
+	cep_dispatch_init();
+	cep_lookup_init();
+	err = cep_client_init(&port_ops);
+	if (!err)
+		return 0;
+
+	cep_lookup_exit();
+out_workqueues:
+	cep_workqueues_exit();
+	cep_index_exit();
+out_objects:
+	cep_objects_exit();
+	return err;
+}
+
+void cep_core_exit(void)
+{
+	cep_client_exit();
+	cep_lookup_exit();
+	cep_workqueues_exit();
+	cep_index_exit();
+	cep_objects_exit();
+	/* Nothing else waits for rdma_resolve_ip()'s callbacks to return from this module. */
+	synchronize_rcu_tasks();
+}

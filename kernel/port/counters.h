@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Each port's counters. */
+#ifndef CEP_PORT_COUNTERS_H
+#define CEP_PORT_COUNTERS_H
+
+#include "port.h"
+
+#define cep_count(port, counter)	this_cpu_inc((port)->counters->counter)
+#define cep_count_message(port, msg, way) do {						\
+	cep_count(port, way[(msg)->kind]);						\
+	if ((msg)->kind == CEP_MSG_REJ)							\
+		cep_count(port, rejects_##way[cep_counted_reason(msg)]);		\
+} while (0)
+
+static inline unsigned int cep_counted_reason(const struct cep_msg *msg)
+{
+	return msg->reason < CEP_COUNTED_REASONS ? msg->reason : 0;
+}
+
+void cep_count_connect(struct cep_port *port, u64 took_us);
+
+#endif

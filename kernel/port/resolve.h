@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Getting a destination ready, away from the receive path: find the next hop,
+ * make the address handle, then let go whatever was parked meanwhile.
+ */
+#ifndef CEP_PORT_RESOLVE_H
+#define CEP_PORT_RESOLVE_H
+
+#include "rx.h"
+
+void cep_dest_resolve(struct cep_dest *dest);
+bool cep_dest_park(struct cep_dest *dest, struct cep_packet *packet);
+
+#endif
