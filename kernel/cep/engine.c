@@ -11,6 +11,7 @@
 #include "trace.h"
 
 #define SUSPICIOUS_TRIES	(CEP_EARLY_RESENDS + 1)
+#define EXACT_JIFFIES		62	/* the timer wheel's first level */
 
 /* No later message may overtake a retransmission. Returns true if that has never left. */
 static bool cancel_retransmit(struct cep *cep)
@@ -80,6 +81,7 @@ static bool enter_window(struct cep *cep)
 static void set_timer(struct cep *cep, u64 now)
 {
 	u64 when = cep->conn.wait.timer;
+	unsigned long delay;
 
 	if (!when) {
 		if (timer_delete(&cep->tx.timer))
@@ -87,8 +89,11 @@ static void set_timer(struct cep *cep, u64 now)
 		return;
 	}
 	/* Two more, for the rounding and for the part of this jiffy that has passed. */
-	if (!mod_timer(&cep->tx.timer,
-		       jiffies + nsecs_to_jiffies((max(when, now) - now) * NSEC_PER_USEC) + 2))
+	delay = nsecs_to_jiffies((max(when, now) - now) * NSEC_PER_USEC) + 2;
+	/* The wheel fires a long timer up to an eighth late, so set it early, and then again. */
+	if (delay > EXACT_JIFFIES && cep->conn.state != CEP_STATE_TIMEWAIT)
+		delay -= delay / 8;
+	if (!mod_timer(&cep->tx.timer, jiffies + delay))
 		cep_get(cep);
 }
 

@@ -41,7 +41,7 @@ static inline bool cep_is_from(const struct cep *cep, const struct cep_packet *p
 	const struct cep_conn *conn = &cep->conn;
 
 	return cep_packet_is_from(packet, READ_ONCE(cep->addr.dest), &conn->path) ||
-	       (conn->has_alternate &&
+	       ((conn->has_alternate || conn->terms.migrated) &&
 		cep_packet_is_from(packet, READ_ONCE(cep->addr.alternate_dest), &conn->alternate));
 }
 

@@ -190,12 +190,12 @@ int ib_cep_migrated(struct ib_cep *id, struct cep_path *old_path)
 		cep_describe_path(cep, false, &old);
 	err = cep_input(cep, CEP_IN_MIGRATED);
 	if (!err) {
-		binding.dest = xchg(&cep->addr.alternate_dest, NULL);
+		binding.dest = cep->addr.alternate_dest;
 		binding.pkey_index = cep->addr.alternate_pkey_index;
 		cep_bind(cep, &binding);
+		WRITE_ONCE(cep->addr.alternate_dest, binding.dest);
 	}
 	spin_unlock_irqrestore(&cep->lock, flags);
-	cep_dest_put(binding.dest);
 	if (!err && old_path)
 		*old_path = old;
 	return err;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Loading an alternate path, and moving to it. */
 #include <linux/errno.h>
+#include <linux/minmax.h>
 
 #include "actions.h"
 #include "negotiate.h"
@@ -133,7 +134,8 @@ int cep_do_migrate(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!conn->has_alternate)
 		return -EBADFD;
-	conn->path = conn->alternate;
+	/* The old path stays known, since messages may still be on their way along it. */
+	swap(conn->path, conn->alternate);
 	conn->has_alternate = false;
 	conn->terms.migrated = true;
 	return CEP_STAY;
