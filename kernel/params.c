@@ -38,7 +38,7 @@ BOUNDED_PARAM(turnaround_max_us, cep_policy.turnaround_max_us, 1000, HOUR_US,
 BOUNDED_PARAM(request_expiry_us, cep_policy.request_expiry_us, 1000, HOUR_US,
 	      "Time after which a request that nobody answers is given up");
 BOUNDED_PARAM(peer_wait_max_us, cep_policy.peer_wait_max_us, 1000, HOUR_US,
-	      "Longest wait that a peer can impose");
+	      "Longest wait that a peer can impose on a native CEP or an orphan");
 BOUNDED_PARAM(timewait_max_us, cep_policy.timewait_max_us, 1000, HOUR_US,
 	      "Longest timewait");
 BOUNDED_PARAM(resend_min_us, cep_policy.resend_min_us, 1000, 1000000,

@@ -55,7 +55,7 @@ static int check_local(struct cep_listener *listener)
 		if (local->lid && !cep_port_has_lid(port, local->lid))
 			continue;
 		if (listener->whole_device)
-			listener->birth = port->birth;
+			listener->birth = port->adder == task_tgid(current) ? port->birth : 0;
 		if (!exact)
 			return 0;
 		attr = cep_port_find_gid(port, &query);
@@ -193,7 +193,7 @@ EXPORT_SYMBOL(ib_cep_listen);
  *
  * Native listeners in the task's namespace cannot have the service afterwards.
  *
- * Return: 0, -EADDRINUSE if one has it already, or -EBADFD.
+ * Return: 0, -EADDRINUSE if one has it already, -ENODEV or -EBADFD.
  */
 int ib_cep_share_listener(struct ib_cep *id)
 {
@@ -201,10 +201,13 @@ int ib_cep_share_listener(struct ib_cep *id)
 	unsigned long flags;
 	int err = -EBADFD;
 
+	rcu_read_lock();
 	spin_lock_irqsave(&cep->lock, flags);
 	if (cep_obeys(&cep->conn, WHOLE_DEVICE) && cep->conn.state == CEP_STATE_LISTEN)
-		err = cep_listener_share(cep->held.listener, callers_net());
+		err = check_local(cep->held.listener) ?:
+		      cep_listener_share(cep->held.listener, callers_net());
 	spin_unlock_irqrestore(&cep->lock, flags);
+	rcu_read_unlock();
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_share_listener);

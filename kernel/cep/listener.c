@@ -82,9 +82,7 @@ static bool is_in_net(const struct cep_listener *listener, u64 net_cookie)
 	/* Pairs with add_net(). */
 	int i = smp_load_acquire(&listener->nr_nets);
 
-	if (i > CEP_LISTENER_NETS)
-		return true;
-	while (i--)
+	for (i = min(i, CEP_LISTENER_NETS); i--;)
 		if (listener->net_cookies[i] == net_cookie)
 			return true;
 	return false;
@@ -92,7 +90,7 @@ static bool is_in_net(const struct cep_listener *listener, u64 net_cookie)
 
 static void add_net(struct cep_listener *listener, u64 net_cookie)
 {
-	if (is_in_net(listener, net_cookie))
+	if (listener->nr_nets > CEP_LISTENER_NETS || is_in_net(listener, net_cookie))
 		return;
 	if (listener->nr_nets < CEP_LISTENER_NETS)
 		listener->net_cookies[listener->nr_nets] = net_cookie;
@@ -107,24 +105,24 @@ static bool excludes_ib_cm(const struct cep_listener *native, u64 net_cookie)
 	       (!cep_service_is_ip(native->service_id) && net_eq(native->net, &init_net));
 }
 
-/* rdma_cm gives up on a device where it cannot listen, so a new device goes to it. */
+/* rdma_cm gives up on a device where it cannot listen, so one that is being added goes to it. */
 static bool takes_new_device(const struct cep_listener *new, const struct cep_listener *old)
 {
 	return !old->local.device && new->birth > old->birth;
 }
 
-static bool conflict(const struct cep_listener *new, const struct cep_listener *old)
+static bool conflict(const struct cep_listener *new, const struct cep_listener *old, u64 net_cookie)
 {
 	if (new->service_id != old->service_id ||
 	    !may_be_equal(new->local.device, old->local.device))
 		return false;
 	if (old->whole_device)
 		return new->whole_device || !cep_service_is_ip(new->service_id) ||
-		       is_in_net(old, new->net_cookies[0]);
+		       is_in_net(old, net_cookie) || old->nr_nets > CEP_LISTENER_NETS;
 	if (new->whole_device)
-		return excludes_ib_cm(old, new->net_cookies[0]) && !takes_new_device(new, old);
+		return excludes_ib_cm(old, net_cookie) && !takes_new_device(new, old);
 	if ((new->flags ^ old->flags) & CEP_LISTEN_SIDR ||
-	    (cep_service_is_ip(new->service_id) && new->net_cookies[0] != old->net_cookies[0]))
+	    (cep_service_is_ip(new->service_id) && net_cookie != old->net_cookies[0]))
 		return false;
 	if (!may_be_equal(new->local.port, old->local.port) ||
 	    !may_be_equal(new->local.scope_id, old->local.scope_id) ||
@@ -137,17 +135,36 @@ static bool conflict(const struct cep_listener *new, const struct cep_listener *
 }
 
 /* An @exclusive listener wants a service that nobody has in any way. */
-static bool is_free(const struct cep_listener *new, bool exclusive)
+static bool is_free(const struct cep_listener *new, u64 net_cookie, bool exclusive)
 {
 	const struct cep_listener *old;
 	int sharing = 0;
 
 	hash_for_each_possible(listeners, old, node, cep_service_hash(new->service_id))
 		if (old->service_id == new->service_id &&
-		    (exclusive || conflict(new, old) ||
+		    (exclusive || conflict(new, old, net_cookie) ||
 		     (!new->whole_device && ++sharing >= LISTENERS_PER_SERVICE)))
 			return false;
 	return true;
+}
+
+/* The task that adds a device listens on it for everyone, whom the other devices' listeners know. */
+static void add_callers_net(struct cep_listener *listener, u64 net_cookie)
+{
+	const struct cep_listener *other;
+	bool inherited = false;
+	int i;
+
+	hash_for_each_possible(listeners, other, node, cep_service_hash(listener->service_id)) {
+		if (!listener->whole_device || !listener->birth || other == listener ||
+		    !other->whole_device || other->service_id != listener->service_id)
+			continue;
+		for (i = 0; i < min_t(int, other->nr_nets, CEP_LISTENER_NETS); i++)
+			add_net(listener, other->net_cookies[i]);
+		inherited = true;
+	}
+	if (!inherited)
+		add_net(listener, net_cookie);
 }
 
 /* Assigns a port or service ID if it has none. */
@@ -161,17 +178,18 @@ int cep_listener_publish(struct cep_listener *listener, u64 net_cookie)
 	int tries = pick_port || pick_id ? ASSIGN_TRIES : 1;
 	bool free = false;
 
-	add_net(listener, net_cookie);
 	spin_lock(&listeners_lock);
 	while (!free && tries--) {
 		if (pick_port)
 			listener->service_id = wanted + cep_ip_pick_port(net);
 		else if (pick_id)
 			listener->service_id = CEP_ASSIGN_SERVICE_ID + ++services_assigned;
-		free = is_free(listener, pick_port || pick_id);
+		free = is_free(listener, net_cookie, pick_port || pick_id);
 	}
-	if (free)
+	if (free) {
+		add_callers_net(listener, net_cookie);
 		hash_add_rcu(listeners, &listener->node, cep_service_hash(listener->service_id));
+	}
 	spin_unlock(&listeners_lock);
 	return free ? 0 : -EADDRINUSE;
 }
@@ -191,7 +209,7 @@ int cep_listener_share(struct cep_listener *listener, u64 net_cookie)
 		    excludes_ib_cm(other, net_cookie) && !takes_new_device(listener, other))
 			err = -EADDRINUSE;
 	if (!err)
-		add_net(listener, net_cookie);
+		add_callers_net(listener, net_cookie);
 	spin_unlock(&listeners_lock);
 	return err;
 }

@@ -46,10 +46,11 @@ struct cep_listener {
 	refcount_t refs;
 	const struct net *net;		/* for the devices that it sees; only ever compared */
 	u64 net_cookies[CEP_LISTENER_NETS];	/* its own; for a whole device, its users' */
-	u8 nr_nets;			/* past the array, it stands for every namespace */
+	u8 nr_nets;			/* past the array, no namespace may add a native one */
 	bool whole_device;
 	u64 service_id;
-	u64 birth;			/* cep_devices_seen when it began, or its device's */
+	/* cep_devices_seen when it began; for a whole device, that one's if it is being added. */
+	u64 birth;
 	struct cep_addr local, remote;
 	struct cep_gid_pattern local_pattern, remote_pattern;
 	u32 flags;			/* enum cep_listen_flags */

@@ -11,9 +11,11 @@
 static noinline void take_lap(struct cep *cep, struct cep_packet *packet)
 {
 	struct cep_binding alternate = {};
-	int err = cep_bind_alternate(&alternate, packet, cep->conn.pkey);
 	struct cep_transition trans;
+	int err = -EADDRNOTAVAIL;
 
+	if (packet->port->device_id == cep->addr.dest->port->device_id)
+		err = cep_bind_alternate(&alternate, packet, cep->conn.pkey);
 	if (err == -ENOMEM) {
 		cep_packet_drop(packet, CEP_DROP_NO_ROOM);
 		return;
@@ -50,6 +52,13 @@ static bool is_stale_reply(struct cep *cep, struct cep_packet *packet)
 	return stale;
 }
 
+/* Linux goes by the IDs alone, so its users get answers that come by any port or LID. */
+static bool takes_any_sender(const struct cep *cep)
+{
+	return cep_obeys(&cep->conn, ANY_SENDER) && cep->addr.dest &&
+	       !READ_ONCE(cep->addr.dest->port->closing);
+}
+
 /* Returns false if the message is not for this CEP after all. */
 static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 {
@@ -59,9 +68,7 @@ static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 
 	if (conn->state == CEP_STATE_IDLE || (by_id && conn->local_id != msg->receiver_id))
 		return false;
-	/* Linux goes by the IDs alone, so its users get answers that come by any port or LID. */
-	if (!cep_is_from(cep, packet) &&
-	    !(by_id && cep_obeys(conn, ANY_SENDER) && cep->addr.dest)) {
+	if (!cep_is_from(cep, packet) && !(by_id && takes_any_sender(cep))) {
 		/* It was counted before it was parked. */
 		if (!packet->replayed)
 			cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);

@@ -32,6 +32,7 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 	port->device_id = ib_cep_device_id(device);
 	port->num = num;
 	port->birth = birth;
+	port->adder = get_pid(task_tgid(current));
 	port->roce = rdma_protocol_roce(device, num);
 	port->opa = rdma_cap_opa_ah(device, num);
 	port->attr.mtu = CEP_MTU_MIN;

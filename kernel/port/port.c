@@ -9,6 +9,7 @@ void cep_port_put(struct cep_port *port)
 {
 	if (!refcount_dec_and_test(&port->refs))
 		return;
+	put_pid(port->adder);
 	free_percpu(port->counters);
 	kfree_rcu(port, rcu);
 }

@@ -96,6 +96,7 @@ struct cep_port {
 	struct cep_adapter adapter;
 	struct cep_port_attr attr;
 	u64 birth;			/* cep_devices_seen just after the device appeared */
+	struct pid *adder;		/* the process that added it, in which rdma_cm listens on it */
 	u32 device_id;
 	int status;			/* why the port is not served, or zero */
 	u8 num;

@@ -38,11 +38,15 @@ bool cep_dest_park(struct cep_dest *dest, struct cep_packet *packet)
 	struct cep_port *port = dest->port;
 	bool park;
 
-	if (packet->replayed || !port->roce)
+	if (!port->roce)
 		return false;
 
 	spin_lock_irq(&port->lock);
-	park = !dest->hop.known || resolution->replaying;
+	/* One that is replayed finds a new destination if the old has lost its source meanwhile. */
+	if (packet->replayed)
+		park = !dest->hop.known && is_zero_ether_addr(dest->hop.dmac);
+	else
+		park = !dest->hop.known || resolution->replaying;
 	if (park && (resolution->nr_receives >= DEST_PARKED_MAX ||
 		     port->dests.nr_parked >= PORT_PARKED_MAX)) {
 		cep_packet_drop(packet, CEP_DROP_NO_ROOM);

@@ -183,7 +183,9 @@ static void extend_as_linux(struct cep_conn *conn, struct cep_step *step, u64 as
 
 	if (wait->slowed)
 		return;
-	wait->slowed = !is_early(conn, step, wait->tries - 1);
+	/* The last try may be kept for the end, so no later resend need come to draw one. */
+	wait->slowed = !is_early(conn, step, wait->tries - 1) ||
+		       wait->tries >= conn->terms.cm_retries;
 	asked += cep_code_to_us(conn->path.packet_life);
 	if (wait->slowed)
 		asked *= conn->terms.cm_retries + 1;

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from . import RigError, build, host, inspection, kernels
+from .console import only_emulator_failed
 from .guest import MAX_GUESTS, Guest, data_interface
 from .machine import Hardware
 from .switch import Switch
@@ -136,7 +137,7 @@ class Cluster:
                 os.unlink(entry.path)
 
     def emulator_failed(self) -> bool:
-        return any(guest.console.emulator_failed() for guest in self._pool.values())
+        return only_emulator_failed([guest.console for guest in self._pool.values()])
 
     def report(self) -> str:
         """Describe the scenario so far, for someone who has to find out why it failed."""

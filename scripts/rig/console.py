@@ -42,3 +42,9 @@ class Console:
             if TROUBLE.search(line):
                 return "\n".join(lines[number:number + 120])
         return ""
+
+
+def only_emulator_failed(consoles: list[Console]) -> bool:
+    """Tell whether QEMU spoilt a run in which no guest has reported anything else."""
+    troubled = [console for console in consoles if console.trouble()]
+    return bool(troubled) and all(console.emulator_failed() for console in troubled)

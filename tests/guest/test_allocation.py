@@ -14,6 +14,7 @@ from cep import (C, PORT, SECOND, Cep, CepError, Driver, answer, connect, dial, 
                  made_up_qpn)
 from cmpeer import CmPeer
 from control import Refused
+from crowd import tune
 from infiniband import SERVICE
 from scarcity import Scarcity
 from simhca import Subnet
@@ -135,6 +136,16 @@ class Sequences:
                       cm_retries=2)
         active.expect("FAILED", -ETIMEDOUT, final=True)
         return [active]
+
+    def two_services(self):
+        """A destination's second service needs a queue."""
+        ends = [self.driver.resolve(f"{self.phantom.ipv4}:{port}", **self.fresh_class())
+                for port in (PORT, PORT + 1)]
+        tune(self.guest, resend_min_us=SECOND)
+        for end in ends:
+            dial(end, real=False, timeout_us=600 * SECOND)
+        tune(self.guest, resend_min_us=SECOND // 100)
+        return ends
 
     def redirected(self):
         """Only a message to another QP than the first is sure to need a new send buffer."""
@@ -266,8 +277,9 @@ def test_every_sequence(cluster):
     sequences.device = node.add_device()
     counts.update(load_ib_cm=sweep_loading(scarcity, "ib_cm"), ib_cm=sweep_ib_cm(sequences))
 
-    for name in ("observation", "redirected", "silence", "alternate_path", "alternate_in_request",
-                 "query", "rejection", "peer_to_peer", "destroy_while_connected", "connection"):
+    for name in ("observation", "redirected", "silence", "two_services", "alternate_path",
+                 "alternate_in_request", "query", "rejection", "peer_to_peer",
+                 "destroy_while_connected", "connection"):
         counts[name] = sequences.sweep(getattr(sequences, name))
 
     sites = scarcity.sites("ib_cep") | scarcity.sites("ib_cm")

@@ -5,7 +5,7 @@ from errno import EADDRINUSE
 
 import pytest
 
-from cep import Driver, dial, drivers, refused
+from cep import Driver, connect, dial, drivers, refused
 from cmpeer import CmPeer
 from infiniband import SERVICE, reach
 from rig import RigError
@@ -14,25 +14,41 @@ from simhca import Subnet
 pytestmark = pytest.mark.full
 
 
-def test_listener_owns_its_service_and_takes_a_later_device(cluster):
+def test_listener_owns_its_service(cluster):
     server, client = drivers(cluster, cm="ours")
     subnet, kernel_user = Subnet(server.guest, client.guest), CmPeer(server.guest)
     old, near = subnet.add_devices()
     wildcard = server.listen({"service_id": SERVICE})
     new = subnet.nodes[0].add_device()
 
-    with pytest.raises(RigError, match="busy"):
-        kernel_user.listen(old, SERVICE)
-    listener = kernel_user.listen(new, SERVICE)
-    dial(reach(client, near.ports[0], new.ports[1]), real=False)
-    listener.next_request()
-    dial(reach(client, near.ports[0], old.ports[0]), real=False)
-    wildcard.request(local=dict(lid=old.ports[0].lid))
+    for device in (old, new):
+        with pytest.raises(RigError, match="busy"):
+            kernel_user.listen(device, SERVICE)
+        dial(reach(client, near.ports[0], device.ports[0]), real=False)
+        wildcard.request(local=dict(lid=device.ports[0].lid))
 
     kernel_user.listen(new, SERVICE + 1)
     for driver in (server, Driver(server.guest, command="unshare --net cep-driver")):
         with refused(EADDRINUSE):
             driver.listen({"service_id": SERVICE + 1, "gid": new.ports[1].gid})
+
+
+def test_a_new_device_goes_to_the_namespaces_that_listened(cluster):
+    server, client = drivers(cluster, cm="ours")
+    guest, wildcard = server.guest, "rdmacm-peer serve tcp 0.0.0.0 {} 8"
+
+    # More containers than a listener keeps track of displace nobody.
+    native = server.listen("*:7000")
+    guest.serve(f"exec unshare --net {wildcard.format(7000)}").wait_for("listening")
+    for _ in range(17):
+        container = guest.start(f"exec unshare --net {wildcard.format(7000)}")
+        container.wait_for("listening")
+        container.kill()
+    connect(native, client.reach(server), real=False)
+
+    guest.add_rxe()
+    client.guest.add_rxe()
+    connect(native, client.resolve(f"{guest.eth1.ipv4}:7000"), real=False)
 
 
 def test_ids_claim_no_qp_number(cluster):

@@ -3,7 +3,7 @@
 
 import pytest
 
-from rig.console import Console
+from rig.console import Console, only_emulator_failed
 
 OOPS = "[ 79.8] {}: 0000 [#1] PREEMPT SMP\n[ 79.8] RIP: 0010:f+0x27\n[ 79.8] Code: 31 c0 {} 44\n"
 STALE = OOPS.format("Oops: int3", "0f <1f>")
@@ -21,3 +21,14 @@ def test_emulator_faults(tmp_path, log, blamed):
     console = Console(tmp_path / "log")
     console.path.write_text(log)
     assert console.emulator_failed() == blamed
+
+
+@pytest.mark.parametrize("logs, repeated", [
+    ((STALE, ""), True), ((STALE, STALE), True), (("", ""), False),
+    ((STALE, "WARNING: CPU: 0 at cep_run\n"), False),
+], ids=["one", "both", "none", "warning-elsewhere"])
+def test_another_guests_report_forbids_a_second_run(tmp_path, logs, repeated):
+    consoles = [Console(tmp_path / str(number)) for number in range(len(logs))]
+    for console, log in zip(consoles, logs):
+        console.path.write_text(log)
+    assert only_emulator_failed(consoles) == repeated

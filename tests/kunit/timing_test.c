@@ -202,6 +202,26 @@ static void ib_cm_waits_as_long_as_a_request_says(struct kunit *test)
 	EXPECT(b->conn.wait.deadline - b->now, 8 * cep_code_to_us(26));
 }
 
+static void repeated_mras_hold_no_ib_cm_id_for_ever(struct kunit *test)
+{
+	struct bench *b = test->priv;
+	int retries, mras;
+
+	for (retries = 0; retries <= 15; retries++) {
+		bench_reset(b);
+		b->conn.rules = CEP_RULES_IB_CM;
+		b->msg.cm_retries = retries;
+		bench_reach(b, CEP_STATE_REP_SENT);
+		b->msg.about = CEP_ABOUT_REP;
+		b->msg.sender_time = 24;
+		for (mras = 0; mras < 100 && b->conn.state == CEP_STATE_REP_SENT; mras++) {
+			bench_fire_timer(b);
+			bench_do(b, CEP_IN_MRA);
+		}
+		EXPECT(b->conn.state, CEP_STATE_TIMEWAIT);
+	}
+}
+
 static void no_mra_extends_a_hard_timeout(struct kunit *test)
 {
 	struct bench *b = test->priv;
@@ -408,6 +428,7 @@ static struct kunit_case timing_cases[] = {
 	KUNIT_CASE(last_resend_is_as_late_as_without_early_ones),
 	KUNIT_CASE(window_withholds_nothing_from_ib_cm),
 	KUNIT_CASE(ib_cm_waits_as_long_as_a_request_says),
+	KUNIT_CASE(repeated_mras_hold_no_ib_cm_id_for_ever),
 	KUNIT_CASE(no_mra_extends_a_hard_timeout),
 	KUNIT_CASE(last_reply_waits_for_a_slow_consumer),
 	KUNIT_CASE(times_that_a_peer_chooses_are_capped),
