@@ -82,9 +82,8 @@ struct cep_addressing {
 struct cep_tx {
 	struct cep_bytes *data;
 	struct cep_retransmit *retransmit;
-	struct cep_window_entry entry;
 	struct timer_list timer;
-	struct work_struct expiry;
+	struct llist_node expired;	/* points to itself unless it awaits the work */
 };
 
 enum cep_index {
@@ -132,14 +131,19 @@ struct cep_delivery {
 	bool awaited;			/* destroyed by another task during a callback */
 };
 
-/* What only the present state needs. Leaving the state calls release. */
+/* What only the present state needs. */
 struct cep_state_hold {
-	void (*release)(struct cep *cep);
+	void (*release)(struct cep *cep);	/* called on leaving the state */
 	union {
-		struct cep_lookup *lookup;	/* in RESOLVING */
-		struct cep_listener *listener;	/* in LISTEN, or whose backlog holds it */
+		struct cep_window_entry entry;	/* while cep->paced */
+		struct {
+			struct list_head node;	/* in one of these two: */
+			union {
+				struct cep_lookup *lookup;
+				struct cep_listener *listener;	/* also in LISTEN */
+			};
+		};
 	};
-	struct list_head node;			/* in that look-up or backlog */
 };
 
 struct cep {
@@ -155,6 +159,7 @@ struct cep {
 	struct cep_delivery delivery;
 	struct cep_state_hold held;
 	struct cep_bytes *discriminator;
+	bool paced;			/* its request has a place or a slot in the window */
 	bool unseen;			/* a request that its listener still owns */
 	bool destroyed;
 	bool orphan;			/* counted as one */

@@ -29,6 +29,7 @@ int cep_core_init(void)
 	if (err)
 		goto out_workqueues;
 	cep_dispatch_init();
+	cep_engine_init();
 	cep_lookup_init();
 	err = cep_client_init(&port_ops);
 	if (!err)

@@ -13,6 +13,14 @@
 #define SUSPICIOUS_TRIES	(CEP_EARLY_RESENDS + 1)
 #define EXACT_JIFFIES		62	/* the timer wheel's first level */
 
+/* Thousands of timers may fire together, which is too much for a soft interrupt. */
+struct expiry_queue {
+	struct llist_head ceps;
+	struct work_struct work;
+};
+
+static DEFINE_PER_CPU(struct expiry_queue, expiry_queues);
+
 /* No later message may overtake a retransmission. Returns true if that has never left. */
 static bool cancel_retransmit(struct cep *cep)
 {
@@ -63,18 +71,21 @@ static void transmit(struct cep *cep, const struct cep_transition *trans, bool c
 static void leave_window(struct cep *cep, const struct cep_step *step)
 {
 	const struct cep_wait *wait = &cep->conn.wait;
-	bool leave = cep->tx.entry.queue &&
-		     (step->out.answered || !(wait->queued || wait->in_window));
+	bool leave = cep->paced && (step->out.answered || !(wait->queued || wait->in_window));
 
 	if (leave || step->out.answered || step->out.lost)
-		cep_pacing_settle(cep->addr.dest, leave ? &cep->tx.entry : NULL, step);
+		cep_pacing_settle(cep->addr.dest, leave ? &cep->held.entry : NULL, step);
+	if (leave)
+		cep->paced = false;
 }
 
 /* Returns true if the CEP's queued message may go at once. */
 static bool enter_window(struct cep *cep)
 {
-	return cep->conn.wait.queued && !cep->tx.entry.queue &&
-	       cep_pacing_enter(cep->addr.dest, &cep->tx.entry, cep->conn.service_id,
+	if (!cep->conn.wait.queued || cep->paced)
+		return false;
+	cep->paced = true;
+	return cep_pacing_enter(cep->addr.dest, &cep->held.entry, cep->conn.service_id,
 				cep->destroyed);
 }
 
@@ -233,27 +244,44 @@ void cep_feed(struct cep *cep, enum cep_input input)
 	spin_unlock_irqrestore(&cep->lock, flags);
 }
 
-/* Thousands may fire together, which is too much for a soft interrupt. */
 static void timer_fired(struct timer_list *timer)
 {
 	struct cep *cep = container_of(timer, struct cep, tx.timer);
+	struct expiry_queue *queue = this_cpu_ptr(&expiry_queues);
 
-	if (!queue_work(cep_timer_wq, &cep->tx.expiry))
+	if (READ_ONCE(cep->tx.expired.next) != &cep->tx.expired)
 		cep_put(cep);
+	else if (llist_add(&cep->tx.expired, &queue->ceps))
+		queue_work(cep_timer_wq, &queue->work);
 }
 
 static void expiry_work(struct work_struct *work)
 {
-	struct cep *cep = container_of(work, struct cep, tx.expiry);
+	struct expiry_queue *queue = container_of(work, struct expiry_queue, work);
+	struct llist_node *oldest = llist_reverse_order(llist_del_all(&queue->ceps));
+	struct cep *cep, *next;
 
-	cep_feed(cep, CEP_IN_TIMER);
-	cep_put(cep);
+	llist_for_each_entry_safe(cep, next, oldest, tx.expired) {
+		/* Before the clock is read, so that a timer that finds it queued is not missed. */
+		smp_store_mb(cep->tx.expired.next, &cep->tx.expired);
+		cep_feed(cep, CEP_IN_TIMER);
+		cep_put(cep);
+		cond_resched();
+	}
+}
+
+void cep_engine_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_WORK(&per_cpu_ptr(&expiry_queues, cpu)->work, expiry_work);
 }
 
 void cep_engine_attach(struct cep *cep)
 {
 	timer_setup(&cep->tx.timer, timer_fired, 0);
-	INIT_WORK(&cep->tx.expiry, expiry_work);
+	cep->tx.expired.next = &cep->tx.expired;
 }
 
 /* A new attempt waits until the last one's final event has been taken. */
@@ -265,16 +293,16 @@ int cep_check_start(const struct cep *cep, enum cep_input input)
 
 void cep_hold_entry(struct cep_window_entry *entry)
 {
-	cep_get(container_of(entry, struct cep, tx.entry));
+	cep_get(container_of(entry, struct cep, held.entry));
 }
 
 void cep_send_entry(struct cep_window_entry *entry)
 {
-	struct cep *cep = container_of(entry, struct cep, tx.entry);
+	struct cep *cep = container_of(entry, struct cep, held.entry);
 
 	spin_lock_irq(&cep->lock);
 	/* It may have given the slot back, and even have queued again, before the lock was had. */
-	if (entry->queue && list_empty(&entry->node))
+	if (cep->paced && list_empty(&entry->node))
 		cep_input(cep, CEP_IN_SEND_GRANT);
 	spin_unlock_irq(&cep->lock);
 	cep_put(cep);

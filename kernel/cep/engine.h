@@ -17,6 +17,7 @@ struct cep_transition {
 	bool has_ip_header;			/* keep has room for one */
 };
 
+void cep_engine_init(void);
 void cep_engine_attach(struct cep *cep);
 
 /* With the CEP locked. */

@@ -133,7 +133,7 @@ static u32 device_of(const struct cep *cep)
 /* One to one for a given device, so that equal hashes mean equal QP numbers. */
 static u32 local_qp_hash(u32 device_id, u32 qpn)
 {
-	return __hash_32(qpn ^ cep_hash_seed) + device_id;
+	return __hash_32(qpn ^ cep_hash_seed ^ __hash_32(device_id));
 }
 
 static u32 remote_hash(u64 guid, u32 number, u32 eecn)

@@ -19,8 +19,6 @@ def test_handles_on_roce(cluster):
     server, client = drivers(cluster)
     guest, listener = client.guest, server.listen()
     guest.discard()
-    guest.run("ip link add bond9 type bond mode active-backup && ip link set bond9 up && "
-              "ip link add one master bond9 type dummy && ip link add two master bond9 type dummy")
 
     def expect_handles(count, when):
         eventually(lambda: client.port().address_handles == count, f"{count} handles {when}",
@@ -36,7 +34,6 @@ def test_handles_on_roce(cluster):
 
     stranger = cluster.phantom()
     for change in ("ip address add 192.0.2.77/24 dev eth0",
-                   "echo two >/sys/class/net/bond9/bonding/active_slave",
                    f"ip neigh replace {server.guest.ipv4} lladdr {stranger.mac} dev eth0"):
         ends = connection()
         assert client.port().address_handles
@@ -50,6 +47,25 @@ def test_handles_on_roce(cluster):
     rerouted = dial(client.reach(server), real=False, **ONCE).describe().local_id
     request, = cluster.switch.wait_for("REQ", guest, lambda each: each.local_comm_id == rerouted)
     assert request.frame[:6].hex(":") == stranger.mac
+
+
+def test_a_failover_drops_the_handles_of_its_own_bond(cluster):
+    server, client = drivers(cluster)
+    guest = client.guest
+    guest.discard()
+    guest.run("ip link add bond9 type bond mode active-backup && ip link set bond9 up && "
+              "ip link add one master bond9 type dummy && ip link add two master bond9 type dummy "
+              "&& ip address add 203.0.113.2/24 dev bond9 && "
+              "ip neighbour add 203.0.113.9 dev bond9 lladdr 02:00:00:00:00:09")
+    guest.add_rxe("rxe1", "bond9")
+    guest.wait_until("grep -qs cb00:7102 /sys/class/infiniband/rxe1/ports/1/gids/?")
+    connect(server.listen(), client.reach(server), real=False, **ONCE)
+    dial(client.resolve("203.0.113.9:7000"), real=False, **ONCE)
+    eventually(lambda: client.port("rxe1").address_handles, "a handle on the bond")
+
+    guest.run("echo two >/sys/class/net/bond9/bonding/active_slave")
+    eventually(lambda: not client.port("rxe1").address_handles, "the handle to go", PROMPTLY)
+    assert client.port().address_handles
 
 
 def test_repeated_timeouts_renew_the_handle(cluster):
