@@ -121,9 +121,20 @@ static bool ask_for_next_hop(struct cep_dest *dest)
 	return !err;
 }
 
-static void take_next_hop(struct cep_next_hop *hop, struct cep_resolution *resolution)
+/* Linux keeps a connection's next hop for good, so its users survive a failing neighbour table. */
+static bool can_use_last_hop(const struct cep_dest *dest)
 {
-	bool no_neighbour = resolution->status == -ETIMEDOUT || resolution->status == -ENODEV;
+	int status = dest->resolution.status;
+
+	/* Soft-RoCE would ask that table again for each packet, and stall QP1 meanwhile. */
+	return (status == -ETIMEDOUT || status == -ENODEV) && !is_zero_ether_addr(dest->hop.dmac) &&
+	       dest->port->device->ops.driver_id != RDMA_DRIVER_RXE;
+}
+
+static void take_next_hop(struct cep_dest *dest)
+{
+	struct cep_resolution *resolution = &dest->resolution;
+	struct cep_next_hop *hop = &dest->hop;
 
 	if (!resolution->status) {
 		ether_addr_copy(hop->dmac, resolution->answer.dst_dev_addr);
@@ -132,8 +143,7 @@ static void take_next_hop(struct cep_next_hop *hop, struct cep_resolution *resol
 		hop->known = true;
 		hop->seeded = false;
 		hop->unconfirmed = false;
-	} else if (no_neighbour && !is_zero_ether_addr(hop->dmac)) {
-		/* Linux keeps a connection's next hop for good, and survives a full table. */
+	} else if (can_use_last_hop(dest)) {
 		resolution->status = 0;
 		hop->known = true;
 		hop->unconfirmed = true;
@@ -153,7 +163,7 @@ static struct cep_ah *make_ah(struct cep_dest *dest)
 	resolution->answer.sgid_attr = NULL;
 
 	spin_lock_irq(&port->lock);
-	take_next_hop(&dest->hop, resolution);
+	take_next_hop(dest);
 	memcpy(dmac, dest->hop.dmac, ETH_ALEN);
 	spin_unlock_irq(&port->lock);
 

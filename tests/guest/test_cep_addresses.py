@@ -156,18 +156,3 @@ def test_resends_and_disconnects_follow_a_new_route(cluster):
     leaving.disconnect()
     for cep in (leaving, resending):
         eventually(lambda: cep.describe().path.out_dmac == gateway, "the new next hop", 10)
-
-
-@pytest.mark.full
-def test_a_failing_neighbour_table_stops_no_known_peer(cluster):
-    server, client = drivers(cluster)
-    passive = connect(server.listen(), active := client.reach(server), real=False, **ONCE)
-    client.guest.discard()
-    server.guest.discard()
-    server.guest.run("sysctl -q net.ipv4.conf.eth0.arp_ignore=8")
-    client.guest.run("ip neighbour flush dev eth0 && ip route add 203.0.113.0/24 dev eth0")
-    active.disconnect()
-    eventually(lambda: client.counters().sent[C.MSG_DREQ] and client.port().address_handles,
-               "a handle with the last known address")
-    assert not client.counters().dropped[C.DROP_NO_ROUTE]
-    assert passive.describe().state == "ESTABLISHED"

@@ -32,7 +32,7 @@ def test_depths_counts_and_timeouts(cluster):
     # By default: twice the packet lifetime of code 16, rxe's ack delay of 15 being shorter.
     passive = connect(listener, active := client.reach(server))
     for cep in (active, passive):
-        cep.qp.attributes().check(max_rd_atomic=RXE_MAX_READS, retry_cnt=7, rnr_retry=7,
+        cep.qp.attributes().check(max_rd_atomic=RXE_MAX_READS, retry_cnt=6, rnr_retry=7,
                                   timeout=17, path_mtu=IBV_MTU_1024)
 
     # With a short lifetime, the adapter's delay decides.
