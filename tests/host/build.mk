@@ -1,45 +1,69 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# kernel/protocol on the host. The CM field definitions are links into Debian's
-# kernel source; shim.h stands in for every other kernel header.
+# The modules on the host, over tests/host/shim. They are compiled once for each
+# flavour, and all programs of a flavour share the objects:
+#
+#   $(call host_program,NAME,FLAVOUR,SOURCES,LINK)	build/tests/bin/NAME
+#
+# tests/host/conftest.py builds a program when a test first asks for it.
 
-HOST_INCLUDE := build/host/include
-HOST_LINKED := $(addprefix $(HOST_INCLUDE)/rdma/,iba.h ibta_vol1_c12.h)
-HOST_EMPTY := $(addprefix $(HOST_INCLUDE)/,rdma/ib_mad.h \
-	$(addprefix linux/,bitfield.h bitops.h math64.h minmax.h unaligned.h))
-HOST_FLAGS := -include tests/host/shim.h -Ikernel -Itests/host -isystem $(HOST_INCLUDE) \
-	-fno-strict-aliasing
-PROTOCOL := $(wildcard kernel/protocol/*.c)
+HOST_INCLUDE := build/shim/include
+HOST_HEADERS := $(HOST_INCLUDE)/.stamp
+HOST_FLAGS := -include tests/host/shim/kernel.h -Ikernel -Ikernel/include -Itests/host \
+	-isystem $(HOST_INCLUDE) -fno-strict-aliasing -fno-strict-overflow -fno-pie
+HOST_WARNINGS := -Wno-unused-parameter -Wno-missing-field-initializers -Wno-sign-compare \
+	-Wno-type-limits -Wno-pointer-sign
+MODULE_SOURCES := $(sort $(filter-out %.mod.c,$(wildcard kernel/*.c kernel/*/*.c)))
+SHIM_SOURCES := $(sort $(wildcard tests/host/shim/*.c))
 
-$(HOST_LINKED):
-	$(call quiet,LN) ln -sf "$$($(PYTHON) -c \
-		'from rig import kernels; print(kernels.source())')/include/rdma/$(@F)" $@
+HOST_CC_fast = $(CC) -O2 -g
+# Comparisons and stack depth are not traced: addresses would get into a seeded run.
+HOST_CC_checked = clang -O1 -gline-tables-only -fno-omit-frame-pointer \
+	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-fno-sanitize-coverage=trace-cmp,stack-depth -fprofile-instr-generate -fcoverage-mapping
 
-$(HOST_EMPTY):
-	$(call quiet,GEN) touch $@
+$(HOST_HEADERS): tests/host/shim/headers.sh $(MODULE_SOURCES) $(wildcard kernel/*.h kernel/*/*.h)
+	$(call quiet,GEN) $< "$$($(PYTHON) -c 'from rig import kernels; print(kernels.source())')" \
+		$(@D) && touch $@
 
-compile-flags:: | $(HOST_LINKED) $(HOST_EMPTY)
+define host_flavour
+build/obj/host-$(1)/%.o: %.c tests/host/build.mk | $(HOST_HEADERS)
+	$$(call quiet,CC) $$(HOST_CC_$(1)) $(HOST_FLAGS) $$(BASE_FLAGS) $(HOST_WARNINGS) \
+		$$(MODULE_FLAGS) -MMD -MP -c -o $$@ $$<
 
-# host_program(NAME, SOURCES, LINK, FLAGS): built on demand, by tests/host/conftest.py.
-define host_program
-$(call product,tests/bin/$(1),$(2),$(3),$(HOST_FLAGS) $(4),host-programs)
-$(call objects,tests/bin/$(1),$(2)): | $(HOST_LINKED) $(HOST_EMPTY)
-$(call objects,tests/bin/$(1),$(2)): CPPFLAGS += -Wno-unused-parameter \
-	-Wno-missing-field-initializers -Wno-sign-compare
+build/obj/host-$(1)/kernel/%.o: MODULE_FLAGS = -DMODULE -DCEP_HAVE_FLUSH_ACCESS \
+	-DCEP_HAVE_UNSIGNED_PATH_COUNT \
+	-DKBUILD_MODNAME='"$$(if $$(findstring /ib_cm/,$$@),ib_cm,ib_cep)"'
+DEPENDENCY_FILES += $(patsubst %.o,%.d,$(call objects,host-$(1),$(MODULE_SOURCES) $(SHIM_SOURCES)))
 endef
 
-$(eval $(call host_program,cep-states,tests/host/states.c tests/host/names.c $(PROTOCOL)))
-$(eval $(call host_program,cep-sim,$(wildcard tests/host/sim/*.c) tests/host/names.c \
-	$(filter-out %/table.c,$(PROTOCOL))))
-$(eval $(call host_program,cep-fuzz,tests/host/fuzz.c $(PROTOCOL)))
-
 # Not position-independent: clang 14's ASan cannot start if that moves the program too far.
-# Comparisons and stack depth are not traced: addresses would get into a seeded run.
-build/tests/bin/cep-fuzz: override CC := clang
-build/tests/bin/cep-fuzz: override LDFLAGS := -no-pie
-build/tests/bin/cep-fuzz: override CFLAGS := -O1 -g -Wno-missing-prototypes \
-	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	-fno-sanitize-coverage=trace-cmp,stack-depth -fprofile-instr-generate -fcoverage-mapping
+define host_link
+host-programs: build/tests/bin/$(1)
+
+build/tests/bin/$(1): $(call objects,host-$(2),$(3) $(MODULE_SOURCES) $(SHIM_SOURCES)) \
+		tests/host/shim/module.lds
+	$$(call quiet,LD) $$(HOST_CC_$(2)) -no-pie -Wl,-T,tests/host/shim/module.lds -o $$@ \
+		$$(filter %.o,$$^) $(4)
+
+HOST_SOURCES += $(3)
+DEPENDENCY_FILES += $(patsubst %.o,%.d,$(call objects,host-$(2),$(3)))
+endef
+
+host_program = $(eval $(call host_link,$(1),$(2),$(3),$(4)))
+
+$(foreach flavour,fast checked,$(eval $(call host_flavour,$(flavour))))
+
+SIM_SOURCES := $(wildcard tests/host/sim/*.c) tests/host/names.c
+
+$(call host_program,cep-states,fast,tests/host/states.c tests/host/names.c)
+$(call host_program,cep-sim,fast,$(SIM_SOURCES))
+$(call host_program,cep-shim-test,fast,$(wildcard tests/host/selftest/*.c))
+$(call host_program,cep-fuzz,checked,tests/host/fuzz.c,-fsanitize=fuzzer)
+
+compile-flags:: | $(HOST_HEADERS)
+	@for source in $(sort $(HOST_SOURCES) $(SHIM_SOURCES)); do \
+		echo $$source $(HOST_FLAGS) $(BASE_FLAGS); done
 
 .PHONY: host-programs states
 states: build/tests/bin/cep-states

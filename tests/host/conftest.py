@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Programs that hold kernel/protocol, built when a test first asks for them."""
+"""Programs that hold the modules, built when a test first asks for them."""
 
 from functools import cache
 

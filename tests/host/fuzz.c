@@ -4,7 +4,7 @@
  * sound template with some bytes replaced, so that short inputs reach deep states.
  */
 #include <assert.h>
-#include <stdint.h>
+#include <rdma/ib_mad.h>
 
 #include "protocol/conn.h"
 #include "protocol/ip.h"
@@ -83,7 +83,7 @@ static void check_state(const struct subject *s, const struct cep_step *step, u8
 	assert(!question || cep_may_resend(conn, question));
 	assert(!step->out.resend || step->out.send == CEP_MSG_DREQ ||
 	       step->out.send == CEP_MSG_DREP || cep_may_resend(conn, step->out.send));
-	assert(cep_window(&s->estimate, &s->policy) - 1 < s->policy.window);
+	assert(cep_window_size(&s->estimate, &s->policy) - 1 < s->policy.window);
 
 	/* No message can pin a CEP for longer than the policy says. */
 	assert(!conn->terms.passive || conn->terms.patience_us <= s->policy.peer_wait_max_us);
@@ -294,6 +294,7 @@ static void open_with(struct subject *s, u8 choice)
 	s->left = left;
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct subject s = {
