@@ -18,6 +18,7 @@ struct request {
 };
 
 static struct workqueue_struct *addr_wq;
+static DEFINE_SPINLOCK(waiting_lock);	/* guards the list, and the queueing of its work */
 static LIST_HEAD(waiting);
 
 static int find_next_hop(struct request *request)
@@ -63,8 +64,10 @@ static int resolve(struct request *request)
 
 static void wait_for_neighbour(struct request *request)
 {
+	spin_lock(&waiting_lock);
 	list_move_tail(&request->node, &waiting);
 	queue_delayed_work(addr_wq, &request->work, max_t(long, request->deadline - jiffies, 0));
+	spin_unlock(&waiting_lock);
 }
 
 static void process(struct work_struct *work)
@@ -81,8 +84,10 @@ static void process(struct work_struct *work)
 		wait_for_neighbour(request);
 		return;
 	}
+	spin_lock(&waiting_lock);
 	list_del(&request->node);
 	cancel_delayed_work(&request->work);
+	spin_unlock(&waiting_lock);
 	rdma_gid2ip((struct sockaddr *)&source, (union ib_gid *)&request->source.s6_addr);
 	request->callback(request->status, (struct sockaddr *)&source, request->addr,
 			  request->context);
@@ -126,10 +131,10 @@ void shim_addr_retry(void)
 {
 	struct request *request;
 
-	while ((request = list_first_entry_or_null(&waiting, struct request, node))) {
-		list_del_init(&request->node);
+	spin_lock(&waiting_lock);
+	list_for_each_entry(request, &waiting, node)
 		mod_delayed_work(addr_wq, &request->work, 0);
-	}
+	spin_unlock(&waiting_lock);
 }
 
 void shim_addr_init(void)

@@ -26,9 +26,6 @@ static const u32 link_flags[] = {
 static void port_setup(struct shim_device *device, u32 num, enum cep_link link)
 {
 	struct shim_port *port = to_shim_port(&device->ib, num);
-	union ib_gid gid = { .global = {
-		cpu_to_be64(SHIM_SUBNET_PREFIX), cpu_to_be64(be64_to_cpu(device->ib.node_guid) + num)
-	} };
 
 	*port = (struct shim_port){
 		.device = device,
@@ -43,8 +40,6 @@ static void port_setup(struct shim_device *device, u32 num, enum cep_link link)
 		.gid_tbl_len = SHIM_GIDS,
 		.core_cap_flags = link_flags[link],
 	};
-	if (link < CEP_LINK_ROCE_V1)
-		shim_gid_set(port, 0, &gid);
 }
 
 struct shim_device *shim_device_create(enum cep_link link, u64 guid, u32 ports)
@@ -106,6 +101,15 @@ static void attach_netdev(struct shim_port *port)
 			shim_gids_add(netdev, NULL);
 }
 
+static void assign_gid(struct shim_port *port)
+{
+	union ib_gid gid;
+
+	gid.global.subnet_prefix = cpu_to_be64(SHIM_SUBNET_PREFIX);
+	gid.global.interface_id = cpu_to_be64(be64_to_cpu(port->device->ib.node_guid) + port->num);
+	shim_gid_set(port, 0, &gid);
+}
+
 void shim_device_register(struct shim_device *device)
 {
 	struct ib_device *ib = &device->ib;
@@ -118,6 +122,8 @@ void shim_device_register(struct shim_device *device)
 	for (u32 i = 0; i < ib->phys_port_cnt; i++) {
 		if (device->ports[i].netdev)
 			attach_netdev(&device->ports[i]);
+		else if (!rdma_protocol_roce(ib, i + 1))
+			assign_gid(&device->ports[i]);
 		shim_mad_open(&device->ports[i]);
 		shim_fabric_attach(&device->ports[i]);
 	}

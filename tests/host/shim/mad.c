@@ -46,6 +46,8 @@ struct receive {
 	u8 mad[MAD_SIZE] __aligned(8);
 };
 
+void (*shim_receiving)(struct shim_port *port, const void *mad);
+
 static u32 last_tid;
 
 static struct shim_mad_port *to_mad_port(struct ib_mad_agent *agent)
@@ -86,10 +88,15 @@ static void finish_receive(struct shim_mad_port *mad, struct receive *receive)
 {
 	shim_sleep(mad->port->receive_us);
 	mad->receives_waiting--;
-	if (is_wanted(mad, (const struct ib_mad_hdr *)receive->mad))
-		mad->agent.recv_handler(&mad->agent, NULL, &receive->recv);
-	else
+	if (!is_wanted(mad, (const struct ib_mad_hdr *)receive->mad)) {
 		kfree(receive);
+		return;
+	}
+	if (shim_receiving)
+		shim_receiving(mad->port, receive->mad);
+	mad->agent.recv_handler(&mad->agent, NULL, &receive->recv);
+	if (shim_receiving)
+		shim_receiving(mad->port, NULL);
 }
 
 static void poll_completions(struct work_struct *work)

@@ -114,6 +114,9 @@ void shim_gid_set(struct shim_port *port, int index, const union ib_gid *gid);
 struct shim_qp *shim_qp_create(struct shim_device *device, u32 qpn, struct task_struct *process);
 void shim_qp_destroy(struct shim_qp *qp);
 
+/* mad.c. Optional: called before the agent's handler gets a MAD, and with NULL afterwards. */
+extern void (*shim_receiving)(struct shim_port *port, const void *mad);
+
 /* fabric.c. By default every packet is delivered, after shim_settings.latency_us. */
 extern void (*shim_transmit)(struct shim_port *from, const struct shim_packet *packet);
 void shim_deliver(const struct shim_packet *packet, u64 delay_us);

@@ -60,7 +60,8 @@ void prepare_to_wait(wait_queue_head_t *queue, wait_queue_entry_t *wait, int sta
 void finish_wait(wait_queue_head_t *queue, wait_queue_entry_t *wait)
 {
 	set_current_state(TASK_RUNNING);
-	wait_until_unlocked(queue);
+	/* No preemption, so that the shim and the tests can rely on what they have waited for. */
+	shim_spin_until_free(&queue->lock.lock);
 	list_del_init(&wait->entry);
 }
 

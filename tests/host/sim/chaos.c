@@ -9,370 +9,417 @@
 #include "sim.h"
 
 #define QPS_PER_NODE	4	/* few, so that they are soon reused */
+#define ENDS_MAX	200	/* then no CEP is used again */
 
 static bool orderly;
 
 static bool mishap(u32 percent)
 {
-	return !orderly && chance(percent);
+	return !orderly && shim_chance(percent);
 }
 
 /* From microseconds up to @longest, with every order of magnitude likely. */
 static u64 some_time(u64 longest)
 {
-	return 1 + random_below(longest >> 2 * random_below(9));
+	return 1 + shim_random(longest >> 2 * shim_random(9));
 }
 
 static struct node *some_node(void)
 {
-	return &world.nodes[random_below(world.node_count)];
+	return &world.nodes[shim_random(world.node_count)];
 }
 
 static u32 free_qpn(struct node *node)
 {
-	u32 qpn = 2 + random_below(QPS_PER_NODE);
+	u32 qpn = 2 + shim_random(QPS_PER_NODE);
 	const struct end *end;
 
-	for (u32 id = 0; (end = next_end(&id));)
-		if (end->link->node == node && end->conn.state != CEP_STATE_IDLE &&
-		    end->conn.terms.local_qpn == qpn)
-			return QPS_PER_NODE + ++node->last_qpn;
-	return orderly ? QPS_PER_NODE + ++node->last_qpn : qpn;
+	for_each_end_of(end, node)
+		if (end->param.qpn == qpn &&
+		    (!(end->destroyed || end->final) || is_in(end, CONNECTING | CONNECTED)))
+			return QPS_PER_NODE + 1 + ++node->last_qpn;
+	return orderly ? QPS_PER_NODE + 1 + ++node->last_qpn : qpn;
 }
 
-static int connect(struct end *end)
+static void choose_request(struct end *end)
 {
-	struct cep_conn_param param = {
-		.flags = end->peer_to_peer ? CEP_CONN_PEER_TO_PEER : 0,
-		.zero = CEP_ZERO_CM_RETRIES,
-		.qpn = free_qpn(end->link->node),
+	static const u8 transports[] = {
+		CEP_TRANSPORT_RC, CEP_TRANSPORT_UC, CEP_TRANSPORT_XRC, CEP_TRANSPORT_RD
 	};
-	struct cep_step step = { .input = CEP_IN_CONNECT, .arg.conn = &param };
+	struct cep_conn_param *param = &end->param;
 
-	param.timeout_us = mishap(50) ? some_time(60 * SECONDS) : 20 * SECONDS;
-	param.cm_retries = mishap(70) ? random_below(8) : CEP_CM_RETRIES_MAX;
-	param.transport = end->peer_to_peer ? end->conn.service_id % 2 : random_below(4);
+	param->zero = CEP_ZERO_CM_RETRIES | CEP_ZERO_RETRY_COUNT | CEP_ZERO_RNR_RETRY_COUNT;
+	param->flags |= !is_ib_cm(end) && mishap(10) ? CEP_CONN_HARD_TIMEOUT : 0;
+	param->qpn = free_qpn(end->node);
+	param->timeout_us = mishap(50) ? some_time(60 * SECONDS) : 20 * SECONDS;
+	param->cm_retries = mishap(70) ? shim_random(8) : CEP_CM_RETRIES_MAX;
+	if (is_ib_cm(end))
+		param->remote_response_us = ALIGN(param->timeout_us / (param->cm_retries + 1) + 1, MS);
+	param->transport = transports[is_peer_to_peer(end) ? end->service_id % 2 :
+				      shim_random(ARRAY_SIZE(transports) - is_ib_cm(end))];
 	/* That target would leave without a word. */
-	if (orderly && param.transport == CEP_TRANSPORT_XRC && end->conn.service_id == SERVICE_IB_CM)
-		param.transport = CEP_TRANSPORT_RC;
-	param.eecn = param.transport == CEP_TRANSPORT_RD ? param.qpn : 0;
-	param.responder_resources = random_below(20);
-	param.initiator_depth = random_below(20);
-	param.retry_count = random_below(8);
-	param.rnr_retry_count = random_below(8);
-	param.mtu = end->conn.ib_cm ? 256 : 0;
-	return drive(end, &step);
+	if (orderly && param->transport == CEP_TRANSPORT_XRC && end->service_id == SERVICE_IB_CM)
+		param->transport = CEP_TRANSPORT_RC;
+	param->eecn = param->transport == CEP_TRANSPORT_RD ? param->qpn : 0;
+	param->responder_resources = shim_random(20);
+	param->initiator_depth = shim_random(20);
+	param->retry_count = shim_random(8);
+	param->rnr_retry_count = shim_random(8);
+	end->alternate = !end->query && !end->node->host.netdev && shim_chance(15);
 }
 
-static int query(struct end *end)
+/* A peer-to-peer end keeps what it has offered of its QP. */
+static void choose_reply(struct end *end, const struct cep_event *request)
 {
-	struct cep_query_param param = { .zero = CEP_ZERO_CM_RETRIES };
-	struct cep_step step = { .input = CEP_IN_SIDR_QUERY, .arg.query = &param };
+	struct cep_conn_param *param = &end->param;
 
-	param.timeout_us = mishap(50) ? some_time(60 * SECONDS) : 8 * SECONDS;
-	param.cm_retries = mishap(70) ? random_below(8) : CEP_CM_RETRIES_MAX;
-	return drive(end, &step);
+	param->zero = CEP_ZERO_RNR_RETRY_COUNT;
+	param->qpn = param->qpn ?: free_qpn(end->node);
+	param->responder_resources = shim_random(request->qp.responder_resources + 1);
+	param->initiator_depth = request->qp.initiator_depth;
+	param->rnr_retry_count = shim_random(8);
+	param->timeout_us = !is_ib_cm(end) && mishap(10) ? some_time(60 * SECONDS) : 0;
+	param->cm_retries = 0;
 }
 
-static int accept(struct end *end)
-{
-	struct cep_conn_param param = {};
-	struct cep_step step = { .input = CEP_IN_ACCEPT, .arg.conn = &param };
-
-	param.qpn = end->peer_to_peer ? end->conn.terms.local_qpn : free_qpn(end->link->node);
-	param.responder_resources = random_below(end->conn.terms.responder_resources + 1);
-	param.rnr_retry_count = random_below(8);
-	return drive(end, &step);
-}
-
-static int answer(struct end *end, enum cep_input input)
+/* Makes any call, with an argument that suits it. */
+static int call(struct end *end, enum call call)
 {
 	static const u8 rejects[] = { CEP_REJ_CONSUMER, CEP_REJ_STALE, CEP_REJ_BAD_MTU };
-	struct cep_answer_param param = { .qpn = end->link->node->index + 2 };
-	struct cep_step step = { .input = input, .arg.answer = &param };
+	u64 value = 0;
 
-	if (mishap(30))
-		param.reason = input == CEP_IN_REJECT ? rejects[random_below(ARRAY_SIZE(rejects))] :
-							2 + random_below(2);
-	return drive(end, &step);
+	if (call == CALL_REJECT && mishap(30))
+		value = rejects[shim_random(ARRAY_SIZE(rejects))];
+	else if (call == CALL_SIDR_RESPOND || call == CALL_ALTERNATE_RESPOND || call == CALL_DESTROY)
+		value = mishap(30) ? 2 + shim_random(2) : 0;
+	else if (call == CALL_DELAY)
+		value = some_time(200 * SECONDS);
+	if (call == CALL_DELAY && shim_chance(50))
+		value |= CEP_DELAY_ON_REPEAT;
+	return make_call(end, call, value);
 }
 
-/* Makes any call, with arguments that suit it. */
-static int call(struct end *end, enum cep_input input)
+/* A consumer that cannot answer gives up. */
+static void answer(struct end *end, enum call with)
 {
-	struct cep_step step = { .input = input };
-	struct cep_route alternate;
+	u64 transition = end->transition;
 
-	switch (input) {
-	case CEP_IN_CONNECT:
-		return connect(end);
-	case CEP_IN_SIDR_QUERY:
-		return query(end);
-	case CEP_IN_ACCEPT:
-		return accept(end);
-	case CEP_IN_REJECT:
-	case CEP_IN_SIDR_RESPOND:
-	case CEP_IN_ALTERNATE_RESPOND:
-		return answer(end, input);
-	case CEP_IN_PATH:
-		step.arg.value = mishap(10);
-		break;
-	case CEP_IN_DELAY:
-		step.arg.value = some_time(200 * SECONDS);
-		step.arg.value |= chance(50) ? CEP_DELAY_ON_REPEAT : 0;
-		break;
-	case CEP_IN_ALTERNATE:
-		alternate = route_of(end->link, end->conn.path.slid % 2);
-		step.alternate = &alternate;
-		break;
-	default:
-		break;
-	}
-	return drive(end, &step);
-}
-
-static void must_call(struct end *end, enum cep_input input)
-{
-	require(!call(end, input), end, "a call that the state allows fails");
-}
-
-static bool is_owned(const struct end *end)
-{
-	return end && !end->orphan && !end->vanished && end->conn.state != CEP_STATE_IDLE;
+	if (call(end, with) && end->transition == transition)
+		call(end, CALL_DESTROY);
 }
 
 static void first_data_arrives(void *object, u32 unused)
 {
-	struct end *end = object;
-
-	if (is_owned(end) && end->conn.state == CEP_STATE_REP_SENT)
-		must_call(end, CEP_IN_ESTABLISH);
+	call(object, CALL_ESTABLISH);
 }
 
 static void migrate(struct end *end)
 {
-	struct end *peer = end_by_id(end->conn.terms.remote_id);
+	struct end *peer = end->peer;
+	u64 transition = peer->transition;
 
-	if (!is_owned(peer) || peer->conn.state != CEP_STATE_ESTABLISHED)
+	if (peer->state != CEP_STATE_ESTABLISHED || peer->destroying || call(end, CALL_MIGRATED))
 		return;
-	must_call(end, CEP_IN_MIGRATED);
-	require((!call(peer, CEP_IN_MIGRATED) && peer->conn.path.slid == end->conn.path.dlid) ||
+	require(!call(peer, CALL_MIGRATED) || peer->transition != transition || peer->destroying ||
 		!orderly, peer, "the two ends disagree on the alternate path");
 }
 
 static void use_connection(struct end *end)
 {
-	const struct cep_conn *conn = &end->conn;
-
-	if (!conn->terms.passive && conn->has_alternate && chance(70))
+	if (!end->passive && shim_chance(70))
 		migrate(end);
-	if (!conn->terms.passive && !conn->has_alternate && !conn->terms.no_alternates &&
-	    !(orderly && end->proposed) && chance(40)) {
-		end->proposed = true;
-		must_call(end, CEP_IN_ALTERNATE);
-	} else if (chance(40)) {
-		must_call(end, chance(70) ? CEP_IN_DISCONNECT : CEP_IN_DESTROY);
-	}
+	if (!end->passive && !(orderly && (end->laps || is_ib_cm(end->peer))) && shim_chance(40) &&
+	    !call(end, CALL_SET_ALTERNATE))
+		return;
+	if (shim_chance(40))
+		call(end, shim_chance(70) ? CALL_DISCONNECT : CALL_DESTROY);
 }
 
-static void decide(struct end *end, enum cep_input yes, enum cep_input no)
+static void decide(struct end *end, enum call yes, enum call no)
 {
 	/* An ib_cm ID has no timer that would end the wait. */
-	if (!end->conn.ib_cm && mishap(3))
-		return;
-	must_call(end, mishap(12) ? no : yes);
+	if (is_ib_cm(end) || !mishap(3))
+		answer(end, mishap(12) ? no : yes);
 }
 
-static void react(void *object, u32 moves)
-{
-	struct end *end = object;
-
-	if (!is_owned(end) || end->moves != moves)
-		return;
-	switch (end->conn.state) {
-	case CEP_STATE_RESOLVING:
-		must_call(end, CEP_IN_PATH);
-		break;
-	case CEP_STATE_RESOLVED:
-		must_call(end, end->query ? CEP_IN_SIDR_QUERY : CEP_IN_CONNECT);
-		break;
-	case CEP_STATE_REQ_RCVD:
-		decide(end, CEP_IN_ACCEPT, chance(70) ? CEP_IN_REJECT : CEP_IN_DISCARD);
-		break;
-	case CEP_STATE_REP_RCVD:
-		decide(end, CEP_IN_CONFIRM, CEP_IN_REJECT);
-		if (end->record.was_up && chance(20))
-			after(some_time(SECONDS), first_data_arrives,
-			      end_by_id(end->conn.terms.remote_id), 0);
-		break;
-	case CEP_STATE_ESTABLISHED:
-		use_connection(end);
-		break;
-	case CEP_STATE_LAP_RCVD:
-		decide(end, CEP_IN_ALTERNATE_RESPOND, CEP_IN_DISCONNECT);
-		break;
-	case CEP_STATE_DREQ_RCVD:
-	case CEP_STATE_PEER_GONE:
-		must_call(end, chance(70) ? CEP_IN_DISCONNECT_ANSWER : CEP_IN_DESTROY);
-		break;
-	case CEP_STATE_SIDR_REQ_RCVD:
-		decide(end, CEP_IN_SIDR_RESPOND, CEP_IN_DISCARD);
-		break;
-	}
-}
-
-/* Any call at all, whether or not the state allows it. */
+/* Any call, whether or not the state allows it, but none that would lie to the module. */
 static void poke(void *object, u32 unused)
 {
-	enum cep_input input = CEP_IN_DEVICE_GONE + random_below(CEP_INPUTS - CEP_IN_DEVICE_GONE);
+	enum call any = CALL_ACCEPT + shim_random(CALLS - CALL_ACCEPT);
 	struct end *end = object;
-	struct cep_conn before;
 
-	if (!is_owned(end) || (input == CEP_IN_ESTABLISH && end->conn.state == CEP_STATE_REP_SENT))
+	if (!end->id || (any == CALL_ESTABLISH && !end->was_up) ||
+	    (any == CALL_ACCEPT && !end->has_reply) ||
+	    (any == CALL_CONFIRM && end->state == CEP_STATE_REQ_SENT) ||
+	    (any == CALL_SET_ALTERNATE && !end->was_up))
 		return;
-	memcpy(&before, &end->conn, sizeof(before));
-	if (call(end, input))
-		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding was copied too */
-		require(!memcmp(&before, &end->conn, sizeof(before)), end,
-			"a call that fails changes the CEP");
+	call(end, any);
 }
 
-static void moved(struct end *end)
+static void plan_pokes(struct end *end)
 {
-	bool may_be_slow = cep_allows(&end->conn, CEP_IN_DELAY) && !end->conn.ib_cm;
-
-	if (end->conn.state == CEP_STATE_IDLE)
-		return;
-	if (may_be_slow && chance(3)) {
-		/* By then the peer may have a single try left. */
-		if (orderly)
-			world.fabric.losses_left = min(world.fabric.losses_left, 1);
-		after(30 * SECONDS, react, end, end->moves);
-	} else if (!cep_question(end->conn.state) && end->conn.state != CEP_STATE_TIMEWAIT) {
-		after(some_time(SECONDS), react, end, end->moves);
-	}
 	while (mishap(30))
 		after(some_time(SECONDS), poke, end, 0);
 }
 
 static void start(void *object, u32 unused)
 {
-	struct end *end = object, *other = end_by_id(1 + random_below(world.last_id));
+	struct end *end = object;
+	bool ipv6;
 
-	if (end->vanished)
-		return;
-	if (other->record.finals)
-		reuse_cep(end, other);
-	if (!end->query && chance(15))
-		must_call(end, CEP_IN_ALTERNATE);
-	must_call(end, chance(20) ? CEP_IN_RESOLVE :
-		       end->query ? CEP_IN_SIDR_QUERY : CEP_IN_CONNECT);
+	choose_request(end);
+	plan_pokes(end);
+	ipv6 = !is_peer_to_peer(end) && shim_chance(50);
+	if (!is_ib_cm(end) && shim_chance(20))
+		start_end(end, CALL_RESOLVE, ipv6);
+	else
+		start_end(end, end->query ? CALL_SIDR_QUERY : CALL_CONNECT, 0);
 }
 
-static void dial_peer(struct node *node, struct node *peer, u64 service_id)
+/* The next attempt takes over the CEP. */
+static void use_again(struct end *old)
 {
-	struct end *end = create_end(node, peer, service_id);
+	struct end *end = create_end(old->node, some_node(), SERVICE_NATIVE, &native_consumer);
 
-	end->peer_to_peer = true;
+	old->destroying = true;
+	old->destroyed = true;
+	end->cep = old->cep;
+	end->cep->context = end;
+	start(end, 0);
+}
+
+static void finish(struct end *end)
+{
+	if (!is_ib_cm(end) && !end->caller && !end->destroying && world.end_count < ENDS_MAX &&
+	    shim_chance(10))
+		use_again(end);
+	else if (shim_chance(50))
+		call(end, CALL_DESTROY);
+}
+
+static void respond(void *object, u32 events)
+{
+	struct end *end = object;
+
+	if (end->events != events || end->destroying)
+		return;
+	switch (end->final ? CEP_STATE_IDLE : end->state) {
+	case CEP_STATE_IDLE:
+		if (end->final)
+			finish(end);
+		break;
+	case CEP_STATE_RESOLVED:
+		answer(end, end->query ? CALL_SIDR_QUERY : CALL_CONNECT);
+		break;
+	case CEP_STATE_REQ_RCVD:
+		if (end->has_reply)
+			decide(end, CALL_ACCEPT, shim_chance(70) ? CALL_REJECT : CALL_DISCARD);
+		break;
+	case CEP_STATE_REP_RCVD:
+		decide(end, CALL_CONFIRM, CALL_REJECT);
+		if (end->was_up && shim_chance(20))
+			after(some_time(SECONDS), first_data_arrives, end->peer, 0);
+		break;
+	case CEP_STATE_ESTABLISHED:
+		use_connection(end);
+		break;
+	case CEP_STATE_LAP_RCVD:
+		decide(end, CALL_ALTERNATE_RESPOND, CALL_DISCONNECT);
+		break;
+	case CEP_STATE_DREQ_RCVD:
+	case CEP_STATE_PEER_GONE:
+		answer(end, shim_chance(70) ? CALL_DISCONNECT_ANSWER : CALL_DESTROY);
+		break;
+	case CEP_STATE_SIDR_REQ_RCVD:
+		decide(end, CALL_SIDR_RESPOND, CALL_DISCARD);
+		break;
+	}
+}
+
+static void react(struct end *end, const struct cep_event *event)
+{
+	bool may_be_slow = !is_ib_cm(end) && is_in(end, IN(REQ_RCVD) | IN(REP_RCVD) | IN(LAP_RCVD));
+	/* So that other things get to happen in these states, which are otherwise brief. */
+	bool dawdles = is_in(end, IN(LAP_RCVD) | IN(PEER_GONE)) && mishap(50);
+
+	if (event->type == CEP_EVENT_REQUEST) {
+		choose_reply(end, event);
+		end->has_reply = true;
+	}
+	plan_pokes(end);
+	if (dawdles || (may_be_slow && shim_chance(3))) {
+		/* By then the peer may have a single try left. */
+		if (orderly)
+			world.fabric.losses_left = min(world.fabric.losses_left, 1ULL);
+		after(30 * SECONDS, respond, end, end->events);
+	} else if (end->in_callback == current && shim_chance(50)) {
+		if (shim_chance(20))
+			shim_sleep(some_time(100 * MS));
+		respond(end, end->events);
+	} else {
+		after(some_time(SECONDS), respond, end, end->events);
+	}
+}
+
+static void connect_to_peer(struct node *node, struct node *peer, u64 service_id)
+{
+	struct end *end = create_end(node, peer, service_id, &native_consumer);
+
+	end->param.flags = CEP_CONN_PEER_TO_PEER;
 	after(some_time(5 * SECONDS), start, end, 0);
 }
 
-static void dial(void *unused, u32 number)
+static void connect(void *unused, u32 number)
 {
 	struct node *node = some_node();
 	struct node *peer = some_node();
 	u64 service_id = SERVICE_IB_CM + 1 + number;
 	struct end *end;
 
-	if (chance(20)) {
-		dial_peer(node, peer, service_id);
+	if (shim_chance(20)) {
+		connect_to_peer(node, peer, service_id);
 		if (!mishap(10))
-			dial_peer(peer, node, service_id);
+			connect_to_peer(peer, node, service_id);
 		return;
 	}
 	if (!mishap(5))
-		service_id = chance(75) ? SERVICE_NATIVE : SERVICE_IB_CM;
-	end = create_end(node, peer, service_id);
-	end->conn.ib_cm = chance(25);
-	end->query = chance(15);
-	if (chance(10))
-		end->conn.turnaround_us = some_time(60 * SECONDS);
+		service_id = shim_chance(70) ? SERVICE_NATIVE : SERVICE_IB_CM;
+	end = create_end(node, peer, service_id, shim_chance(30) ? &ib_cm_consumer : &native_consumer);
+	end->query = shim_chance(15);
 	start(end, 0);
 }
 
-static void restart(void *node, u32 orderly_shutdown)
+static void restart(void *node, u32 crash)
 {
-	struct end *end;
+	restart_node(node, crash, some_time(SECONDS));
+}
 
-	totals.restarts++;
-	if (!orderly_shutdown) {
-		crash(node);
+/* Makes the node's address handles stale. */
+static void change_address(void *object, u32 new_mac)
+{
+	struct node *node = object;
+
+	if (node->going)
 		return;
-	}
-	for (u32 id = 0; (end = next_end(&id));)
-		if (end->link->node == node && end->conn.state != CEP_STATE_IDLE)
-			give(end, CEP_IN_DEVICE_GONE);
+	totals.changes++;
+	node->users++;
+	if (!node->host.netdev)
+		shim_port_event(&node->host.device->ports[0], IB_EVENT_SM_CHANGE);
+	else if (new_mac)
+		shim_netdev_change_mac(node->host.netdev);
+	else
+		shim_neighbours_flush(node->host.netdev);
+	put_node(node);
 }
 
 static void vary_node(struct node *node)
 {
-	node->adapter.max_responder_resources = 1 + random_below(16);
-	node->adapter.max_initiator_depth = 1 + random_below(16);
-	node->adapter.ack_delay = random_below(18);
-	node->max_mtu = chance(80) ? CEP_MTU_MAX : 1 + random_below(CEP_MTU_MAX);
-	node->policy.window = chance(50) ? 1 + random_below(2) : node->policy.window;
-	node->policy.early_resend = chance(80);
-	node->options = orderly ? CEP_OPT_ALTERNATES : random_below(8);
+	node->max_reads = 1 + shim_random(16);
+	node->ack_delay = shim_random(18);
+	node->mtu = shim_chance(80) ? IB_MTU_4096 : IB_MTU_256 + shim_random(5);
+	node->options = orderly ? 0 : shim_random(8);
+	node->options |= mishap(50) ? 0 : CEP_OPT_ALTERNATES;
+	node->turnaround_us = shim_chance(5) ? some_time(60 * SECONDS) : 0;
+	node->backlog = mishap(20) ? 1 : 0;
+	node->host.device->ah_us = shim_chance(30) ? some_time(MS) : 0;
+	if (node->host.netdev)
+		node->host.netdev->silent = world.faulty && shim_chance(10);
+	for (int i = 0; i < SHIM_PORTS; i++) {
+		node->host.device->ports[i].sa_silent = mishap(5);
+		node->host.device->ports[i].send_us = shim_chance(30) ? some_time(MS) : 0;
+		node->host.device->ports[i].receive_us = shim_chance(30) ? some_time(MS) : 0;
+	}
 }
 
-static void vary_fabric(struct fabric *fabric)
+static void vary_machine(void)
 {
-	fabric->latency_us = some_time(MS);
+	struct fabric *fabric = &world.fabric;
+
+	shim_settings.latency_us = some_time(MS);
+	shim_settings.sa_us = some_time(500 * MS);
+	shim_settings.grace_period_us = some_time(20 * MS);
+	shim_settings.stall_us = shim_chance(50) ? some_time(MS) : 0;
+	shim_preemption = shim_chance(70) ? 1 << shim_random(6) : 0;
+	if (shim_chance(50))
+		shim_set_number("window", 1 + shim_random(2));
+	shim_set_number("early_resend", shim_chance(80));
+	world.packet_life = 8 + shim_random(9);
+
 	fabric->jitter_us = some_time(orderly ? 4 * MS : SECONDS);
-	fabric->loss = random_below(chance(10) ? 90 : 30);
-	fabric->losses_left = orderly ? 3 : -1ULL;
-	fabric->repeats = random_below(20);
-	fabric->stragglers = orderly ? 0 : random_below(15);
+	fabric->loss = shim_random(shim_chance(10) ? 90 : 30);
+	fabric->losses_left = orderly ? 3 : U64_MAX;
+	fabric->repeats = shim_random(20);
+	fabric->stragglers = orderly ? 0 : shim_random(15);
 	fabric->straggle_us = some_time(100 * SECONDS);
+}
+
+static void plan_troubles(void)
+{
+	struct shim_fault *faults[] = {
+		&shim_faults.alloc, &shim_faults.create_ah, &shim_faults.post_send,
+		&shim_faults.send_completion
+	};
+
+	for (int i = 0; world.faulty && i < ARRAY_SIZE(faults); i++)
+		faults[i]->per_mille = shim_chance(50) ? shim_random(100) : 0;
+	while (shim_chance(30)) {
+		struct node *node = some_node();
+		bool new_mac = world.faulty && shim_chance(50);
+
+		after(some_time(10 * SECONDS), change_address, node, new_mac);
+	}
+	for (int i = 0; i < 10 && mishap(35); i++) {
+		struct node *node = some_node();
+		bool crash = shim_chance(60);
+
+		after(some_time(10 * SECONDS), restart, node, crash);
+	}
+}
+
+static void end_faults(void)
+{
+	totals.injected += shim_faults.alloc.hits + shim_faults.create_ah.hits +
+			   shim_faults.post_send.hits + shim_faults.send_completion.hits;
+	shim_faults = (struct shim_faults){};
 }
 
 static void check_success(void)
 {
 	const struct end *end;
 
-	for (u32 id = 0; (end = next_end(&id));)
-		require(!end->record.failed && (end->record.was_up || end->query ||
-						end->conn.terms.passive), end,
+	for_each_end(end)
+		require(!end->failed && (end->was_up || end->query || end->passive ||
+					 (end->peer && end->peer->query)), end,
 			"fails though few messages were lost");
 }
 
-void run_chaos(u64 seed)
+void run_chaos(void *unused)
 {
-	struct end *end;
-
-	create_world(seed, 2 + seed % 4);
-	world.moved = moved;
-	orderly = chance(25);
-	vary_fabric(&world.fabric);
-	for (u32 i = 0; i < world.node_count; i++)
+	create_world(shim_chance(50) ? CEP_LINK_ROCE_V2 : CEP_LINK_INFINIBAND, 2 + shim_seed % 4);
+	world.react = react;
+	orderly = shim_chance(25);
+	world.faulty = mishap(20);
+	world.reuses_qps = !orderly;
+	vary_machine();
+	for (u32 i = 0; i < world.node_count; i++) {
 		vary_node(&world.nodes[i]);
-	for (u32 dials = 1 + random_below(8); dials; dials--)
-		after(some_time(10 * SECONDS), dial, NULL, dials);
-	while (mishap(35)) {
-		struct node *node = some_node();
-		bool orderly_shutdown = chance(40);
-
-		after(some_time(10 * SECONDS), restart, node, orderly_shutdown);
+		start_node(&world.nodes[i], true);
 	}
+	plan_troubles();
+	for (u32 connects = 1 + shim_random(8); connects; connects--)
+		after(some_time(10 * SECONDS), connect, NULL, connects);
 	run_until_quiet();
 	check_agreement();
-
-	for (u32 id = 0; (end = next_end(&id));)
-		if (is_owned(end))
-			give(end, CEP_IN_DESTROY);
-	run_until_quiet();
-	check_nothing_is_left();
+	end_faults();
 	if (orderly)
 		check_success();
+
+	/* The other half of the worlds are unloaded with their orphans still at work. */
+	destroy_consumers();
+	if (shim_chance(50)) {
+		run_until_quiet();
+		shim_sleep(60 * SECONDS);
+		check_nothing_is_left();
+	}
 	destroy_world();
 }

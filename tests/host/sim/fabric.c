@@ -1,78 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <stdio.h>
-#include <stdlib.h>
-
+/* The wire: it delays, reorders, repeats and loses. */
 #include "sim.h"
 
-#define RECEIVE_QUEUE	512	/* as ib_mad's */
-
-struct packet {
-	struct link *receiver;
-	u8 mad[CEP_MAD_SIZE];
-};
-
-static void deliver(void *object, u32 unused)
+static void launch(const struct shim_packet *packet)
 {
-	struct packet *packet = object;
+	struct fabric *fabric = &world.fabric;
+	u64 delay = shim_settings.latency_us + shim_random(fabric->jitter_us);
 
-	receive(packet->receiver, packet->mad);
-	free(packet);
+	if (shim_chance(fabric->stragglers))
+		delay += shim_random(fabric->straggle_us);
+	fabric->last_arrival = max(fabric->last_arrival, shim_now + delay);
+	shim_deliver(packet, delay);
 }
 
-static void join_receive_queue(void *object, u32 unused)
-{
-	struct packet *packet = object;
-	struct node *node = packet->receiver->node;
-	u64 backlog = max(node->receiver_free_at, world.now) - world.now;
-
-	if (backlog >= RECEIVE_QUEUE * world.fabric.receive_us) {
-		totals.overflowed++;
-		free(packet);
-		return;
-	}
-	node->receiver_free_at = world.now + backlog + world.fabric.receive_us;
-	after(node->receiver_free_at - world.now, deliver, packet, 0);
-}
-
-static void launch(struct link *link, const struct cep_msg *msg)
-{
-	const struct fabric *fabric = &world.fabric;
-	struct packet *packet = allocate(1, sizeof(*packet));
-	u64 delay = fabric->latency_us + random_below(fabric->jitter_us);
-
-	if (chance(fabric->stragglers))
-		delay += random_below(fabric->straggle_us);
-	packet->receiver = link->reverse;
-	cep_encode(packet->mad, msg);
-	after(delay, fabric->receive_us ? join_receive_queue : deliver, packet, 0);
-}
-
-static bool is_lost(const struct link *link)
+static bool is_lost(const struct node *from, const struct shim_packet *packet)
 {
 	struct fabric *fabric = &world.fabric;
 
-	if (fabric->is_cut && fabric->is_cut(link->node, link->reverse->node))
+	if (from->crashed ||
+	    (fabric->is_cut && fabric->is_cut(from, node_of_port(shim_destination(packet)))))
 		return true;
-	if (!fabric->losses_left || !chance(fabric->loss))
+	if (!fabric->losses_left || !shim_chance(fabric->loss))
 		return false;
 	fabric->losses_left--;
 	return true;
 }
 
-void transmit(struct link *link, const struct cep_msg *msg)
+void transmit(struct shim_port *from, const struct shim_packet *packet)
 {
-	bool lost = is_lost(link);
+	struct node *node = node_of_port(from);
+	struct cep_msg msg;
 
-	totals.sent[msg->kind]++;
-	if (tracing)
-		printf("%12llu   node %u sends node %u %s %u -> %u, reason %u%s\n", world.now,
-		       link->node->index, link->reverse->node->index, input_names[msg->kind],
-		       msg->sender_id, msg->receiver_id, msg->reason, lost ? ": lost" : "");
-	if (lost) {
+	require(cep_decode(&msg, packet->mad), NULL, "a MAD on the wire is malformed");
+	check_on_wire(node, &msg);
+	totals.sent[msg.kind]++;
+	if (is_lost(node, packet)) {
+		shim_log("the fabric loses a MAD from sender_id=%#x", msg.sender_id);
 		totals.lost++;
 		return;
 	}
-	launch(link, msg);
-	for (; chance(world.fabric.repeats); totals.repeated++)
-		launch(link, msg);
+	launch(packet);
+	for (; shim_chance(world.fabric.repeats); totals.repeated++)
+		launch(packet);
 }

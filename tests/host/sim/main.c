@@ -9,10 +9,12 @@
 
 #define RANKS_MAX	20000	/* each has two unicast LIDs */
 
-static _Noreturn void usage(void)
+static struct job job = { .ranks = 10000, .early_resend = true };
+
+static __noreturn void usage(void)
 {
 	errx(2, "[--seed N] [--trace] [--plant STATE:INPUT[:NEXT]] [--runs N | --job %s",
-	     "none|loss|spine|leaf [--ranks N] [--no-early-resend]]");
+	     "none|loss|spine|leaf [--ranks N] [--backlog N] [--no-early-resend]]");
 }
 
 static u64 number(u64 least, u64 most)
@@ -25,23 +27,26 @@ static u64 number(u64 least, u64 most)
 	return value;
 }
 
+void shim_failed(void)
+{
+	printf("Replay it with --seed %llu%s --trace\n", shim_seed, job.trouble ? "" : " --runs 1");
+	exit(1);
+}
+
 static void report(u64 runs)
 {
-	u64 messages = 0, steps = 0;
+	u64 messages = 0;
 
 	for (int kind = CEP_MSG_REQ; kind <= CEP_MSG_APR; kind++)
 		messages += totals.sent[kind];
-	for (int state = 0; state < CEP_STATES; state++) {
-		for (int input = 0; input < CEP_INPUTS; input++) {
-			steps += totals.steps[state][input];
-			if (cep_table[state][input].action && !totals.steps[state][input])
-				printf("unvisited %s:%s\n", state_names[state], input_names[input]);
-		}
-	}
-	printf("runs: %llu\nsteps: %llu\nattempts: %llu\nconnections: %llu\nhalf open: %llu\n",
-	       runs, steps, totals.attempts, totals.connections, totals.half_open);
-	printf("messages: %llu\nlost: %llu\nrepeated: %llu\nrestarts: %llu\n", messages,
-	       totals.lost, totals.repeated, totals.restarts);
+	report_cells();
+	printf("runs: %llu\nattempts: %llu\nconnections: %llu\n", runs, totals.attempts,
+	       totals.connections);
+	printf("with ib_cm: %llu\non RoCE: %llu\nhalf open: %llu\n", totals.ib_cm_connections,
+	       totals.roce_connections, totals.half_open);
+	printf("messages: %llu\nlost: %llu\nrepeated: %llu\n", messages, totals.lost, totals.repeated);
+	printf("restarts: %llu\naddress changes: %llu\ninjected failures: %llu\npreemptions: %llu\n",
+	       totals.restarts, totals.changes, totals.injected, totals.preemptions);
 }
 
 int main(int argc, char **argv)
@@ -53,12 +58,11 @@ int main(int argc, char **argv)
 		{ "plant", required_argument, NULL, 'p' },
 		{ "job", required_argument, NULL, 'j' },
 		{ "ranks", required_argument, NULL, 'r' },
+		{ "backlog", required_argument, NULL, 'b' },
 		{ "no-early-resend", no_argument, NULL, 'e' },
 		{}
 	};
-	u64 seed = 1, runs = 1000, ranks = 10000;
-	bool early_resend = true;
-	const char *job = NULL;
+	u64 seed = 1, runs = 1000;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
@@ -67,22 +71,27 @@ int main(int argc, char **argv)
 		else if (option == 'n')
 			runs = number(1, 1ULL << 62);
 		else if (option == 't')
-			tracing = true;
+			shim_tracing = true;
 		else if (option == 'j')
-			job = optarg;
+			job.trouble = optarg;
 		else if (option == 'r')
-			ranks = number(2, RANKS_MAX);
+			job.ranks = number(2, RANKS_MAX);
+		else if (option == 'b')
+			job.backlog = number(1, RANKS_MAX);
 		else if (option == 'e')
-			early_resend = false;
+			job.early_resend = false;
 		else if (option != 'p' || !plant(optarg))
 			usage();
 	}
-	if (optind < argc || (job && !run_job(seed, ranks, job, early_resend)))
+	if (optind < argc || (job.trouble && !is_trouble(job.trouble)))
 		usage();
-	if (job)
+	if (job.trouble) {
+		shim_run(seed, run_job, &job);
 		return 0;
+	}
+	count_cells();
 	for (u64 run = 0; run < runs; run++)
-		run_chaos(seed + run);
+		shim_run(seed + run, run_chaos, NULL);
 	report(runs);
 	return 0;
 }
