@@ -26,7 +26,7 @@ static struct timer_base {
 	struct list_head expired;
 	struct timer_list *running;
 	bool raised;
-} bases[NR_CPUS];
+} bases[SHIM_CPUS];
 
 static bool is_before(const struct heap_slot *a, const struct heap_slot *b)
 {
@@ -150,11 +150,11 @@ static bool detach(struct timer_list *timer)
 /* The wheel never fires early, and up to an eighth of the delay late. */
 static unsigned long bucket_expiry(unsigned long expires)
 {
-	unsigned long granularity = 1;
+	unsigned long granularity = 1, delay = expires - jiffies;
 
 	if (time_before(expires, jiffies))
 		return jiffies + 1;
-	while (expires - jiffies >= (WHEEL_BUCKETS - 1) * granularity)
+	while (delay >= (WHEEL_BUCKETS - 1) * granularity)
 		granularity <<= WHEEL_LEVEL_SHIFT;
 	return round_down(expires, granularity) + granularity;
 }

@@ -26,13 +26,12 @@ static struct shim_context *free_contexts __persistent;
 static struct shim_context scheduler __persistent;
 
 /* ASan's, if it is there. */
-void __sanitizer_start_switch_fiber(void **fake_stack, const void *stack, size_t size) __weak;
-void __sanitizer_finish_switch_fiber(void *fake_stack, const void **stack, size_t *size) __weak;
+#pragma weak __sanitizer_start_switch_fiber
+#pragma weak __sanitizer_finish_switch_fiber
 
-void shim_switch_stack(void **from, void *to);
-asm(".pushsection .text; shim_switch_stack:"
-	"push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;"
-	"mov %rsp, (%rdi); mov %rsi, %rsp;"
+asm(".pushsection .text; shim_switch_stack:\n"
+	"push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
 	"pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret; .popsection");
 
 static void switch_to(struct shim_context *from, struct shim_context *to)

@@ -54,7 +54,7 @@ struct task_struct *shim_process_create(u32 uid, u64 capabilities, struct net *n
 
 void shim_process_enter(struct task_struct *process)
 {
-	memcpy(current, process ?: &root.task, offsetofend(struct task_struct, mm));
+	memcpy(current, process ?: &root.task, offsetof(struct task_struct, name));
 }
 
 void shim_process_exit(struct task_struct *task)

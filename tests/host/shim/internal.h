@@ -5,7 +5,15 @@
 
 #include "rdma.h"
 
+/* The linker's; see module.lds and SHIM_REGISTER(). */
+extern char shim_data_start[], shim_data_end[];
+extern const struct shim_module_call *const __start_shim_calls[], *const __stop_shim_calls[];
+extern const struct kernel_param *const __start_shim_params[], *const __stop_shim_params[];
+
 /* context.c */
+void __sanitizer_start_switch_fiber(void **fake_stack, const void *stack, size_t size);
+void __sanitizer_finish_switch_fiber(void *fake_stack, const void **stack, size_t *size);
+void shim_switch_stack(void **from, void *to);
 struct task_struct *shim_context_get(void);
 void shim_context_put(struct task_struct *task);
 void shim_context_resume(struct task_struct *task);

@@ -4,9 +4,6 @@
 
 #include "internal.h"
 
-extern const struct shim_module_call *const __start_shim_calls[], *const __stop_shim_calls[];
-extern const struct kernel_param *const __start_shim_params[], *const __stop_shim_params[];
-
 static DEFINE_MUTEX(param_mutex);
 static struct notifier_block *reboot_chain;
 static int modules_loaded;

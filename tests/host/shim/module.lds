@@ -4,7 +4,7 @@ SECTIONS {
 	.shim_data : ALIGN(64) {
 		shim_data_start = .;
 		*(shim_percpu)
-		. = shim_data_start + 3 * 4096;	/* NR_CPUS * SHIM_PERCPU_SIZE */
+		. = shim_data_start + 3 * 4096;	/* SHIM_CPUS * SHIM_PERCPU_SIZE */
 		*/kernel/*.o(.data .data.* .bss .bss.*)
 		*/shim/*.o(.data .data.* .bss .bss.*)
 		shim_data_end = .;

@@ -56,10 +56,8 @@ static void print(FILE *out, const char *format, va_list arguments)
 		format += length + 1;
 		if (format[-1] == 'p')
 			format = print_pointer(out, format, va_arg(arguments, void *));
-		else if (strpbrk(conversion, "lzs"))
+		else	/* On x86-64, any other argument takes one word. */
 			fprintf(out, conversion, va_arg(arguments, long));
-		else
-			fprintf(out, conversion, va_arg(arguments, int));
 	}
 }
 

@@ -145,5 +145,7 @@ struct rtable *ip_route_output_key(struct net *net, struct flowi4 *flow)
 /* By the bits for low delay and for throughput. */
 u8 rt_tos2priority(u8 tos)
 {
-	return (const u8[]){ 0, 2, 6, 4 }[tos >> 3 & 3];
+	static const u8 priorities[] = { 0, 2, 6, 4 };
+
+	return priorities[tos >> 3 & 3];
 }

@@ -20,8 +20,6 @@ u64 shim_seed;
 static u64 streams[SHIM_FOR_FAULTS + 1];
 static void (*test)(void *argument);
 
-extern char shim_data_start[], shim_data_end[];
-
 void __weak shim_failed(void)
 {
 	abort();
@@ -49,7 +47,7 @@ u64 shim_draw(enum shim_stream stream, u64 limit)
 
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
 	value = (value ^ value >> 27) * 0x94d049bb133111eb;
-	return (unsigned __int128)(value ^ value >> 31) * limit >> 64;
+	return (__uint128_t)(value ^ value >> 31) * limit >> 64;
 }
 
 u64 shim_random(u64 limit)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The scheduler. Tasks take turns on the host's one thread, but behave as if NR_CPUS
+ * The scheduler. Tasks take turns on the host's one thread, but behave as if SHIM_CPUS
  * ran at once: any task may be switched out at a lock operation, and one in atomic
  * context keeps the others off its own CPU only. Running takes no time; the clock
  * moves when no task can run.
@@ -19,7 +19,7 @@ static LIST_HEAD(tasks);
 static LIST_HEAD(runnable);
 static LIST_HEAD(spinning);
 static LIST_HEAD(settling);
-static struct task_struct *cpu_owners[NR_CPUS];
+static struct task_struct *cpu_owners[SHIM_CPUS];
 static u64 switches;
 
 static void time_out(struct shim_alarm *alarm)
@@ -49,7 +49,7 @@ struct task_struct *shim_spawn_on(int cpu, const char *name, void (*function)(vo
 
 struct task_struct *shim_spawn(const char *name, void (*function)(void *argument), void *argument)
 {
-	return shim_spawn_on(shim_draw(SHIM_FOR_SCHEDULER, NR_CPUS), name, function, argument);
+	return shim_spawn_on(shim_draw(SHIM_FOR_SCHEDULER, SHIM_CPUS), name, function, argument);
 }
 
 void shim_task_main(void)

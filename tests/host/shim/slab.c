@@ -38,7 +38,7 @@ static void *allocate(size_t size, const char *where)
 
 void *shim_zalloc(size_t size)
 {
-	return memset(allocate(size, "shim_zalloc()"), 0, size);
+	return memset(allocate(size, "the shim or the test"), 0, size);
 }
 
 bool shim_alloc_fails(gfp_t gfp, const char *where)
@@ -55,7 +55,7 @@ void *shim_kmalloc(size_t size, gfp_t gfp, const char *where)
 	return memset(allocate(size, where), gfp & __GFP_ZERO ? 0 : POISON_FRESH, size);
 }
 
-void kfree(const void *memory)
+void shim_kfree(const void *memory)
 {
 	struct allocation *allocation;
 
@@ -86,7 +86,7 @@ void shim_check_leaks(void)
 void *shim_alloc_percpu(size_t size, const char *where)
 {
 	WARN_ON(size > SHIM_PERCPU_SIZE);
-	return shim_kmalloc((NR_CPUS - 1) * SHIM_PERCPU_SIZE + size, GFP_KERNEL | __GFP_ZERO, where);
+	return shim_kmalloc((SHIM_CPUS - 1) * SHIM_PERCPU_SIZE + size, GFP_KERNEL | __GFP_ZERO, where);
 }
 
 struct kmem_cache *kmem_cache_create(const char *name, unsigned int size, unsigned int align,

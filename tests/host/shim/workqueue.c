@@ -8,7 +8,7 @@
 
 #include "internal.h"
 
-#define UNBOUND		NR_CPUS		/* the last pool */
+#define UNBOUND		SHIM_CPUS		/* the last pool */
 
 /* One queueing of a work, which may be freed while it runs. */
 struct shim_work_item {

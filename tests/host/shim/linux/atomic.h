@@ -18,7 +18,9 @@ static inline void shim_preempt(void)
 #define smp_mb__before_atomic	shim_preempt
 #define smp_mb__after_atomic	shim_preempt
 #define smp_acquire__after_ctrl_dep shim_preempt
+/* Like the barriers, this only lets another task run. */
 #define smp_load_acquire(place)	(shim_preempt(), READ_ONCE(*(place)))
+/* Likewise. */
 #define smp_store_release(place, value) (shim_preempt(), WRITE_ONCE(*(place), value))
 
 #define xchg(place, value) ({							\
@@ -97,7 +99,7 @@ static inline bool refcount_dec_and_test(refcount_t *r)
 static inline void refcount_dec(refcount_t *r)
 {
 	if (refcount_dec_and_test(r))
-		shim_fail("refcount_dec() drops the last reference");
+		shim_fail("the last reference is dropped without freeing");
 }
 
 #define set_bit(bit, map)	(shim_preempt(), __set_bit(bit, map))

@@ -81,7 +81,7 @@ struct hlist_node {
 #define barrier()		({ asm volatile("" : : : "memory"); })
 #define READ_ONCE(place)	(*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) ((void)(*(volatile typeof(place) *)&(place) = (value)))
-#define data_race(value)	(value)
+#define data_race(value)	(value)	/* nothing here looks for races by themselves */
 
 #define ___PASTE(a, b)		a##b
 #define __PASTE(a, b)		___PASTE(a, b)
@@ -95,12 +95,10 @@ struct hlist_node {
 #define is_unsigned_type(type)	(!is_signed_type(type))
 #define statically_true(truth)	(__builtin_constant_p(truth) && (truth))
 #define compiletime_assert(truth, text)	((void)0)
-#define __scalar_type_to_expr_cases(type) unsigned type : (unsigned type)0, signed type : (signed type)0
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define sizeof_field(type, member) sizeof(((type *)0)->member)
 #define offsetofend(type, member) (offsetof(type, member) + sizeof_field(type, member))
-#define struct_group(name, ...)	__struct_group(, name, , __VA_ARGS__)
 #define ALIGN(value, to)	(((value) + (to) - 1) / (to) * (to))
 
 #define U8_MAX			((u8)~0U)

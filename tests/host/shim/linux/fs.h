@@ -65,7 +65,10 @@ void *memdup_user(const void __user *from, size_t size);
 	(variable) = _got;							\
 	_fault;									\
 })
-#define put_user(value, place) \
-	(copy_to_user(place, &(typeof(*(place))){ value }, sizeof(*(place))) ? -EFAULT : 0)
+#define put_user(value, place) ({						\
+	typeof(*(place)) _put = (value);					\
+										\
+	copy_to_user(place, &_put, sizeof(_put)) ? -EFAULT : 0;			\
+})
 
 #endif

@@ -8,16 +8,16 @@
 #endif
 
 #define THIS_MODULE		NULL
-#define EXPORT_SYMBOL(name)	static_assert(sizeof(&(name)))
-#define EXPORT_SYMBOL_GPL	EXPORT_SYMBOL
 #define MODULE_DESCRIPTION(text) static_assert(true)
+#define EXPORT_SYMBOL		MODULE_DESCRIPTION
+#define EXPORT_SYMBOL_GPL	MODULE_DESCRIPTION
 #define MODULE_LICENSE		MODULE_DESCRIPTION
 #define MODULE_VERSION		MODULE_DESCRIPTION
 #define MODULE_PARM_DESC(name, text) MODULE_DESCRIPTION(text)
 
 /* The linker makes an array of the pointers in each section. */
 #define SHIM_REGISTER(section, type, ...) \
-	static const type *const __UNIQUE_ID(entry) __used __section(section) = &(const type){ __VA_ARGS__ }
+	static const void *const __UNIQUE_ID(entry) __used __section(section) = &(const type) { __VA_ARGS__ }
 
 struct shim_module_call {
 	const char *module;

@@ -3,7 +3,7 @@
 #ifndef SHIM_LINUX_SCHED_H
 #define SHIM_LINUX_SCHED_H
 
-#define NR_CPUS			3
+#define SHIM_CPUS		3
 #define TASK_COMM_LEN		16
 #define SHIM_LOCKS_HELD_MAX	12
 
@@ -70,7 +70,7 @@ bool shim_wake(struct task_struct *task, unsigned int states);
 
 #define smp_processor_id()	(current->cpu)
 #define raw_smp_processor_id	smp_processor_id
-#define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < NR_CPUS; (cpu)++)
+#define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < SHIM_CPUS; (cpu)++)
 
 /* The CPUs' copies of a variable lie a fixed distance apart; see module.lds for static ones. */
 #define SHIM_PERCPU_SIZE	4096

@@ -20,8 +20,9 @@ const char *shim_symbol(unsigned long value, const struct trace_print_flags *sym
 #define TP_STRUCT__entry(...)	__VA_ARGS__
 #define TP_fast_assign(...)	__VA_ARGS__
 #define TP_printk(...)		__VA_ARGS__
-#define __field(type, name)	type name;
-#define __array(type, name, count) type name[count];
+#define shim_member(...)	__VA_ARGS__
+#define __field(type, name)	shim_member(type name;)
+#define __array(type, name, count) __field(type, (name)[count])
 #define TRACE_DEFINE_ENUM(name)
 
 #define TRACE_EVENT(name, parameters, arguments, fields, assign, print)		\

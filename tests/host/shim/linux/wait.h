@@ -42,8 +42,9 @@ long wait_woken(wait_queue_entry_t *wait, unsigned int mode, long timeout);
 void __wake_up(wait_queue_head_t *queue, unsigned int mode, int exclusive, void *key);
 void __wake_up_locked_key(wait_queue_head_t *queue, unsigned int mode, void *key);
 
+/* Nothing here needs a barrier. */
 #define waitqueue_active(queue)	(!list_empty(&(queue)->head))
-#define wq_has_sleeper(queue)	(shim_preempt(), waitqueue_active(queue))
+#define wq_has_sleeper(queue)	(shim_preempt(), !list_empty(&(queue)->head))
 #define wake_up(queue)		__wake_up(queue, TASK_NORMAL, 1, NULL)
 #define wake_up_all(queue)	__wake_up(queue, TASK_NORMAL, 0, NULL)
 #define wake_up_interruptible(queue) __wake_up(queue, TASK_INTERRUPTIBLE, 1, NULL)
