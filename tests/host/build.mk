@@ -58,6 +58,7 @@ SIM_SOURCES := $(wildcard tests/host/sim/*.c) tests/host/names.c
 
 $(call host_program,cep-states,fast,tests/host/states.c tests/host/names.c)
 $(call host_program,cep-sim,fast,$(SIM_SOURCES))
+$(call host_program,cep-sim-checked,checked,$(SIM_SOURCES))
 $(call host_program,cep-shim-test,fast,$(wildcard tests/host/selftest/*.c))
 $(call host_program,cep-fuzz,checked,tests/host/fuzz.c,-fsanitize=fuzzer)
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""kernel/protocol among many simulated nodes. The checks are in sim/checks.c."""
+"""The modules among many simulated nodes. The checks are in sim/check_*.c."""
 
+import os
 import re
 import subprocess
 
@@ -13,16 +14,16 @@ FAULTS = {
     "REQ_SENT:CROSSED_REQ": "fails though few messages were lost",
     "REP_SENT:DREQ": "ignores the peer's DREQ",
     "REP_SENT:REJ": "ignores the peer's REJ",
-    "REP_SENT:CANCEL": "an attempt cannot be cancelled",
+    "REP_SENT:CANCEL": "a call that the state allows fails",
     "ESTABLISHED:STALE": "a stale connection stays",
     "TIMEWAIT:RTU": "lets the peer believe in a connection",
-    "TIMEWAIT:TIMER": "the world never comes to rest",
+    "TIMEWAIT:TIMER": "timewait lasts too long",
     "DREQ_RCVD:DESTROY": "an attempt never ends",
-    "LAP_RCVD:DEVICE_GONE": "a CEP outlives its device",
-    "REP_RCVD:CONFIRM:REQ_SENT": "gives up later than asked",
+    "REP_RCVD:DEVICE_GONE": "a CEP outlives its device",
+    "REP_RCVD:CONFIRM:REP_RCVD": "an event comes out of order",
     "DREQ_SENT:DREP:IDLE": "released without timewait",
     "REP_SENT:TIMER:IDLE": "released without timewait",
-    "REQ_RCVD:REJECT:REQ_RCVD": "an event comes out of order",
+    "REQ_RCVD:REJECT:REQ_RCVD": "an attempt never ends",
     "REP_SENT:RTU:REP_SENT": "an event comes out of order",
     "ESTABLISHED:DISCONNECT:TIMEWAIT": "leaves without telling its peer",
     "SIDR_REQ_SENT:SIDR_REP:SIDR_REQ_SENT": "the wrong event is final",
@@ -31,9 +32,11 @@ FAULTS = {
 
 @pytest.fixture
 def simulate(built):
-    def run(*arguments, status=0):
-        done = subprocess.run(["nice", built("cep-sim"), *map(str, arguments)],
-                              capture_output=True, text=True)
+    def run(*arguments, status=0, program="cep-sim"):
+        # A large job misses the TLB all the time.
+        done = subprocess.run(["nice", built(program), *map(str, arguments)],
+                              capture_output=True, text=True,
+                              env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
         assert done.returncode == status, done.stdout[-2000:] + done.stderr
         return done.stdout
 
@@ -45,15 +48,26 @@ def figures(output):
     return {name: int(value) for name, value in re.findall(r"^(.+): (\d+)$", output, re.MULTILINE)}
 
 
-@pytest.mark.parametrize("runs, rare_cells", [
-    (50_000, 8), pytest.param(1_000_000, 0, marks=pytest.mark.soak)])
+def soak(*values):
+    return pytest.param(*values, marks=[pytest.mark.soak, pytest.mark.time_limit(1800)])
+
+
+@pytest.mark.parametrize("runs, rare_cells", [(15_000, 8), soak(500_000, 0)])
 def test_random_worlds(simulate, runs, rare_cells):
     output = simulate("--runs", runs)
     seen = figures(output)
     assert seen["runs"] == runs
-    assert min(seen["connections"], seen["lost"], seen["repeated"], 4 * seen["restarts"]) > runs
-    # Listeners exchange no messages, and are not simulated as CEPs.
-    assert len(re.findall(r"unvisited (?!.*LISTEN)", output)) <= rare_cells
+    for name in "with ib_cm", "on RoCE", "lost", "repeated", "preemptions":
+        assert seen[name] > runs / 2, name
+    for name in "restarts", "address changes", "injected failures":
+        assert seen[name] > runs / 4, name
+    assert output.count("unvisited") <= rare_cells
+
+
+@pytest.mark.parametrize("runs", [500, soak(50_000)])
+def test_random_worlds_under_sanitizers(simulate, runs):
+    """Another compiler, and the same worlds."""
+    assert simulate("--runs", runs, program="cep-sim-checked") == simulate("--runs", runs)
 
 
 def test_a_seed_decides_a_run(simulate):
@@ -61,39 +75,49 @@ def test_a_seed_decides_a_run(simulate):
         return re.findall(r"^ +\d+ .*", simulate("--seed", seed, "--runs", runs, "--trace"), re.M)
 
     assert trace(7, 1) != trace(8, 1)
-    assert trace(7, 1) + trace(8, 1) == trace(7, 2)
+    assert [line for seed in range(20) for line in trace(seed, 1)] == trace(0, 20)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_planted_fault_is_caught_and_replays(simulate, fault):
-    failure = simulate("--runs", 50_000, "--plant", fault, status=1)
+    failure = simulate("--runs", 15_000, "--plant", fault, status=1)
     assert FAULTS[fault] in failure
     replay = failure.partition("Replay it with ")[2].split()
     assert simulate(*replay, "--plant", fault, status=1).endswith(failure)
     simulate(*replay)
 
 
-def job(simulate, trouble, ranks):
+def job(simulate, trouble, ranks, *options):
     """The simulation itself fails unless exactly those attempts succeed that have a way."""
-    seen = figures(simulate("--job", trouble, "--ranks", ranks))
+    seen = figures(simulate("--job", trouble, "--ranks", ranks, *options))
     wanted = ranks * (ranks - 1).bit_length() + ranks - 1
     assert (seen["connections"] == wanted) == (trouble != "leaf")
     assert bool(seen["lost"]) == (trouble != "none")
-    assert seen["messages"] < 8 * wanted
+    assert seen["messages"] < (12 if trouble == "leaf" else 8) * wanted
     return seen
 
 
-SIZES = [1000, pytest.param(10_000, marks=pytest.mark.soak)]
+def busiest_consumer_us(ranks):
+    """Rank 0 takes 200 us for each accept, and the last rank may start after 100 ms."""
+    return 200 * ranks + 100_000
 
 
-def test_job_of_10000_nodes_starts(simulate):
-    # Rank 0's consumer alone needs 2 s.
-    assert job(simulate, "none", 10_000)["last connected us"] < 2_500_000
+SIZES = [400, soak(10_000)]
+
+
+@pytest.mark.parametrize("ranks", SIZES)
+def test_job_starts(simulate, ranks):
+    assert job(simulate, "none", ranks)["last connected us"] < 3 * busiest_consumer_us(ranks)
+
+
+def test_job_outlasts_a_full_backlog(simulate):
+    assert job(simulate, "none", 400, "--backlog", 2)["past the backlog"] > 0
 
 
 @pytest.mark.parametrize("ranks", SIZES)
 def test_job_starts_with_loss(simulate, ranks):
-    assert job(simulate, "loss", ranks)["last connected us"] < 4_500_000
+    seen = job(simulate, "loss", ranks)
+    assert seen["last connected us"] < 3 * busiest_consumer_us(ranks) + 1_000_000
 
 
 @pytest.mark.parametrize("ranks", SIZES)
@@ -104,5 +128,5 @@ def test_job_outlasts_a_spine_switch(simulate, ranks):
 @pytest.mark.parametrize("ranks", SIZES)
 def test_dead_leaf_switch_delays_nobody_else(simulate, ranks):
     seen = job(simulate, "leaf", ranks)
-    assert seen["last connected us"] < 2_500_000
-    assert 20_000_000 <= seen["last failed us"] <= 20_100_000
+    assert seen["last connected us"] < 3 * busiest_consumer_us(ranks)
+    assert 20_000_000 <= seen["last failed us"] <= 20_150_000

@@ -79,7 +79,7 @@ static void choose_reply(struct end *end, const struct cep_event *request)
 	param->initiator_depth = request->qp.initiator_depth;
 	param->rnr_retry_count = shim_random(8);
 	param->timeout_us = !is_ib_cm(end) && mishap(10) ? some_time(60 * SECONDS) : 0;
-	param->cm_retries = 0;
+	param->cm_retries = !is_ib_cm(end) && mishap(10) ? shim_random(8) : 0;
 }
 
 /* Makes any call, with an argument that suits it. */
@@ -240,14 +240,14 @@ static void react(struct end *end, const struct cep_event *event)
 {
 	bool may_be_slow = !is_ib_cm(end) && is_in(end, IN(REQ_RCVD) | IN(REP_RCVD) | IN(LAP_RCVD));
 	/* So that other things get to happen in these states, which are otherwise brief. */
-	bool dawdles = is_in(end, IN(LAP_RCVD) | IN(PEER_GONE)) && mishap(50);
+	bool lingers = is_in(end, IN(LAP_RCVD) | IN(PEER_GONE)) && mishap(50);
 
 	if (event->type == CEP_EVENT_REQUEST) {
 		choose_reply(end, event);
 		end->has_reply = true;
 	}
 	plan_pokes(end);
-	if (dawdles || (may_be_slow && shim_chance(3))) {
+	if (lingers || (may_be_slow && shim_chance(3))) {
 		/* By then the peer may have a single try left. */
 		if (orderly)
 			world.fabric.losses_left = min(world.fabric.losses_left, 1ULL);
@@ -353,15 +353,17 @@ static void vary_machine(void)
 	fabric->straggle_us = some_time(100 * SECONDS);
 }
 
+static u32 failure_rate(void)
+{
+	return world.faulty && shim_chance(50) ? shim_random(100) : 0;
+}
+
 static void plan_troubles(void)
 {
-	struct shim_fault *faults[] = {
-		&shim_faults.alloc, &shim_faults.create_ah, &shim_faults.post_send,
-		&shim_faults.send_completion
-	};
-
-	for (int i = 0; world.faulty && i < ARRAY_SIZE(faults); i++)
-		faults[i]->per_mille = shim_chance(50) ? shim_random(100) : 0;
+	shim_faults.alloc.per_mille = failure_rate();
+	shim_faults.create_ah.per_mille = failure_rate();
+	shim_faults.post_send.per_mille = failure_rate();
+	shim_faults.send_completion.per_mille = failure_rate();
 	while (shim_chance(30)) {
 		struct node *node = some_node();
 		bool new_mac = world.faulty && shim_chance(50);
@@ -388,8 +390,7 @@ static void check_success(void)
 	const struct end *end;
 
 	for_each_end(end)
-		require(!end->failed && (end->was_up || end->query || end->passive ||
-					 (end->peer && end->peer->query)), end,
+		require(!end->failed && (end->was_up || end->query || end->passive), end,
 			"fails though few messages were lost");
 }
 

@@ -22,11 +22,18 @@ static bool is_retried(enum cep_message kind)
 			    BIT(CEP_MSG_DREQ) | BIT(CEP_MSG_SIDR_REQ));
 }
 
+static u32 sends_allowed(const struct end *end, const struct cep_msg *msg)
+{
+	/* One that answers the peer's own is no retry. */
+	if (msg->kind == CEP_MSG_REQ)
+		return msg->cm_retries + 1 + end->crossed_requests;
+	return (end->retries + 1) * (msg->kind == CEP_MSG_LAP ? end->laps : 1);
+}
+
 void check_on_wire(struct node *node, const struct cep_msg *msg)
 {
 	struct end *end = msg->kind == CEP_MSG_REQ ? find_end(node, msg->sender_id, msg->qpn) :
 						     end_by_id(msg->sender_id);
-	u32 allowed;
 
 	require(end || !is_retried(msg->kind), NULL, "a message is nobody's");
 	if (!end || end->id != msg->sender_id)
@@ -34,13 +41,7 @@ void check_on_wire(struct node *node, const struct cep_msg *msg)
 	require(end->node == node, end, "a message leaves by another node");
 	if (msg->kind == CEP_MSG_REQ)
 		end->request = *msg;
-
-	/* A REQ that answers the peer's own is no retry. */
-	allowed = (end->retries + 1) * (msg->kind == CEP_MSG_LAP ? end->laps : 1) +
-		  (msg->kind == CEP_MSG_REQ ? end->crossed_requests : 0);
-	if (msg->kind == CEP_MSG_REQ && end->passive)
-		allowed += CEP_CM_RETRIES_MAX;
-	require(++end->on_wire[msg->kind] <= allowed || !is_retried(msg->kind), end,
+	require(++end->on_wire[msg->kind] <= sends_allowed(end, msg) || !is_retried(msg->kind), end,
 		"sends more often than allowed");
 }
 

@@ -11,7 +11,7 @@ static struct {
 
 static u64 packet_life_us(const struct end *end)
 {
-	/* The subnet administrator's is the longest. */
+	/* Where the world's does not apply: the subnet administrator's, which is the longest. */
 	return cep_code_to_us(end->resolved || end->passive ? 18 : world.packet_life);
 }
 
@@ -60,6 +60,7 @@ static struct end *end_of_trace(const struct trace_cep_state *trace)
 		end = create_end(node_of_device(trace->device), asker->node, trace->service_id,
 				 trace->service_id == SERVICE_IB_CM ? &ib_cm_consumer : &native_consumer);
 		end->port = trace->port_num;
+		end->passive = true;
 	} else {
 		end = end_in_call();
 	}
@@ -107,7 +108,7 @@ static void note_accept(struct end *end)
 	if (is_ib_cm(end))
 		return;
 	end->timeout_us = end->param.timeout_us ?: end->timeout_us;
-	if (end->param.cm_retries || end->param.zero & CEP_ZERO_CM_RETRIES)
+	if (end->param.cm_retries)
 		end->retries = min(end->retries, end->param.cm_retries);
 }
 
@@ -165,10 +166,10 @@ void hold_to_mra(struct end *end, const struct cep_msg *mra)
 	end->earliest = max(end->earliest, min(shim_now + asked, mra_limit(end)));
 }
 
-/* The timer wheel is up to an eighth late, and a preempted task may have lost time. */
-static u64 lateness(u64 wait_us)
+/* A timer's own coarseness, and the time that preempted tasks have lost. */
+static u64 lateness(void)
 {
-	return wait_us / 7 + 4 * USEC_PER_JIFFY + shim_totals.stalled_us;
+	return 12 * USEC_PER_JIFFY + shim_totals.stalled_us;
 }
 
 static void check_giving_up(const struct end *end)
@@ -178,10 +179,10 @@ static void check_giving_up(const struct end *end)
 	u64 share = end->timeout_us / (end->retries + 1);
 
 	require(shim_now + shim_totals.stalled_us >= end->earliest, end, "gives up sooner than asked");
-	/* An orphan waits for its turn for as long as the peer answers others. */
-	require(shim_now <= end->latest + lateness(end->latest - end->entered_at) ||
+	/* An orphan keeps its place in the window for as long as the peer answers others. */
+	require(shim_now <= end->latest + lateness() ||
 		(end->destroying && held_back), end, "gives up later than asked");
-	require(end->sends[kind] - end->sends_before_wait > end->retries || held_back || end->renamed ||
+	require(end->sends[kind] > end->retries || held_back || end->renamed ||
 		world.faulty || share < 6 * limits.resend_min_us + shim_totals.stalled_us, end,
 		"gives up with tries left");
 }
@@ -200,8 +201,15 @@ static void check_timewait(const struct end *end, int status)
 
 static void leave(struct end *end, const struct trace_cep_state *trace)
 {
-	if (trace->status == -ETIMEDOUT && outstanding_message(end->state))
+	enum cep_message kind = outstanding_message(end->state);
+
+	if (kind && trace->status == -ETIMEDOUT)
 		check_giving_up(end);
+	/* Here and not when a wait begins, since its first message may be traced before that. */
+	if (kind) {
+		end->sends[kind] = 0;
+		end->first_sent_at = 0;
+	}
 	if (end->state == CEP_STATE_REP_SENT) {
 		/* Its REP was refused, but a repeat may yet be taken; or IPoIB goes on using the QP. */
 		bool quietly = trace->status == -ECONNREFUSED ||
@@ -248,14 +256,6 @@ static void state_changed(const struct trace_cep_state *trace)
 		return;
 	end = end_of_trace(trace);
 	leave(end, trace);
-	/* A REP or a LAP may have been traced before the state that it leads to. */
-	if (outstanding_message(end->state)) {
-		end->first_sent_at = 0;
-		end->sends_before_wait = trace->new_state == CEP_STATE_ESTABLISHED ?
-					 end->sends[CEP_MSG_LAP] : 0;
-	} else if (trace->new_state == CEP_STATE_DREQ_SENT) {
-		end->sends_before_wait = 0;
-	}
 	end->state = trace->new_state;
 	end->entered_at = shim_now;
 	end->transition = ++world.transitions;
@@ -269,6 +269,20 @@ static void state_changed(const struct trace_cep_state *trace)
 	world.unsettled += !is_in(end, at_rest);
 	if (!(at_rest & BIT(trace->old_state)))
 		settle_one();
+}
+
+void check_progress(void)
+{
+	const struct end *end;
+
+	for_each_end(end) {
+		u64 waited = shim_now - end->entered_at;
+
+		require(end->state != CEP_STATE_TIMEWAIT ||
+			waited <= limits.timewait_max_us + lateness(), end, "timewait lasts too long");
+		require(is_in(end, IN(IDLE) | IN(ESTABLISHED)) || waited < LONGEST_WAIT_US, end,
+			"an attempt never ends");
+	}
 }
 
 void watch_states(void)

@@ -11,6 +11,24 @@ struct name {
 	u32 id;
 };
 
+#define NAME(prefix, name)[prefix##_##name] = #name
+
+static const char *const call_names[CALLS] = {
+	NAME(CALL, RESOLVE), NAME(CALL, CONNECT), NAME(CALL, SIDR_QUERY), NAME(CALL, ACCEPT),
+	NAME(CALL, CONFIRM), NAME(CALL, REJECT), NAME(CALL, DISCARD), NAME(CALL, DELAY),
+	NAME(CALL, ESTABLISH), NAME(CALL, DISCONNECT), NAME(CALL, DISCONNECT_ANSWER),
+	NAME(CALL, CANCEL), NAME(CALL, SIDR_RESPOND), NAME(CALL, SET_ALTERNATE),
+	NAME(CALL, ALTERNATE_RESPOND), NAME(CALL, MIGRATED), NAME(CALL, DESTROY),
+};
+
+static const char *const event_names[] = {
+	NAME(CEP_EVENT, RESOLVED), NAME(CEP_EVENT, REQUEST), NAME(CEP_EVENT, REPLY),
+	NAME(CEP_EVENT, ESTABLISHED), NAME(CEP_EVENT, DELAYED), NAME(CEP_EVENT, REJECTED),
+	NAME(CEP_EVENT, FAILED), NAME(CEP_EVENT, DISCONNECT_REQUEST), NAME(CEP_EVENT, DISCONNECTED),
+	NAME(CEP_EVENT, CLOSED), NAME(CEP_EVENT, ALTERNATE_REQUEST), NAME(CEP_EVENT, ALTERNATE_REPLY),
+	NAME(CEP_EVENT, SIDR_REQUEST), NAME(CEP_EVENT, SIDR_REPLY),
+};
+
 struct end *create_end(struct node *node, struct node *remote, u64 service_id,
 		       const struct consumer *consumer)
 {
@@ -78,6 +96,9 @@ int make_call(struct end *end, enum call call, u64 value)
 		wait_var_event(end, !end->caller || end->destroying);
 	if (!end->handle || end->destroying || !(end->consumer->calls & BIT(call)))
 		return -ENOENT;
+	/* Cancelled while it was resolved. A new attempt would be a new end. */
+	if (call <= CALL_SIDR_QUERY && end->must_end)
+		return -ENOENT;
 	end->caller = current;
 	list_add(&end->calling_node, &world.calling);
 	end->destroying = call == CALL_DESTROY;
@@ -87,7 +108,7 @@ int make_call(struct end *end, enum call call, u64 value)
 	transitions = world.transitions;
 	check_before_call(end, call);
 	err = end->consumer->call(end, call, value);
-	shim_log("end %u: call %d returns %d", end->number, call, err);
+	shim_log("end %u: call %s returns %d", end->number, call_names[call], err);
 	check_after_call(end, call, transitions, err);
 
 	end->destroyed = end->destroying;
@@ -123,8 +144,8 @@ int start_end(struct end *end, enum call call, u64 value)
 
 void take_event(struct end *end, const struct cep_event *event)
 {
-	shim_log("end %u: event %u status=%d flags=%#x", end->number, event->type, event->status,
-		 event->flags);
+	shim_log("end %u: event %s status=%d flags=%#x", end->number, event_names[event->type],
+		 event->status, event->flags);
 	check_event(end, event);
 	end->in_callback = current;
 	end->events++;

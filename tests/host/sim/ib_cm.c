@@ -67,7 +67,7 @@ static int create(struct end *end)
 	return end->cm_id ? 0 : -ENOMEM;
 }
 
-static void listen(struct node *node)
+static void start_listening(struct node *node)
 {
 	node->cm_listener = create_id(node, NULL);
 	require((node->cm_listener && !ib_cm_listen(node->cm_listener, cpu_to_be64(SERVICE_IB_CM))) ||
@@ -238,6 +238,6 @@ const struct consumer ib_cm_consumer = {
 	.create = create,
 	.call = call,
 	.init_qp_attr = init_qp_attr,
-	.listen = listen,
+	.start_listening = start_listening,
 	.stop_listening = stop_listening,
 };

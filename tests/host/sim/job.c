@@ -107,7 +107,7 @@ static void connect(struct node *node, u32 rank, u64 service_id)
 	end->param.timeout_us = shim_get_number("connect_timeout_us");
 	end->param.cm_retries = shim_get_number("cm_retries");
 	choose_qp(end);
-	require(!start_end(end, CALL_CONNECT, 0), end, "a connect is refused");
+	require(!start_end(end, CALL_CONNECT, 0), end, "a rank cannot start");
 }
 
 static u64 service_of(u32 lower_rank, u32 distance)

@@ -47,9 +47,9 @@ static int create(struct end *end)
 	return end->cep ? 0 : -ENOMEM;
 }
 
-static void listen(struct node *node)
+static void start_listening(struct node *node)
 {
-	for (int i = 0; i < ARRAY_SIZE(node->listeners); i++) {
+	for (int i = 0; i < LISTENERS; i++) {
 		struct cep_listen_param param = {
 			.flags = i ? CEP_LISTEN_SIDR : 0,
 			.local = { .service_id = SERVICE_NATIVE, .device = node->device_id },
@@ -64,7 +64,7 @@ static void listen(struct node *node)
 
 static void stop_listening(struct node *node)
 {
-	for (int i = 0; i < ARRAY_SIZE(node->listeners); i++) {
+	for (int i = 0; i < LISTENERS; i++) {
 		if (node->listeners[i])
 			ib_cep_destroy(node->listeners[i]);
 		node->listeners[i] = NULL;
@@ -186,6 +186,6 @@ const struct consumer native_consumer = {
 	.create = create,
 	.call = call,
 	.init_qp_attr = init_qp_attr,
-	.listen = listen,
+	.start_listening = start_listening,
 	.stop_listening = stop_listening,
 };

@@ -24,6 +24,10 @@
 /* Every node serves these two. Any other service is a pair of peer-to-peer connects'. */
 #define SERVICE_NATIVE	1
 #define SERVICE_IB_CM	2
+#define LISTENERS	2	/* native: for requests and for queries */
+
+/* An ib_cm ID that was sent the longest MRA waits for over an hour. */
+#define LONGEST_WAIT_US	(2 * 3600 * SECONDS)
 
 #define IN(state)	BIT(CEP_STATE_##state)
 #define CONNECTED	(IN(ESTABLISHED) | IN(LAP_SENT) | IN(LAP_RCVD))
@@ -65,7 +69,7 @@ struct arrival {
 struct node {
 	struct shim_node host;
 	struct ib_cep_channel *channel;
-	struct ib_cep *listeners[2];	/* for requests and for queries */
+	struct ib_cep *listeners[LISTENERS];
 	struct ib_cm_id *cm_listener;
 	struct list_head ends;
 	struct arrival arrivals[SHIM_PORTS];
@@ -151,9 +155,8 @@ struct end {
 	/* From messages. */
 	struct cep_msg request;		/* its REQ */
 	u64 first_sent_at;		/* in the current wait; zero if nothing has left */
-	u16 sends[CEP_MSG_APR + 1];	/* as the module decided */
+	u16 sends[CEP_MSG_APR + 1];	/* in the current wait, as the module decided */
 	u16 on_wire[CEP_MSG_APR + 1];
-	u16 sends_before_wait;
 	u16 laps;
 	u16 crossed_requests;
 };
@@ -163,7 +166,7 @@ struct consumer {
 	int (*create)(struct end *end);
 	int (*call)(struct end *end, enum call call, u64 value);
 	int (*init_qp_attr)(struct end *end, struct ib_qp_attr *attr, int *mask);
-	void (*listen)(struct node *node);
+	void (*start_listening)(struct node *node);
 	void (*stop_listening)(struct node *node);
 };
 
@@ -280,6 +283,7 @@ void check_nothing_is_left(void);
 
 /* check_states.c */
 void watch_states(void);
+void check_progress(void);
 void allow_for_mra(struct end *end, const struct cep_msg *mra);
 void hold_to_mra(struct end *end, const struct cep_msg *mra);
 struct end *find_end(struct node *node, u32 id, u32 qpn);

@@ -3,8 +3,6 @@
 #include "sim.h"
 
 #define RESTARTS_MAX	64
-/* An ib_cm ID that was sent the longest MRA waits for over an hour, and may do so twice. */
-#define STILL_TOO_LONG	(4 * 3600 * HZ)
 /* A message can wait this long inside a node, for its neighbour's address. */
 #define RESOLUTION_US	(2 * SECONDS)
 
@@ -68,8 +66,8 @@ void start_node(struct node *node, bool listen)
 	world.by_device[node->device_id] = node;
 	node->channel = node->channel ?: open_channel(node);
 	if (listen) {
-		native_consumer.listen(node);
-		ib_cm_consumer.listen(node);
+		native_consumer.start_listening(node);
+		ib_cm_consumer.start_listening(node);
 	}
 	node->going = false;
 }
@@ -130,13 +128,14 @@ void after(u64 delay_us, void (*run)(void *object, u32 value), void *object, u32
 	shim_after(delay_us, act, action);
 }
 
-static __noreturn void fail_to_settle(void)
+static void wait_until_settled(void)
 {
-	struct end *end;
+	u64 began = shim_now;
 
-	for_each_end(end)
-		require(is_in(end, IN(IDLE) | IN(ESTABLISHED)), end, "an attempt never ends");
-	fail(NULL, "a call never returns");
+	while (!wait_var_event_timeout(&world, !world.unsettled, 30 * HZ)) {
+		check_progress();
+		require(shim_now - began < 2 * LONGEST_WAIT_US, NULL, "a call never returns");
+	}
 }
 
 void run_until_quiet(void)
@@ -144,8 +143,7 @@ void run_until_quiet(void)
 	u64 arrival;
 
 	do {
-		if (!wait_var_event_timeout(&world, !world.unsettled, STILL_TOO_LONG))
-			fail_to_settle();
+		wait_until_settled();
 		arrival = world.fabric.last_arrival;
 		shim_sleep(max(arrival, shim_now) - shim_now + RESOLUTION_US);
 	} while (world.unsettled || arrival != world.fabric.last_arrival);
