@@ -22,6 +22,8 @@ static inline void shim_preempt(void)
 #define smp_load_acquire(place)	(shim_preempt(), READ_ONCE(*(place)))
 /* Likewise. */
 #define smp_store_release(place, value) (shim_preempt(), WRITE_ONCE(*(place), value))
+/* Likewise, on either side. */
+#define smp_store_mb(place, value) (shim_preempt(), WRITE_ONCE(place, value), shim_preempt())
 
 #define xchg(place, value) ({							\
 	typeof(*(place)) _new = (value), _old = (shim_preempt(), *(place));	\
