@@ -7,6 +7,10 @@ import subprocess
 
 import pytest
 
+# Huge pages speed up a large job. The sanitized build would leave its coverage behind.
+ENVIRONMENT = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+               "LLVM_PROFILE_FILE": os.devnull}
+
 # A cell is emptied, or made to lead to a third state; and what the checks then say.
 FAULTS = {
     "ESTABLISHED:REP": "fails though few messages were lost",
@@ -33,10 +37,8 @@ FAULTS = {
 @pytest.fixture
 def simulate(built):
     def run(*arguments, status=0, program="cep-sim"):
-        # A large job misses the TLB all the time.
         done = subprocess.run(["nice", built(program), *map(str, arguments)],
-                              capture_output=True, text=True,
-                              env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
+                              capture_output=True, text=True, env=ENVIRONMENT)
         assert done.returncode == status, done.stdout[-2000:] + done.stderr
         return done.stdout
 

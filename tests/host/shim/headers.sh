@@ -15,7 +15,8 @@ linked='bitfield bits build_bug const container_of err hash hashtable jhash kcon
 rdma='ib_addr ib_cache ib_cm ib_mad ib_pack ib_sa ib_sysfs ib_verbs iba rdma_cm rdma_counter
 	restrack signature'
 # The C library has these.
-uapi='^(rdma/|uapi/|vdso/|asm/(bitsperlong|byteorder|errno|types)|linux/(errno|in|in6|ioctl|limits|socket|stddef|types)\.h)'
+uapi='^(rdma/|uapi/|vdso/|asm/(bitsperlong|byteorder|errno|types)|'
+uapi=$uapi'linux/(errno|in|in6|ioctl|limits|socket|stddef|types)\.h)'
 
 mkdir -p "$out/linux/unaligned"
 for directory in rdma uapi vdso; do

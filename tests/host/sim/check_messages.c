@@ -114,7 +114,8 @@ static void check_stale(const struct node *node, const struct arrival *arrival)
 		if (!end->peer || end->peer->node != sender->node ||
 		    end->peer->param.qpn != sender->param.qpn)
 			continue;
-		if (end->transition > arrival->transitions || !is_in(end, IN(IDLE) | IN(TIMEWAIT) | CONNECTED))
+		if (end->transition > arrival->transitions ||
+		    !is_in(end, IN(IDLE) | IN(TIMEWAIT) | CONNECTED))
 			return;
 		if (is_in(end, CONNECTED) && !end->destroying)
 			old = end;
