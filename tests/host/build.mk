@@ -60,7 +60,7 @@ $(call host_program,cep-states,fast,tests/host/states.c tests/host/names.c)
 $(call host_program,cep-sim,fast,$(SIM_SOURCES))
 $(call host_program,cep-sim-checked,checked,$(SIM_SOURCES))
 $(call host_program,cep-shim-test,fast,$(wildcard tests/host/selftest/*.c))
-$(call host_program,cep-fuzz,checked,tests/host/fuzz.c,-fsanitize=fuzzer)
+include tests/host/checked.mk
 
 compile-flags:: | $(HOST_HEADERS)
 	@for source in $(sort $(HOST_SOURCES) $(SHIM_SOURCES)); do \
