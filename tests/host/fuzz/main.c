@@ -16,11 +16,11 @@ static void traced_run(void *script)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct script script = { data, size / RECORD_SIZE };
+	static const u8 zeros[RECORD_SIZE];
+	struct script script = { size < RECORD_SIZE ? zeros : data, size / RECORD_SIZE };
 
 	/* The first record ends in the scheduler's seed. */
-	if (script.count)
-		shim_run(get_unaligned_be32(data + RECORD_SIZE - sizeof(u32)), traced_run, &script);
+	shim_run(get_unaligned_be32(script.records + RECORD_SIZE - sizeof(u32)), traced_run, &script);
 	return 0;
 }
 

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "lab.h"
+
+#define SENT_MAX	32768
+#define CEPS_MAX	16384
+
+struct lab lab;
+
+static struct sent wire[SENT_MAX];
+static struct ib_cep *ceps[CEPS_MAX];	/* by handle */
+static u32 nr_ceps;
+
+void lab_expect_equal(s64 got, s64 wanted, const char *what)
+{
+	if (got != wanted)
+		shim_fail("%s is %lld, not %lld", what, got, wanted);
+}
+
+static void transmit(struct shim_port *from, const struct shim_packet *packet)
+{
+	struct sent *sent = &wire[lab.nr_sent++];
+
+	expect(lab.nr_sent < SENT_MAX);
+	*sent = (struct sent){ *packet, .time = shim_now };
+	cep_decode(&sent->msg, sent->packet.mad);
+	if (lab.answer)
+		lab.answer(sent);
+}
+
+void lab_prepare(enum cep_link link)
+{
+	lab = (struct lab){ .sent = wire };
+	nr_ceps = 1;
+	shim_transmit = transmit;
+	shim_node_init(&lab.node, link, 1);
+	shim_node_init(&lab.peer, link, 2);
+	for (int i = 0; i < SHIM_PORTS; i++)
+		lab.peer.device->ports[i].foreign_cm = true;
+}
+
+void lab_start(void)
+{
+	shim_device_register(lab.node.device);
+	expect(!shim_insmod("ib_cep") && !shim_insmod("ib_cm"));
+	shim_device_register(lab.peer.device);
+	lab.channel = ib_cep_channel_open(&(struct ib_cep_channel_attr){ .net = lab.node.net });
+}
+
+void lab_open(enum cep_link link)
+{
+	lab_prepare(link);
+	lab_start();
+}
+
+void lab_close(void)
+{
+	lab.answer = NULL;
+	for (u32 handle = 1; handle < nr_ceps; handle++)
+		if (ceps[handle])
+			lab_destroy(ceps[handle]);
+	ib_cep_channel_close(lab.channel);
+	shim_rmmod("ib_cm");
+	shim_rmmod("ib_cep");
+	shim_node_exit(&lab.node);
+	shim_node_exit(&lab.peer);
+}
+
+static struct ib_cep *record(struct ib_cep *cep)
+{
+	expect(!IS_ERR(cep) && nr_ceps < CEPS_MAX);
+	cep->handle = nr_ceps++;
+	ceps[cep->handle] = cep;
+	return cep;
+}
+
+struct ib_cep *lab_create(struct ib_cep_channel *channel)
+{
+	return record(ib_cep_create(channel ?: lab.channel, NULL));
+}
+
+void lab_destroy(struct ib_cep *cep)
+{
+	ceps[cep->handle] = NULL;
+	ib_cep_destroy(cep);
+}
+
+struct cep_path lab_path(void)
+{
+	return shim_node_path(&lab.node, &lab.peer, 1);
+}
+
+struct ib_cep *lab_connect_by(struct ib_cep_channel *channel, struct cep_path path, u64 service_id)
+{
+	struct cep_path_param param = { .path = path, .service_id = service_id };
+	struct ib_cep *cep = lab_create(channel);
+
+	expect_equal(ib_cep_set_path(cep, &param, NULL), 0);
+	expect_equal(ib_cep_connect(cep, &(struct cep_conn_param){ .qpn = ++lab.last_qpn + 1 }, NULL, 0), 0);
+	return cep;
+}
+
+struct ib_cep *lab_connect(u64 service_id)
+{
+	return lab_connect_by(NULL, lab_path(), service_id);
+}
+
+struct ib_cep *lab_establish(struct ib_cep_channel *channel, struct cep_path path)
+{
+	struct cep_event event;
+	struct ib_cep *cep;
+
+	lab.answer = peer_accepts;
+	cep = lab_connect_by(channel, path, SERVICE);
+	expect_equal(ib_cep_await(cep, CEP_EVENT_REPLY, &event), 0);
+	expect_equal(ib_cep_confirm(cep, NULL, 0) ?: ib_cep_await(cep, CEP_EVENT_ESTABLISHED, &event), 0);
+	lab.answer = NULL;
+	shim_sleep(MS);
+	return cep;
+}
+
+struct ib_cep *lab_listen(struct ib_cep_channel *channel, u32 device)
+{
+	struct cep_listen_param param = { .local = { .service_id = SERVICE, .device = device } };
+	struct ib_cep *cep = lab_create(channel);
+
+	expect_equal(ib_cep_listen(cep, &param), 0);
+	return cep;
+}
+
+struct ib_cep *lab_take_request(struct ib_cep *listener)
+{
+	struct cep_event event;
+	struct ib_cep *cep = ib_cep_get_event(lab.channel, listener, &event);
+
+	expect(!cep || event.flags & CEP_EVENT_NEW_CEP);
+	return cep ? record(cep) : NULL;
+}
+
+struct cep_event lab_event(struct ib_cep *cep, enum cep_event_type type)
+{
+	struct cep_event event;
+
+	expect(ib_cep_wait(lab.channel, &cep, 1, &event, 60 * SECONDS) == cep);
+	expect_equal(event.type, type);
+	return event;
+}
+
+u32 lab_count(enum cep_message kind)
+{
+	u32 count = 0;
+
+	for_each_sent(sent)
+		count += sent->msg.kind == kind;
+	return count;
+}
+
+const struct sent *lab_last(enum cep_message kind)
+{
+	for (u32 i = lab.nr_sent; i--;)
+		if (wire[i].msg.kind == kind)
+			return &wire[i];
+	shim_fail("no message of kind %d has been sent", kind);
+}
+
+struct cep_counters *lab_counters(void)
+{
+	static struct cep_counters counters;
+
+	expect(!ib_cep_read_counters(lab_path().device, 1, 0, &counters));
+	return &counters;
+}
