@@ -12,13 +12,16 @@ u64 pick_service(struct input *in, u64 usual)
 	return usual ?: world.roce ? IP_SERVICES + 7000 : 0x1234;
 }
 
-/* On RoCE the other paths are by IPv6, by a VLAN, through a router and to nobody. */
+/* On RoCE the other paths are link-local, by IPv6, by a VLAN, through a router and to nobody. */
 static struct cep_path pick_path(const struct host *host, struct input *in, u32 port)
 {
 	struct cep_path path = host->paths[port - 1];
 
 	switch (world.roce ? below(in, 12) : 0) {
 	case 7:
+		*(struct in6_addr *)path.sgid = link_local(&host->node);
+		*(struct in6_addr *)path.dgid = link_local(&host->peer->node);
+		break;
 	case 8:
 		memcpy(path.sgid, &host->node.ipv6, sizeof(path.sgid));
 		memcpy(path.dgid, &host->peer->node.ipv6, sizeof(path.dgid));

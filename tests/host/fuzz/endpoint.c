@@ -11,6 +11,7 @@ enum manner {
 	MANNER_DEAF,
 	MANNER_EAGER,		/* goes on to disconnect, and to connect again */
 	MANNER_FICKLE,		/* destroys its CEP at some event */
+	MANNER_MIGRANT,		/* once connected, loads alternate paths and moves to them */
 	MANNERS = 8,		/* the rest are prompt */
 };
 
@@ -106,6 +107,10 @@ bool endpoint_react(struct endpoint *endpoint, enum cep_state state)
 		shim_sleep(shim_random(60 * MS));
 	for (; endpoint->manner == MANNER_WILD && in.left < sizeof(record); in.left++)
 		record[in.left] = shim_random(256);
+	if (endpoint->manner == MANNER_MIGRANT && state == CEP_STATE_ESTABLISHED) {
+		make_call(endpoint, shim_chance(50) ? CEP_OP_SET_ALTERNATE : CEP_OP_MIGRATED, &in);
+		return false;
+	}
 	if (endpoint->manner == MANNER_EAGER ? shim_chance(80) :
 	    state != CEP_STATE_ESTABLISHED && state != CEP_STATE_IDLE)
 		advance(endpoint, state, &in);

@@ -120,6 +120,11 @@ struct world {
 extern struct world world;
 extern const struct interface native_interface, program_interface, ib_cm_interface;
 
+static inline struct in6_addr link_local(const struct shim_node *node)
+{
+	return shim_ipv6(SHIM_SUBNET_PREFIX, node->number);
+}
+
 /* world.c */
 void world_run(void *script);
 struct host *pick_host(struct input *in);

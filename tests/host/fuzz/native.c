@@ -23,6 +23,7 @@ static struct endpoint *take_event(struct ib_cep *cep, const struct cep_event *e
 
 static void handle_event(struct ib_cep *cep, const struct cep_event *event)
 {
+	struct endpoint *listener = event->flags & CEP_EVENT_NEW_CEP ? cep->context : NULL;
 	struct endpoint *endpoint = take_event(cep, event);
 	bool destroy;
 
@@ -35,7 +36,7 @@ static void handle_event(struct ib_cep *cep, const struct cep_event *event)
 	check(!endpoint->died_at);
 	endpoint->in_callback = false;
 	if (destroy && !endpoint->users)
-		endpoint_destroy(endpoint);
+		endpoint_destroy(listener && shim_chance(30) ? listener : endpoint);
 }
 
 static void name_owner(struct ib_cep *cep, char *name, size_t size)

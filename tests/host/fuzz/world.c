@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #define TASKS_MAX	4
+#define LONG_LIDS	0x20000
 #define DAYS		(86400 * SECONDS)
 
 struct world world;
@@ -136,6 +137,7 @@ static void boot(struct input *in)
 {
 	enum cep_link link = one_of(in, CEP_LINK_ROCE_V2, CEP_LINK_INFINIBAND, CEP_LINK_ROCE_V2,
 				    CEP_LINK_INFINIBAND, CEP_LINK_OPA, CEP_LINK_ROCE_V1);
+	u32 first;
 
 	world = (struct world){ .roce = link >= CEP_LINK_ROCE_V1, .next_qpn = FIRST_QPN + QPS };
 	world.nr_tasks = 1 + below(in, TASKS_MAX);
@@ -143,8 +145,13 @@ static void boot(struct input *in)
 	shim_settings.stall_us = one_of(in, 0, 10, 500, 20 * MS);
 	shim_settings.grace_period_us = one_of(in, 0, 100, 10 * MS);
 	fabric_init();
+	first = link == CEP_LINK_OPA && one_in(in, 2) ? LONG_LIDS / SHIM_PORTS : 1;
 	for (int i = 0; i < HOSTS; i++) {
-		shim_node_init(&world.hosts[i].node, link, 1 + i);
+		struct shim_node *node = &world.hosts[i].node;
+
+		shim_node_init(node, link, first + i);
+		if (world.roce)
+			shim_address_add(node->netdev, link_local(node), 64);
 		world.hosts[i].peer = &world.hosts[!i];
 	}
 	check(!shim_insmod("ib_cep") && !shim_insmod("ib_cm"));
