@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The seeded runs of the fuzzer and the unit tests. Each is made once, and leaves a profile."""
+
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from rig import host
+
+UNITS = [name for path in sorted((host.CHECKOUT / "tests/host/units").glob("*.c"))
+         for name in re.findall(r"^UNIT\((\w+)\)", path.read_text(), re.MULTILINE)]
+# These take what to try from the seed.
+SEEDS = {"each_allocation_of_a_load_can_fail": 48, "connects": 4}
+# Weighing inputs by entropy costs more than running them.
+FUZZ_OPTIONS = ["-max_len=3072", "-len_control=0", "-entropic=0", "-verbosity=0", "-print_funcs=0",
+                "-timeout=60", f"-artifact_prefix={host.BUILD}/"]
+
+profiles = tempfile.TemporaryDirectory(prefix="cep-profiles-")
+
+
+def run(name, *command):
+    profile = Path(profiles.name) / f"{name}.profraw"
+    host.run("nice", *command, LLVM_PROFILE_FILE=str(profile))
+    return profile
+
+
+def fuzz(built, *options):
+    return run("".join(options), built("cep-fuzz"), *FUZZ_OPTIONS, *options)
+
+
+@cache
+def seeded_fuzz(built):
+    return fuzz(built, "-seed=1", "-runs=2500")
+
+
+@cache
+def unit(built, name, seeds=3):
+    return run(f"{name}-{seeds}", built("cep-units"), name, str(max(seeds, SEEDS.get(name, 0))))
