@@ -213,7 +213,6 @@ void step_inspect(struct input *in)
 
 	if (!endpoint)
 		return;
-	if (endpoint->consumer->interface->inspect)
-		endpoint->consumer->interface->inspect(endpoint, in);
+	endpoint->consumer->interface->inspect(endpoint, in);
 	endpoint_put(endpoint);
 }

@@ -107,6 +107,8 @@ bool endpoint_react(struct endpoint *endpoint, enum cep_state state)
 		shim_sleep(shim_random(60 * MS));
 	for (; endpoint->manner == MANNER_WILD && in.left < sizeof(record); in.left++)
 		record[in.left] = shim_random(256);
+	if (!endpoint->consumer->file && shim_chance(30))
+		endpoint->consumer->interface->inspect(endpoint, &in);
 	if (endpoint->manner == MANNER_MIGRANT && state == CEP_STATE_ESTABLISHED) {
 		make_call(endpoint, shim_chance(50) ? CEP_OP_SET_ALTERNATE : CEP_OP_MIGRATED, &in);
 		return false;

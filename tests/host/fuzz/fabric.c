@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The wire: it loses, repeats and delays packets, and forges others from those that it has seen. */
 #include "fuzz.h"
-#include "protocol/timing.h"
 #include "protocol/wire.h"
 #include "trace.h"
 
@@ -16,6 +15,7 @@ static struct fabric {
 	u32 lost_kinds;
 	u8 loss, repeats;	/* percent */
 	u64 jitter_us;
+	bool on_ticks;		/* packets arrive just as timers fire */
 	u64 receives, drops, transitions;
 } fabric;
 
@@ -30,6 +30,10 @@ static void transmit(struct shim_port *from, const struct shim_packet *packet)
 	fabric.captured[fabric.nr_captured++ % CAPTURED_MAX] = (struct capture){ *packet, sender };
 	if (fabric.lost_kinds & BIT(msg.kind) || shim_chance(fabric.loss))
 		return;
+	if (fabric.on_ticks) {
+		shim_deliver(packet, USEC_PER_JIFFY - shim_now % USEC_PER_JIFFY);
+		return;
+	}
 	/* Two CMs that refuse each other's repeats would otherwise multiply them. */
 	for (int copies = 1 + (fabric.nr_captured < 500 && shim_chance(fabric.repeats)); copies; copies--)
 		shim_deliver(packet, shim_settings.latency_us + shim_random(fabric.jitter_us + 1));
@@ -69,13 +73,14 @@ void fabric_init(void)
 void fabric_cut(void)
 {
 	fabric.loss = 100;
-	shim_sleep(fabric.jitter_us + MS);
+	shim_sleep(fabric.jitter_us + USEC_PER_JIFFY);
 }
 
 void step_fabric(struct input *in)
 {
 	fabric.loss = one_of(in, 0, 0, 10, 40, 100);
 	fabric.repeats = one_of(in, 0, 20, 60);
+	fabric.on_ticks = one_in(in, 3);
 	fabric.lost_kinds = BIT(below(in, 16));
 	fabric.jitter_us = max(fabric.jitter_us, one_of(in, 0, 0, 30, 30 * MS));
 }

@@ -84,14 +84,15 @@ static void run_steps(void *argument)
 
 		if (below(&in, world.nr_tasks) != runner->number)
 			continue;
-		pause = one_of(&in, 50, 0, 0, 0, 0, 5, 5, 10, 20, 200, 200, 4 * MS, 12 * MS, 12 * MS,
-			       100 * MS, 3 * SECONDS);
+		pause = one_of(&in, 50, 0, 0, 0, 0, 5, 5, 50, 50, 200, 4 * MS, 4 * MS, 4 * MS, 20 * MS,
+			       100 * MS, 4 * SECONDS);
 		for (; choice >= step->weight; step++)
 			choice -= step->weight;
 		if (step->trouble & ~runner->troubles)
 			step = steps + i % 2;
 		step->take(&in);
-		shim_sleep(pause);
+		/* To a round time, where other tasks and the timers are due too. */
+		shim_sleep(pause ? pause - shim_now % pause : 0);
 	}
 	complete(&runner->done);
 }
@@ -190,12 +191,13 @@ static void close_consumers(struct host *host)
 }
 
 /* Either the devices go from under the consumers, or the modules from under the orphans. */
-static void shut_down(bool devices_first)
+static void shut_down(bool devices_first, bool abruptly)
 {
 	for_each_host(host)
 		if (devices_first)
 			host_unplug(host);
-	check_finals();
+	if (!abruptly)
+		check_finals();
 	for_each_host(host)
 		close_consumers(host);
 	check_entries();
@@ -231,5 +233,5 @@ void world_run(void *script)
 	stop_consumers();
 	if (ending % 8 == 1)
 		check_deadlines();
-	shut_down(ending & 8);
+	shut_down(ending & 8, ending & 16);
 }

@@ -94,6 +94,20 @@ UNIT(ah_follows_the_neighbour)
 	lab_close();
 }
 
+UNIT(ah_overtaken_by_the_neighbour_is_made_again)
+{
+	lab_open(CEP_LINK_ROCE_V2);
+	lab.node.device->ah_us = 200;
+	lab_connect(SERVICE);
+	shim_sleep(100);
+	expect_equal(lab.nr_sent, 0);
+	shim_netdev_change_mac(lab.peer.netdev);
+	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, lab.peer.netdev->dev_addr);
+	shim_sleep(MS);
+	expect(!memcmp(lab_last(CEP_MSG_REQ)->packet.dmac, lab.peer.netdev->dev_addr, ETH_ALEN));
+	lab_close();
+}
+
 /* The entry changes several times while each address handle is being made. */
 UNIT(neighbour_churn_starves_no_destination)
 {
@@ -189,6 +203,53 @@ UNIT(dead_namespace_is_not_its_successor)
 	lab_destroy(lab_establish(new.channel, new.path));
 	container_stop(&new);
 	ib_cep_channel_close(host);
+	lab_close();
+}
+
+static void unplug(void *done)
+{
+	shim_address_del(lab.node.netdev, lab.node.ipv4);
+	shim_node_unplug(&lab.node);
+	complete(done);
+}
+
+/* The address and the device both go while the adapter works on the QP. */
+UNIT(gid_entry_outlasts_a_qp_change)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+	struct ib_device *device;
+	struct shim_qp *qp;
+	struct ib_cep *cep;
+
+	lab_open(CEP_LINK_ROCE_V2);
+	cep = lab_establish(NULL, lab_path());
+	shim_sleep(60 * SECONDS);
+	device = ib_cep_get_device(cep);
+	qp = shim_qp_create(lab.node.device, 77, NULL);
+	lab.node.device->ah_us = 10 * SECONDS;
+	shim_after(MS, unplug, &done);
+	expect_equal(ib_cep_modify_qp(cep, &qp->ib, IB_QPS_RTR), 0);
+	expect_equal(ib_cep_state(cep), CEP_STATE_IDLE);
+	shim_qp_destroy(qp);
+	ib_device_put(device);
+	wait_for_completion(&done);
+	lab_close();
+}
+
+UNIT(message_follows_a_moved_pkey)
+{
+	struct shim_port *port;
+	struct ib_cep *cep;
+
+	lab_open(CEP_LINK_INFINIBAND);
+	cep = lab_establish(NULL, lab_path());
+	port = &lab.node.device->ports[0];
+	port->pkeys[0] = 0x8001;
+	port->pkeys[2] = IB_DEFAULT_PKEY_FULL;
+	shim_port_event(port, IB_EVENT_PKEY_CHANGE);
+	lab_destroy(cep);
+	shim_sleep(MS);
+	expect_equal(lab_last(CEP_MSG_DREQ)->packet.pkey, IB_DEFAULT_PKEY_FULL);
 	lab_close();
 }
 

@@ -42,7 +42,7 @@ static struct ib_cm_id *send_req(u8 mtu)
 	expect(!ib_send_cm_req(id, &(struct ib_cm_req_param){
 		.primary_path = &rec,
 		.service_id = cpu_to_be64(SERVICE),
-		.qp_num = ++lab.last_qpn + 1,
+		.qp_num = lab.next_qpn++,
 		.qp_type = IB_QPT_RC,
 		.remote_cm_response_timeout = 20,
 		.local_cm_response_timeout = 20,

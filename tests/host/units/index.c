@@ -72,19 +72,6 @@ UNIT(crowded_indexes_find_each_cep)
 	lab_close();
 }
 
-static struct ib_cep *accept_from_peer(struct ib_cep *listener, struct cep_msg req)
-{
-	struct ib_cep *cep;
-
-	peer_send(req);
-	cep = lab_take_request(listener);
-	expect(cep && !ib_cep_accept(cep, &(struct cep_conn_param){ .qpn = QPN }, NULL, 0));
-	shim_settle();
-	peer_send(peer_answer(&lab_last(CEP_MSG_REP)->msg, CEP_MSG_RTU));
-	lab_event(cep, CEP_EVENT_ESTABLISHED);
-	return cep;
-}
-
 UNIT(reused_id_in_timewait_is_a_new_request)
 {
 	struct ib_cep *listener, *cep;
@@ -94,7 +81,7 @@ UNIT(reused_id_in_timewait_is_a_new_request)
 	listener = lab_listen(NULL, 0);
 	for (int change = 0; change < 3; change++) {
 		req = peer_req(1 + change);
-		cep = accept_from_peer(listener, req);
+		cep = lab_accept(listener, req);
 		peer_send(peer_answer(&lab_last(CEP_MSG_REP)->msg, CEP_MSG_DREQ));
 		expect(!ib_cep_disconnect(cep, CEP_DISCONNECT_ANSWER, NULL, 0));
 		expect_equal(ib_cep_state(cep), CEP_STATE_TIMEWAIT);
@@ -125,7 +112,7 @@ UNIT(request_for_a_connected_qp_is_stale)
 	lab_open(CEP_LINK_INFINIBAND);
 	listener = lab_listen(NULL, 0);
 	req = peer_req(1);
-	cep = accept_from_peer(listener, req);
+	cep = lab_accept(listener, req);
 	req.sender_id++;
 
 	/* Another node that claims the peer's GUID cannot end the connection. */

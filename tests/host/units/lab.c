@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The node of a unit test, its CEPs, and the record of what it sends. */
 #include "lab.h"
 
 #define SENT_MAX	32768
@@ -29,7 +30,7 @@ static void transmit(struct shim_port *from, const struct shim_packet *packet)
 
 void lab_prepare(enum cep_link link)
 {
-	lab = (struct lab){ .sent = wire };
+	lab = (struct lab){ .sent = wire, .next_qpn = 100 };
 	nr_ceps = 1;
 	shim_transmit = transmit;
 	shim_node_init(&lab.node, link, 1);
@@ -92,10 +93,11 @@ struct cep_path lab_path(void)
 struct ib_cep *lab_connect_by(struct ib_cep_channel *channel, struct cep_path path, u64 service_id)
 {
 	struct cep_path_param param = { .path = path, .service_id = service_id };
+	struct cep_conn_param conn = { .qpn = lab.next_qpn++ };
 	struct ib_cep *cep = lab_create(channel);
 
 	expect_equal(ib_cep_set_path(cep, &param, NULL), 0);
-	expect_equal(ib_cep_connect(cep, &(struct cep_conn_param){ .qpn = ++lab.last_qpn + 1 }, NULL, 0), 0);
+	expect_equal(ib_cep_connect(cep, &conn, NULL, 0), 0);
 	return cep;
 }
 
@@ -134,6 +136,19 @@ struct ib_cep *lab_take_request(struct ib_cep *listener)
 
 	expect(!cep || event.flags & CEP_EVENT_NEW_CEP);
 	return cep ? record(cep) : NULL;
+}
+
+struct ib_cep *lab_accept(struct ib_cep *listener, struct cep_msg req)
+{
+	struct ib_cep *cep;
+
+	peer_send(req);
+	cep = lab_take_request(listener);
+	expect(cep && !ib_cep_accept(cep, &(struct cep_conn_param){ .qpn = lab.next_qpn++ }, NULL, 0));
+	shim_settle();
+	peer_send(peer_answer(&lab_last(CEP_MSG_REP)->msg, CEP_MSG_RTU));
+	lab_event(cep, CEP_EVENT_ESTABLISHED);
+	return cep;
 }
 
 struct cep_event lab_event(struct ib_cep *cep, enum cep_event_type type)

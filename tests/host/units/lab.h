@@ -26,7 +26,7 @@ struct lab {
 	void (*answer)(const struct sent *sent);	/* must not sleep */
 	struct sent *sent;
 	u32 nr_sent;
-	u32 last_qpn;
+	u32 next_qpn;
 };
 
 extern struct lab lab;
@@ -50,6 +50,7 @@ struct ib_cep *lab_connect(u64 service_id);
 struct ib_cep *lab_establish(struct ib_cep_channel *channel, struct cep_path path);
 struct ib_cep *lab_listen(struct ib_cep_channel *channel, u32 device);
 struct ib_cep *lab_take_request(struct ib_cep *listener);	/* or NULL */
+struct ib_cep *lab_accept(struct ib_cep *listener, struct cep_msg req);	/* until established */
 struct cep_event lab_event(struct ib_cep *cep, enum cep_event_type type);
 u32 lab_count(enum cep_message kind);
 const struct sent *lab_last(enum cep_message kind);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A destination's window, by itself. */
 #include "lab.h"
-#include "port/window.h"
+#include "protocol/window.h"
 
 #define SERVICES	300
 #define ENTRIES		400
