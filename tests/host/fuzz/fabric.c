@@ -4,7 +4,7 @@
 #include "protocol/wire.h"
 #include "trace.h"
 
-#define CAPTURED_MAX	16
+#define CAPTURED_MAX	128
 
 static struct fabric {
 	struct capture {
@@ -16,8 +16,11 @@ static struct fabric {
 	u8 loss, repeats;	/* percent */
 	u64 jitter_us;
 	bool on_ticks;		/* packets arrive just as timers fire */
-	u64 receives, drops, transitions;
 } fabric;
+
+static struct tally {
+	u64 receives, drops, transitions;
+} tally;
 
 static void transmit(struct shim_port *from, const struct shim_packet *packet)
 {
@@ -46,18 +49,18 @@ static void count_send(const struct trace_cep_send *entry)
 
 static void count_receive(const struct trace_cep_receive *entry)
 {
-	fabric.receives++;
+	tally.receives++;
 }
 
 /* A LAP can end one exchange before it is dropped, and a wrong sender's goes on as unmatched. */
 static void count_drop(const struct trace_cep_drop *entry)
 {
-	fabric.drops += entry->kind != CEP_MSG_LAP && entry->cause != CEP_DROP_WRONG_SENDER;
+	tally.drops += entry->kind != CEP_MSG_LAP && entry->cause != CEP_DROP_WRONG_SENDER;
 }
 
 static void count_transition(const struct trace_cep_state *entry)
 {
-	fabric.transitions++;
+	tally.transitions++;
 }
 
 void fabric_init(void)
@@ -74,6 +77,24 @@ void fabric_cut(void)
 {
 	fabric.loss = 100;
 	shim_sleep(fabric.jitter_us + USEC_PER_JIFFY);
+}
+
+void fabric_mend(void)
+{
+	fabric_cut();
+	fabric = (struct fabric){};
+}
+
+/* Among the last few that were sent. */
+const struct shim_packet *fabric_find(enum cep_message kind, u32 sender_id)
+{
+	struct cep_msg msg;
+
+	for (int i = 0; i < CAPTURED_MAX; i++)
+		if (cep_decode(&msg, fabric.captured[i].packet.mad) && msg.kind == kind &&
+		    msg.sender_id == sender_id)
+			return &fabric.captured[i].packet;
+	return NULL;
 }
 
 void step_fabric(struct input *in)
@@ -152,7 +173,7 @@ static void spoil_headers(struct shim_packet *packet, struct input *in)
 /* With one task nothing else happens meanwhile, so what the packet did can be seen. */
 static void inject(const struct shim_packet *packet)
 {
-	struct fabric before;
+	struct tally before;
 	u64 now;
 
 	if (world.nr_tasks > 1) {
@@ -160,18 +181,18 @@ static void inject(const struct shim_packet *packet)
 		return;
 	}
 	shim_settle();
-	before = fabric;
+	before = tally;
 	now = shim_now;
 	shim_deliver(packet, 0);
 	shim_settle();
-	if (shim_now == now && fabric.receives == before.receives + 1 && fabric.drops > before.drops)
-		check(fabric.transitions == before.transitions);
+	if (shim_now == now && tally.receives == before.receives + 1 && tally.drops > before.drops)
+		check(tally.transitions == before.transitions);
 }
 
 void step_forge(struct input *in)
 {
 	enum { ANSWER, SEQUEL, REPEAT, NEW } how = fabric.nr_captured ? below(in, 4) : NEW;
-	u32 back = below(in, clamp(fabric.nr_captured, 1, CAPTURED_MAX / 2));
+	u32 back = below(in, clamp(fabric.nr_captured, 1, 8));
 	struct capture seen = fabric.captured[(fabric.nr_captured - 1 - back) % CAPTURED_MAX];
 	struct host *to = how == NEW ? pick_host(in) : how == ANSWER ? seen.sender : seen.sender->peer;
 	struct shim_packet packet = shim_node_packet(&to->peer->node, &to->node);

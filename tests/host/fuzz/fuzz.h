@@ -115,6 +115,7 @@ struct world {
 	bool roce;
 	bool ending;		/* consumers react no more */
 	bool reconfiguring;
+	bool damaged;		/* in a way that host_mend() does not undo */
 };
 
 extern struct world world;
@@ -171,15 +172,21 @@ void step_share_listener(struct input *in);
 /* fabric.c */
 void fabric_init(void);
 void fabric_cut(void);
+void fabric_mend(void);
+const struct shim_packet *fabric_find(enum cep_message kind, u32 sender_id);
 void step_fabric(struct input *in);
 void step_forge(struct input *in);
 
 /* machine.c */
 void host_plug(struct host *host, struct input *in);
 void host_unplug(struct host *host);
+void host_mend(struct host *host);
 void step_reconfigure(struct input *in);
 void step_fault(struct input *in);
 void step_parameter(struct input *in);
+
+/* recovery.c */
+void check_recovery(void);
 
 /* checks.c */
 void check_errno(int err);

@@ -25,6 +25,8 @@ static void choose_quirks(struct shim_device *device, struct input *in)
 		if (!world.roce)
 			device->ports[i].pkeys[1] = quirks & 128 ? 0x0001 : 0x8001;
 	}
+	/* Such a port cannot answer a packet without a GRH, which a real one never receives. */
+	world.damaged |= quirks & 64 && !world.roce;
 	if (world.roce)
 		device->ports[0].netdev->mtu = quirks & 32 ? 1500 : 4200;
 }
@@ -40,6 +42,9 @@ void host_plug(struct host *host, struct input *in)
 		host->qps[i] = shim_qp_create(node->device, FIRST_QPN + i,
 					      host->consumers[CONSUMER_PROGRAM].process);
 	shim_device_register(node->device);
+	for (u32 i = 0; i < node->device->ib.phys_port_cnt; i++)
+		world.damaged |= !(node->device->ports[i].capabilities & IB_PORT_CM_SUP) &&
+				 shim_faults.alloc.hits;
 	for (int i = 0; i < SHIM_PORTS; i++)
 		host->paths[i] = shim_node_path(node, &host->peer->node, world.roce ? 1 : i + 1);
 	host->plugged = true;
@@ -59,6 +64,22 @@ void host_unplug(struct host *host)
 	began = ++world.ticks;
 	shim_node_unplug(&host->node);
 	check_removal(host, host->paths[0].device, began);
+}
+
+void host_mend(struct host *host)
+{
+	struct shim_device *device = host->node.device;
+
+	for (u32 i = 0; i < device->ib.phys_port_cnt; i++) {
+		if (device->ports[i].state == IB_PORT_ACTIVE)
+			continue;
+		device->ports[i].state = IB_PORT_ACTIVE;
+		shim_port_event(&device->ports[i], IB_EVENT_PORT_ACTIVE);
+	}
+	if (!world.roce)
+		return;
+	host->node.netdev->silent = false;
+	shim_neighbours_flush(host->node.netdev);
 }
 
 static void toggle_vlan(struct host *host)
@@ -84,7 +105,9 @@ static void change_ip(struct host *host, struct input *in)
 	case 0:
 		shim_address_del(netdev, ipv6 ? node->ipv6 : node->ipv4);
 		shim_sleep(one_of(in, 0, 100, 50 * MS));
-		if (!one_in(in, 4))
+		if (one_in(in, 4))
+			world.damaged = true;
+		else
 			shim_address_add(netdev, ipv6 ? node->ipv6 : node->ipv4, ipv6 ? 64 : 96 + 8);
 		break;
 	case 1:
@@ -100,6 +123,7 @@ static void change_ip(struct host *host, struct input *in)
 		break;
 	case 4:
 		shim_route_del(netdev, node->ipv4, 96 + 8);
+		world.damaged = true;
 		break;
 	case 5:
 		shim_neighbour_set(netdev, ipv6 ? peer->ipv6 : peer->ipv4,
@@ -116,15 +140,17 @@ static void change_ip(struct host *host, struct input *in)
 
 static void change_subnet(struct shim_port *port, struct input *in)
 {
+	u32 slot = one_of(in, 1, 2);
 	union ib_gid gid;
 
 	switch (below(in, 6)) {
 	case 0:
-		swap(port->pkeys[0], port->pkeys[one_of(in, 1, 2)]);
+		swap(port->pkeys[0], port->pkeys[slot]);
 		shim_port_event(port, IB_EVENT_PKEY_CHANGE);
 		break;
 	case 1:
 		shim_port_set_lid(port, port->lid ^ 0x100);
+		world.damaged = true;
 		break;
 	case 2:
 		port->sa_silent = !port->sa_silent;
@@ -137,6 +163,7 @@ static void change_subnet(struct shim_port *port, struct input *in)
 	case 4:
 		if (!rdma_query_gid(&port->device->ib, port->num, 0, &gid))
 			shim_gid_set(port, 0, one_in(in, 3) ? NULL : &gid);
+		world.damaged |= !port->gids[0];
 		break;
 	default:
 		shim_port_event(port, IB_EVENT_DEVICE_FATAL);

@@ -233,5 +233,7 @@ void world_run(void *script)
 	stop_consumers();
 	if (ending % 8 == 1)
 		check_deadlines();
+	else if (ending % 8 >= 4)
+		check_recovery();
 	shut_down(ending & 8, ending & 16);
 }
