@@ -247,12 +247,13 @@ static int read_events(struct consumer *consumer, struct cep_event *events, size
 
 static int get_events(struct consumer *consumer, struct cep_event *events, struct input *in)
 {
+	bool fatal = one_in(in, 2);
 	struct watchdog watchdog;
 	int count;
 
-	watchdog_start(&watchdog, 50 * MS, one_in(in, 2));
 	if (one_in(in, 4))
 		shim_poll(consumer->file, 10 * MS);
+	watchdog_start(&watchdog, 50 * MS, fatal);
 	if (one_in(in, 3))
 		count = read_events(consumer, events, one_of(in, 700, 1400, 2800, 100));
 	else
