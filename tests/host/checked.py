@@ -10,8 +10,9 @@ from rig import host
 
 UNITS = [name for path in sorted((host.CHECKOUT / "tests/host/units").glob("*.c"))
          for name in re.findall(r"^UNIT\((\w+)\)", path.read_text(), re.MULTILINE)]
-# These take what to try from the seed.
-SEEDS = {"each_allocation_of_a_load_can_fail": 48, "connects": 4}
+# The first two take what to try from the seed. The last is slow, and the same under any.
+SEEDS = {"each_allocation_of_a_load_can_fail": 48, "connects": 4,
+         "unmatched_senders_cannot_fill_the_destinations": 1}
 # Weighing inputs by entropy costs more than running them.
 FUZZ_OPTIONS = ["-max_len=3072", "-len_control=0", "-entropic=0", "-verbosity=0", "-print_funcs=0",
                 "-timeout=60", f"-artifact_prefix={host.BUILD}/"]
@@ -36,4 +37,4 @@ def seeded_fuzz(built):
 
 @cache
 def unit(built, name, seeds=3):
-    return run(f"{name}-{seeds}", built("cep-units"), name, str(max(seeds, SEEDS.get(name, 0))))
+    return run(f"{name}-{seeds}", built("cep-units"), name, str(SEEDS.get(name, seeds)))

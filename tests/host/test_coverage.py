@@ -10,8 +10,8 @@ from rig import host
 
 KERNEL = host.CHECKOUT / "kernel"
 FLOOR = 0.95
-# Tables, with no line to run.
-WITHOUT_CODE = {KERNEL / "protocol/table.c"}
+# Definitions only, with no line to run.
+WITHOUT_CODE = {KERNEL / "protocol/table.c", KERNEL / "trace.c"}
 
 
 def lines_by_file(built, merged):
