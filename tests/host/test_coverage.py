@@ -31,8 +31,8 @@ def test_each_folder_is_covered(built, tmp_path, announce):
     covered, count = Counter(), Counter()
     for path, lines in files.items():
         folder = path.relative_to(KERNEL).parts[0]
-        for name in (f"{folder}/" if (KERNEL / folder).is_dir() and folder != "include" else "other",
-                     "total"):
+        row = f"{folder}/" if (KERNEL / folder).is_dir() and folder != "include" else "other"
+        for name in (row, "total"):
             covered[name] += lines["covered"]
             count[name] += lines["count"]
     names = sorted(count, key=lambda name: (not name.endswith("/"), name))

@@ -126,6 +126,11 @@ static inline struct in6_addr link_local(const struct shim_node *node)
 	return shim_ipv6(SHIM_SUBNET_PREFIX, node->number);
 }
 
+/* main.c, and libFuzzer's side of it. */
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
 /* world.c */
 void world_run(void *script);
 struct host *pick_host(struct input *in);

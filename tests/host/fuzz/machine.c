@@ -217,7 +217,7 @@ void step_reconfigure(struct input *in)
 
 void step_fault(struct input *in)
 {
-	struct shim_fault *faults[] = {
+	static void *const faults[] = {
 		&shim_faults.alloc, &shim_faults.alloc, &shim_faults.alloc, &shim_faults.uaccess,
 		&shim_faults.create_ah, &shim_faults.post_send, &shim_faults.send_completion,
 	};

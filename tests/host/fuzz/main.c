@@ -4,10 +4,6 @@
 
 #include "fuzz.h"
 
-size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
-size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-
 static void traced_run(void *script)
 {
 	shim_tracing = getenv("CEP_FUZZ_TRACE");

@@ -266,7 +266,7 @@ static bool program_fetch(struct consumer *consumer, struct input *in, bool bloc
 {
 	u64 began = ++world.ticks, faults = shim_faults.uaccess.hits;
 	struct endpoint *endpoints[EVENTS_MAX];
-	struct cep_event events[EVENTS_MAX];
+	struct cep_event events[EVENTS_MAX] = {};
 	int count;
 
 	consumer->unordered |= consumer->readers++;

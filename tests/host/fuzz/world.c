@@ -129,11 +129,6 @@ static void open_consumers(struct host *host, struct input *in)
 	}
 }
 
-#define for_each_host(host) \
-	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++)
-#define for_each_consumer(each, host) \
-	for (struct consumer *each = (host)->consumers; each < (host)->consumers + CONSUMER_KINDS; each++)
-
 static void boot(struct input *in)
 {
 	enum cep_link link = one_of(in, CEP_LINK_ROCE_V2, CEP_LINK_INFINIBAND, CEP_LINK_ROCE_V2,
@@ -158,7 +153,7 @@ static void boot(struct input *in)
 	check(!shim_insmod("ib_cep") && !shim_insmod("ib_cm"));
 	if (one_in(in, 3))
 		shim_set_number("window", 1);
-	for_each_host(host) {
+	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++) {
 		open_consumers(host, in);
 		host_plug(host, in);
 	}
@@ -171,8 +166,10 @@ static void stop_consumers(void)
 {
 	world.ending = true;
 	memset(&shim_faults, 0, sizeof(shim_faults));
-	for_each_host(host) {
-		for_each_consumer(consumer, host) {
+	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++) {
+		for (int kind = 0; kind < CONSUMER_KINDS; kind++) {
+			struct consumer *consumer = &host->consumers[kind];
+
 			if (consumer->pump)
 				shim_signal(consumer->pump, true);
 			wait_var_event(&consumer->pump, !consumer->pump);
@@ -182,7 +179,9 @@ static void stop_consumers(void)
 
 static void close_consumers(struct host *host)
 {
-	for_each_consumer(consumer, host) {
+	for (int kind = 0; kind < CONSUMER_KINDS; kind++) {
+		struct consumer *consumer = &host->consumers[kind];
+
 		if (consumer->kind != CONSUMER_PROGRAM)
 			endpoints_destroy(consumer);
 		if (consumer->kind != CONSUMER_IB_CM)
@@ -193,22 +192,21 @@ static void close_consumers(struct host *host)
 /* Either the devices go from under the consumers, or the modules from under the orphans. */
 static void shut_down(bool devices_first, bool abruptly)
 {
-	for_each_host(host)
+	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++)
 		if (devices_first)
 			host_unplug(host);
 	if (!abruptly)
 		check_finals();
-	for_each_host(host)
+	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++)
 		close_consumers(host);
 	check_entries();
 	ib_cep_channel_close(world.observer);
 	shim_rmmod("ib_cm");
 	shim_rmmod("ib_cep");
-	for_each_host(host) {
+	for (struct host *host = world.hosts; host < world.hosts + HOSTS; host++) {
 		host_unplug(host);
-		for_each_consumer(consumer, host)
-			if (consumer->process)
-				shim_process_exit(consumer->process);
+		shim_process_exit(host->consumers[CONSUMER_PROGRAM].process);
+		shim_process_exit(host->consumers[CONSUMER_PRIVILEGED].process);
 		if (host->vlan)
 			shim_netdev_destroy(host->vlan);
 		shim_node_exit(&host->node);

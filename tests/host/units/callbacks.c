@@ -2,6 +2,8 @@
 /* Events for consumers with a handler: in order, side by side, and not after destroy. */
 #include "lab.h"
 
+#define CEPS		50
+
 static struct {
 	u32 running, most, done;
 	u8 types[8];
@@ -58,17 +60,17 @@ UNIT(callbacks_come_in_order_and_one_at_a_time)
 UNIT(sleeping_callback_delays_no_other)
 {
 	struct ib_cep_channel *channel = begin();
-	struct ib_cep *ceps[50];
+	struct ib_cep *ceps[CEPS];
 
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++) {
+	for (int i = 0; i < CEPS; i++) {
 		ceps[i] = lab_connect_by(channel, lab_path(), SERVICE);
 		ceps[i]->context64 = i % 10 ? 0 : SECONDS;
 	}
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++)
+	for (int i = 0; i < CEPS; i++)
 		expect(!ib_cep_cancel(ceps[i]));
 	shim_settle();
 	expect(calls.done == 45 && calls.running == 5);
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++)
+	for (int i = 0; i < CEPS; i++)
 		lab_destroy(ceps[i]);
 	expect_equal(calls.running, 0);
 	end(channel);

@@ -2,7 +2,8 @@
 /* The indexes: which CEP a message or a QP number is taken to be about. */
 #include "lab.h"
 
-#define QPN	77
+#define QPN		77
+#define CROWD		6000
 
 static int connect_with_qp(struct program *program)
 {
@@ -45,27 +46,27 @@ UNIT(qp_claim_holds_only_for_the_same_qp)
 /* More CEPs than buckets, and every other one taken out of its chains again. */
 UNIT(crowded_indexes_find_each_cep)
 {
-	static struct ib_cep *ceps[6000];
+	static struct ib_cep *ceps[CROWD];
 	struct ib_cep *listener;
 	struct cep_entry entry;
 	u32 count = 0, last = 0;
 	u64 cursor = 0;
 
 	lab_open(CEP_LINK_INFINIBAND);
-	shim_set_number("backlog", ARRAY_SIZE(ceps));
+	shim_set_number("backlog", CROWD);
 	shim_set_number("turnaround_min_us", 60 * SECONDS);
 	listener = lab_listen(NULL, 0);
-	for (u32 i = 0; i < ARRAY_SIZE(ceps); i++) {
+	for (u32 i = 0; i < CROWD; i++) {
 		peer_send(peer_req(1 + i));
 		ceps[i] = lab_take_request(listener);
 		expect(ceps[i]);
 	}
-	for (u32 i = 0; i < ARRAY_SIZE(ceps); i += 2)
+	for (u32 i = 0; i < CROWD; i += 2)
 		expect(!ib_cep_discard(ceps[i]));
 	for (; !ib_cep_next_entry(lab.channel, true, &cursor, &entry); last = entry.local_id)
 		expect(entry.local_id > last && ++count);
-	expect_equal(count, 1 + ARRAY_SIZE(ceps) / 2);
-	for (u32 i = 0; i < ARRAY_SIZE(ceps); i++) {
+	expect_equal(count, 1 + CROWD / 2);
+	for (u32 i = 0; i < CROWD; i++) {
 		peer_send(peer_req(1 + i));
 		expect_equal(!lab_take_request(listener), i % 2);
 	}

@@ -164,8 +164,8 @@ u32 lab_count(enum cep_message kind)
 {
 	u32 count = 0;
 
-	for_each_sent(sent)
-		count += sent->msg.kind == kind;
+	for (u32 i = 0; i < lab.nr_sent; i++)
+		count += wire[i].msg.kind == kind;
 	return count;
 }
 

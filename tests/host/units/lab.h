@@ -31,8 +31,6 @@ struct lab {
 
 extern struct lab lab;
 
-#define for_each_sent(each) for (const struct sent *each = lab.sent; each < lab.sent + lab.nr_sent; each++)
-
 void lab_expect_equal(s64 got, s64 wanted, const char *what);
 
 /* Between these two, a test can change the devices. lab_open() does both. */

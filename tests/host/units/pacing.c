@@ -8,6 +8,8 @@
 #define STALLED_SERVICE	4420
 #define OTHER_SERVICES	40
 #define BURST		100
+#define RESENT		1000
+#define CONNECTED	600
 
 static void answer_all_but_stalled(const struct sent *sent)
 {
@@ -76,7 +78,7 @@ static void count_resend(const struct trace_cep_send *entry)
 
 UNIT(no_resend_follows_its_reject)
 {
-	static struct ib_cep *ceps[1000];
+	static struct ib_cep *ceps[RESENT];
 	struct cep_path path;
 
 	lab_open(CEP_LINK_ROCE_V2);
@@ -85,22 +87,22 @@ UNIT(no_resend_follows_its_reject)
 	resends_begun = 0;
 	shim_probe_cep_send = count_resend;
 	path = lab_path();
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++) {
+	for (int i = 0; i < RESENT; i++) {
 		/* A resend with a flow label waits for an address handle of its own. */
 		path.flow_label = 1 + i;
 		ceps[i] = lab_connect_by(NULL, path, SERVICE);
 	}
-	while (resends_begun < ARRAY_SIZE(ceps))
+	while (resends_begun < RESENT)
 		shim_sleep(MS);
-	expect(lab_count(CEP_MSG_REQ) < ARRAY_SIZE(ceps) * 3 / 2);
+	expect(lab_count(CEP_MSG_REQ) < RESENT * 3 / 2);
 	shim_preemption = 10;
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++) {
+	for (int i = 0; i < RESENT; i++) {
 		expect(!ib_cep_cancel(ceps[i]));
 		shim_sleep(shim_random(200));
 	}
 	shim_sleep(SECONDS);
 
-	expect_equal(lab_count(CEP_MSG_REJ), ARRAY_SIZE(ceps));
+	expect_equal(lab_count(CEP_MSG_REJ), RESENT);
 	for (u32 i = 0; i < lab.nr_sent; i++) {
 		if (lab.sent[i].msg.kind != CEP_MSG_REJ)
 			continue;
@@ -154,16 +156,16 @@ UNIT(queued_dreq_leaves_before_its_qp_is_named_again)
 
 UNIT(shutdown_sends_every_queued_dreq)
 {
-	struct ib_cep *ceps[600];
+	struct ib_cep *ceps[CONNECTED];
 
 	lab_open(CEP_LINK_INFINIBAND);
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++)
+	for (int i = 0; i < CONNECTED; i++)
 		ceps[i] = lab_establish(NULL, lab_path());
 	lab.node.device->ports[0].send_us = 5;
-	for (int i = 0; i < ARRAY_SIZE(ceps); i++)
+	for (int i = 0; i < CONNECTED; i++)
 		lab_destroy(ceps[i]);
 	expect(count_paced() > 500);
 	shim_reboot();
-	expect_equal(lab_count(CEP_MSG_DREQ), ARRAY_SIZE(ceps));
+	expect_equal(lab_count(CEP_MSG_DREQ), CONNECTED);
 	lab_close();
 }

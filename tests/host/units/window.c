@@ -52,7 +52,10 @@ UNIT(window_fills_then_moves_on_in_batches)
 	/* A newcomer does not overtake, and one that gives up its place frees no slot. */
 	expect(!enter(8, queues, 20));
 	leave(9);
-	expect(grant(8) == 8 && grant(8) == 10 && grant(8) == 11 && grant(8) == 12 && grant(8) < 0);
+	expect_equal(grant(8), 8);
+	for (int i = 10; i <= 12; i++)
+		expect_equal(grant(8), i);
+	expect_equal(grant(8), -1);
 }
 
 UNIT(window_serves_services_in_turn_and_orphans_last)
@@ -75,7 +78,8 @@ UNIT(window_lets_an_idle_service_overdraw)
 		expect_equal(enter(4, &queues[i], i), i < 4 + OVERDRAFT);
 	expect_equal(grant(4), -1);
 	leave(0);
-	expect(grant(4) == 4 + OVERDRAFT && grant(4) < 0);
+	expect_equal(grant(4), 4 + OVERDRAFT);
+	expect_equal(grant(4), -1);
 }
 
 static int fill_credit(int first)
