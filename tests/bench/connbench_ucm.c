@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * libucm. With a window of one, a command or an event a call, and the client blocks.
- * With more, each system call runs all commands that are due and takes the next events.
+ * With more, one system call runs all commands that are due, and another fetches events.
  */
 #include <errno.h>
 #include <infiniband/cep.h>
 
 #include "connbench.h"
 
-#define EVENTS_MAX	256
 #define COMMANDS_MAX	CEP_BATCH_MAX
 #define FIRST_QPN	16
 
@@ -21,8 +20,6 @@ static struct {
 	struct cep_command commands[COMMANDS_MAX];
 	struct cep_conn_param offers[COMMANDS_MAX];
 } due;
-
-static struct cep_event events[EVENTS_MAX];
 
 static bool batching(void)
 {
@@ -57,26 +54,25 @@ static void attach(struct cep_command *command, struct conn *conn)
 
 static void submit(void)
 {
-	int failed = batching() ? cep_submit_batch(channel, due.commands, due.count) : 0;
+	int failed = batching() && due.count ? cep_submit_batch(channel, due.commands, due.count) : 0;
 
 	must(failed < 0 ? failed : 0, "cep_submit_batch");
 	for (struct cep_command *command = due.commands; due.count; due.count--, command++)
 		must(batching() ? command->out_status : cep_submit(channel, command), "a command");
 }
 
-/* Runs what is due, and returns the number of events that it has put in events[]. */
-static unsigned int submit_and_wait(void)
+/* When the fetched events run out, runs what is due and waits for more. */
+static void next_event(struct cep_event *event)
 {
-	struct cep_wait_param wait = {
-		.event_size = sizeof(*events),
-		.events = (uintptr_t)events,
-		.timeout_us = CEP_FOREVER,
-		.max_events = batching() ? EVENTS_MAX : 1,
-	};
+	while (!cep_next_event(channel, event)) {
+		int ret;
 
-	plan(CEP_OP_WAIT, 0, &wait, sizeof(wait));
-	submit();
-	return wait.out_num_events;
+		submit();
+		ret = batching() ? cep_fetch(channel, CEP_FOREVER) : cep_read(channel, event, 1);
+		must(ret < 0 ? ret : 0, "waiting for events");
+		if (!batching())
+			return;
+	}
 }
 
 static struct cep_conn_param offer_qp(struct conn *conn)
@@ -191,7 +187,7 @@ static void learn_path(void)
 
 static void ucm_connect(struct conn *conns, unsigned int count)
 {
-	unsigned int i, taken;
+	struct cep_event event;
 
 	if (settings.resolve_once && !known_path.service_id)
 		learn_path();
@@ -202,16 +198,18 @@ static void ucm_connect(struct conn *conns, unsigned int count)
 			note_established(conns);
 		return;
 	}
-	for (i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++)
 		plan_connect(&conns[i]);
-	while (count)
-		for (i = 0, taken = submit_and_wait(); i < taken; i++)
-			count -= advance(&events[i]);
+	while (count) {
+		next_event(&event);
+		count -= advance(&event);
+	}
 }
 
 static void ucm_disconnect(struct conn *conns, unsigned int count)
 {
-	unsigned int i, taken, leaving = 0;
+	unsigned int leaving = 0;
+	struct cep_event event;
 	struct conn *conn;
 
 	for (conn = conns; conn < conns + count; conn++) {
@@ -222,17 +220,16 @@ static void ucm_disconnect(struct conn *conns, unsigned int count)
 			plan(CEP_OP_DISCONNECT, conn->cep, NULL, 0);
 			leaving++;
 		} else {
-			plan_destroy(conn, cep_disconnect_wait(channel, conn->cep, NULL, 0, events));
+			plan_destroy(conn, cep_disconnect_wait(channel, conn->cep, NULL, 0, &event));
 		}
 	}
 	while (leaving) {
-		for (i = 0, taken = submit_and_wait(); i < taken; i++) {
-			conn = cep_event_context(&events[i]);
-			/* The end of timewait may have come with the same batch of events. */
-			if (conn->connected) {
-				plan_destroy(conn, events[i].status);
-				leaving--;
-			}
+		next_event(&event);
+		conn = cep_event_context(&event);
+		/* The end of timewait can come while the destroy is only planned. */
+		if (conn->connected) {
+			plan_destroy(conn, event.status);
+			leaving--;
 		}
 	}
 	submit();
@@ -270,9 +267,12 @@ static void answer(const struct cep_event *event)
 
 static void ucm_serve(void)
 {
-	for (;;)
-		for (unsigned int i = 0, taken = submit_and_wait(); i < taken; i++)
-			answer(&events[i]);
+	struct cep_event event;
+
+	for (;;) {
+		next_event(&event);
+		answer(&event);
+	}
 }
 
 const struct contender on_libucm = {

@@ -8,8 +8,8 @@ from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EINVAL, EISCONN, 
 
 import pytest
 
-from cep import (C, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange, made_up_qpn,
-                 refused, reject_mad)
+from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange,
+                 made_up_qpn, refused, reject_mad)
 from rig.guest import eventually
 
 IBV_EVENT_COMM_EST = 4
@@ -136,13 +136,17 @@ def test_waiting_on_many(cluster):
     wait_for_state(client, "REP_RCVD", len(actives))
     assert client.call("poll").result == 1
 
-    chosen = client.wait(actives[5:10], max_events=64)
+    chosen = [event for _ in range(5) for event in client.wait(actives[5:10])]
     assert sorted(event.context for event in chosen) == [5, 6, 7, 8, 9]
     assert client.wait(actives[5:10], timeout=0) == []
     actives[0].destroy()
     with refused(ENOENT):
         client.wait(actives)
-    rest = client.call("read", max_events=64).events
+    # However much room there is, so that no event outlives its CEP in the caller's array.
+    rest = client.call("read", max_events=64).events + client.wait(max_events=64)
+    assert len(rest) == 2
+    assert client.call("fetch").result == 12
+    rest += client.call("next_events").events
     assert sorted(event.context for event in rest) == [*range(1, 5), *range(10, 20)]
 
     with refused(EAGAIN):
@@ -160,6 +164,31 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
     assert [event.cep for event in reply.events] == [first.handle, third.handle]
     with refused(ETIME):
         client.call("dispatch", timeout_us=0)
+
+
+def test_fetched_events_count_as_unread(cluster):
+    server, client = drivers(cluster)
+    doomed, kept = (server.listen(f"*:{port}", options=dict(context=1)) for port in (7000, 7001))
+    turned_away, served = (dial(client.reach(server, port), real=False, **ONCE)
+                           for port in (7000, 7001))
+    wait_for_state(server, "REQ_RCVD", 2)
+    assert server.call("fetch").result == 2
+
+    doomed.destroy()
+    kept.set_context(context=2)
+    passive = kept.request(context=2)
+    assert passive.describe().context == 2
+    assert server.call("next_events").events == []
+    turned_away.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
+
+    # A blocking call takes the CEP's fetched events along, so none comes late.
+    answer(passive, real=False)
+    confirm(served)
+    served.disconnect()
+    wait_for_state(server, "DREQ_RCVD")
+    assert server.call("fetch").result == 2
+    passive.disconnect(wait=True).event.check(type="DISCONNECTED")
+    assert server.call("next_events").events == []
 
 
 def test_first_data_stands_in_for_a_lost_rtu(cluster):

@@ -4,11 +4,14 @@
 import re
 import subprocess
 
+import pytest
+
 from rig import host
 
 
-def test_libucm_units(programs, record_property):
-    done = subprocess.run([programs / "libucm-units"], capture_output=True, text=True)
+@pytest.mark.parametrize("program", ["libucm-units", "libucm-channel"])
+def test_libucm_units(programs, record_property, program):
+    done = subprocess.run([programs / program], capture_output=True, text=True)
     passed, failed = map(int, re.findall(r"(\d+) passed, (\d+) failed", done.stdout)[0])
     record_property("cases", (passed, failed))
     assert passed and not failed and done.returncode == 0, done.stdout + done.stderr

@@ -8,20 +8,7 @@
 #include <string.h>
 #include <infiniband/cep.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
-#define CHECK(condition)	count(condition, #condition, "")
-
-static int passed, failed;
-
-static void count(bool good, const char *what, const char *got)
-{
-	if (good) {
-		passed++;
-	} else {
-		failed++;
-		printf("wrong: %s %s\n", what, got);
-	}
-}
+#include "check.h"
 
 static void check_text(const char *got, const char *wanted)
 {
@@ -152,7 +139,18 @@ static void test_explanations(void)
 		  "no answer to REQ after 16 tries" },
 		{ { .status = -ETIMEDOUT, .unanswered = CEP_MSG_DREQ, .tries = 1 },
 		  "no answer to DREQ after 1 try" },
-		{ { .status = -ENETUNREACH }, "no route to that address" },
+		{ { .status = -ETIMEDOUT, .unanswered = CEP_MSG_REQ, .tries = 16,
+		    .flags = CEP_EVENT_PEER_STALLED },
+		  "the peer's host is up, but the program did not answer" },
+		{ { .status = -ECONNREFUSED, .message = CEP_MSG_REJ, .reason = 3,
+		    .flags = CEP_EVENT_PEER_STALLED },
+		  "the peer's host is up, but the program did not answer" },
+		{ { .status = -ECONNREFUSED, .message = CEP_MSG_REJ, .reason = 28,
+		    .flags = CEP_EVENT_PEER_CLOSED },
+		  "the peer's program exited or closed without answering" },
+		{ { .status = -ECONNABORTED, .type = CEP_EVENT_CLOSED },
+		  "expired before this side answered" },
+		{ { .status = -EMEDIUMTYPE }, "the route leaves by an interface without RDMA" },
 		{ { .type = CEP_EVENT_ESTABLISHED }, "connected" },
 	};
 	char words[CEP_EXPLAIN_STRLEN];
@@ -230,6 +228,35 @@ static void test_qp_values(void)
 	CHECK(ah.is_global && be64toh(ah.grh.dgid.global.interface_id) == 0x00066a0000012345);
 }
 
+static bool has_grh(const struct ibv_ah_attr *ah, const struct cep_path *path)
+{
+	return ah->is_global && ah->dlid == path->dlid && ah->grh.hop_limit == path->hop_limit &&
+	       ah->grh.sgid_index == path->out_sgid_index &&
+	       !memcmp(ah->grh.dgid.raw, path->dgid, sizeof(path->dgid));
+}
+
+/* The kernel gives a hop limit to every path of a port that requires the header. */
+static void test_port_that_requires_a_grh(void)
+{
+	struct cep_event event = {
+		.path = { .link = CEP_LINK_INFINIBAND, .port = 1, .dlid = 5, .hop_limit = 1,
+			  .dgid = { 0xfe, 0x80, [15] = 5 }, .out_sgid_index = 2 },
+		.alternate = { .link = CEP_LINK_INFINIBAND, .port = 2, .dlid = 6, .hop_limit = 1,
+			       .dgid = { 0xfe, 0x80, [15] = 6 }, .out_sgid_index = 3 },
+		.qp = { .remote_qpn = 17, .flags = CEP_QP_ALTERNATE },
+	};
+	struct ibv_qp_attr attr = {};
+	struct ibv_ah_attr datagrams;
+
+	CHECK(mask_for(&event, IBV_QPS_RTR, &attr) > 0 && has_grh(&attr.ah_attr, &event.path));
+	CHECK(has_grh(&attr.alt_ah_attr, &event.alternate));
+	cep_ah_attr(&event.path, &datagrams);
+	CHECK(has_grh(&datagrams, &event.path));
+
+	event.path.out_sgid_index = 256;
+	CHECK(mask_for(&event, IBV_QPS_RTR, &attr) == -EADDRNOTAVAIL);
+}
+
 static struct ibv_qp_attr modified;
 static int modified_mask;
 
@@ -238,7 +265,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	modified = *attr;
 	modified_mask = attr_mask;
-	return qp->state == IBV_QPS_RTS ? 0 : EINVAL;
+	return qp->state == IBV_QPS_ERR ? EINVAL : 0;
 }
 
 static void test_loading_an_alternate(void)
@@ -256,8 +283,36 @@ static void test_loading_an_alternate(void)
 	CHECK(modified.path_mig_state == IBV_MIG_REARM && modified.alt_ah_attr.dlid == 6);
 	CHECK(modified.alt_pkey_index == 3 && modified.alt_timeout == 10);
 
+	event.alternate.hop_limit = 1;
+	CHECK(!cep_qp_load_alternate(&qp, &event) && has_grh(&modified.alt_ah_attr, &event.alternate));
+
 	qp.state = IBV_QPS_ERR;
 	CHECK(cep_qp_load_alternate(&qp, &event) == -EINVAL);
+}
+
+static void test_terms_of_an_accept(void)
+{
+	const struct cep_event request = {
+		.path = { .port = 1, .out_ack_timeout_us = 536870 },
+		.qp = { .remote_qpn = 17, .send_psn = 99, .retry_count = 6, .initiator_depth = 4,
+			.flags = CEP_QP_PASSIVE | CEP_QP_ALTERNATE },
+	};
+	struct cep_conn_param param = {};
+	struct ibv_qp qp = { .state = IBV_QPS_RTR };
+
+	CHECK(!cep_qp_ready_accept(&qp, &request, &param) && modified_mask & IBV_QP_PATH_MIG_STATE);
+	CHECK(modified.retry_cnt == 6 && modified.timeout == 17 && modified.sq_psn == 99);
+
+	param = (struct cep_conn_param) {
+		.zero = CEP_ZERO_RETRY_COUNT, .ack_timeout_us = 4194, .psn = 5, .initiator_depth = 1,
+		.failover = CEP_FAILOVER_REFUSED,
+	};
+	CHECK(!cep_qp_ready_accept(&qp, &request, &param) && !(modified_mask & IBV_QP_PATH_MIG_STATE));
+	CHECK(modified.retry_cnt == 0 && modified.timeout == 10 && modified.sq_psn == 5);
+	CHECK(modified.max_rd_atomic == 1);
+
+	param.initiator_depth = 5;
+	CHECK(cep_qp_ready_accept(&qp, &request, &param) == -ERANGE);
 }
 
 int main(void)
@@ -268,7 +323,8 @@ int main(void)
 	test_explanations();
 	test_qp_masks();
 	test_qp_values();
+	test_port_that_requires_a_grh();
 	test_loading_an_alternate();
-	printf("%d passed, %d failed\n", passed, failed);
-	return !!failed;
+	test_terms_of_an_accept();
+	return summary();
 }

@@ -107,11 +107,20 @@ static int parse_lid(struct cep_addr *addr, const char *text)
 	return 0;
 }
 
-static int parse_ip(struct cep_addr *addr, const char *text)
+static bool is_listed(const struct cep_addr *addrs, int count, const struct cep_addr *addr)
+{
+	for (int i = 0; i < count; i++)
+		if (!memcmp(&addrs[i], addr, sizeof(*addr)))
+			return true;
+	return false;
+}
+
+/* Returns how many addresses @text stands for. */
+static int parse_ip(struct cep_addr addrs[CEP_HOST_ADDRS_MAX], const char *text)
 {
 	struct addrinfo *found, hints = { .ai_socktype = SOCK_STREAM };
 	struct in_addr ipv4;
-	int err;
+	int count = 0;
 
 	/* The resolver would take "192.0.2" for 192.0.0.2, and a LID such as "0x12" for 0.0.0.18. */
 	if ((consists_of(text, DECIMAL_DIGITS ".") || inet_aton(text, &ipv4)) &&
@@ -122,9 +131,13 @@ static int parse_ip(struct cep_addr *addr, const char *text)
 
 	if (getaddrinfo(text, NULL, &hints, &found))
 		return hints.ai_flags ? -EINVAL : -ENXIO;
-	err = cep_addr_from_sockaddr(addr, found->ai_addr);
+	for (struct addrinfo *each = found; each && count < CEP_HOST_ADDRS_MAX; each = each->ai_next)
+		if (!cep_addr_from_sockaddr(&addrs[count], each->ai_addr) &&
+		    !is_listed(addrs, count, &addrs[count]))
+			count++;
 	freeaddrinfo(found);
-	return err;
+	put_reachable_first(addrs, count);
+	return count ?: -ENXIO;
 }
 
 /* Cuts the brackets and any ":service" off @text, in place. Returns the host, or NULL. */
@@ -166,23 +179,42 @@ static bool is_wildcard(const char *host)
  * always hexadecimal. A GID is written like an IP address, or as 32 hexadecimal
  * digits. Colons may group the digits of either. With a service ID beyond 65535,
  * which cannot be a port, ``gid:`` may be left out before an IPv6 address or "*".
- * Looking up a host name may block.
+ * Looking up a host name may block. Of its addresses, this gives the first whose
+ * route leaves by an RDMA port, if any does; cep_addr_parse_all() gives them all.
  *
  * Return: 0; -EINVAL if the text is malformed or a number is out of range;
  * -ENXIO if a host or service name is not known.
  */
 int cep_addr_parse(struct cep_addr *addr, const char *host, const char *service)
 {
-	struct cep_addr parsed = { .family = CEP_FAMILY_IB };
+	int count = cep_addr_parse_all(addr, 1, host, service);
+
+	return count < 0 ? count : 0;
+}
+
+/**
+ * cep_addr_parse_all() - cep_addr_parse(), giving every address of a host name
+ * @addrs: receives the addresses, in the order in which to try them: first those
+ *	whose route leaves by an RDMA port
+ * @max_addrs: at least 1; %CEP_HOST_ADDRS_MAX is always enough
+ * @host: as for cep_addr_parse()
+ * @service: as for cep_addr_parse()
+ *
+ * Return: the number of addresses, at least 1; or an error of cep_addr_parse().
+ */
+int cep_addr_parse_all(struct cep_addr *addrs, size_t max_addrs, const char *host,
+		       const char *service)
+{
+	struct cep_addr parsed[CEP_HOST_ADDRS_MAX] = { { .family = CEP_FAMILY_IB } };
 	char text[NI_MAXHOST];
 	uint64_t number = 0;
+	int err, count = 1;
 	bool gid, lid;
-	int err;
 
 	host = host ?: "";
 	lid = skip_prefix(&host, "lid:");
 	gid = !lid && skip_prefix(&host, "gid:");
-	if (strlen(host) >= sizeof(text))
+	if (!max_addrs || strlen(host) >= sizeof(text))
 		return -EINVAL;
 	host = split_service(memcpy(text, host, strlen(host) + 1), &service);
 	if (!host)
@@ -192,25 +224,30 @@ int cep_addr_parse(struct cep_addr *addr, const char *host, const char *service)
 		return err;
 
 	if (lid) {
-		err = parse_lid(&parsed, host);
+		err = parse_lid(parsed, host);
 	} else if (gid) {
-		err = strcmp(host, "*") ? parse_gid(&parsed, host) : 0;
+		err = strcmp(host, "*") ? parse_gid(parsed, host) : 0;
 	} else if (number <= UINT16_MAX) {
-		parsed.family = CEP_FAMILY_IP;
-		err = is_wildcard(host) ? 0 : parse_ip(&parsed, host);
+		parsed->family = CEP_FAMILY_IP;
+		count = is_wildcard(host) ? 1 : parse_ip(parsed, host);
+		err = count < 0 ? count : 0;
 	} else if (!is_wildcard(host)) {
 		/* After an IPv4 address or a name, so large a number is a mistyped port. */
-		err = strchr(host, ':') ? parse_gid(&parsed, host) : -EINVAL;
+		err = strchr(host, ':') ? parse_gid(parsed, host) : -EINVAL;
 	}
 	if (err)
 		return err;
 
-	if (parsed.family == CEP_FAMILY_IP)
-		parsed.ip_port = number;
-	else
-		parsed.service_id = number;
-	*addr = parsed;
-	return 0;
+	if ((size_t)count > max_addrs)
+		count = (int)max_addrs;
+	for (int i = 0; i < count; i++) {
+		addrs[i] = parsed[i];
+		if (addrs[i].family == CEP_FAMILY_IP)
+			addrs[i].ip_port = number;
+		else
+			addrs[i].service_id = number;
+	}
+	return count;
 }
 
 /**

@@ -22,13 +22,54 @@ struct port_classes {
 	size_t count;
 };
 
-struct cep_channel {
-	int fd;
-	struct port_classes classes;
+/* Ports that rdma_cm must not give to anybody else. */
+struct port_holds {
+	struct port_hold *_Atomic first;
+	atomic_int fd;
 };
 
-void port_classes_update(struct cep_channel *channel);
+/* Events that have left the kernel, and that the program has not seen. */
+struct fetched {
+	pthread_mutex_t lock;
+	struct cep_event *_Atomic room;	/* NULL until the first cep_fetch() */
+	struct cep_event *next;
+	struct cep_event *end;
+	bool filling;
+	bool overtaken;			/* by a destroy or a new context, while filling */
+};
+
+struct cep_channel {
+	int fd;
+	struct fetched fetched;
+	struct port_classes classes;
+	struct port_holds holds;
+};
+
+/* address.c */
 void addr_to_sockaddr(const struct cep_addr *addr, uint16_t port, struct sockaddr_in6 *sockaddr);
+
+/* channel.c: commands that go straight to the kernel, past the library's own records. */
+int kernel_submit(struct cep_channel *channel, struct cep_command *command);
+void kernel_destroy(struct cep_channel *channel, uint32_t cep);
+int kernel_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
+		struct cep_event *events, size_t max_events, uint64_t timeout_us);
+
+/* fetch.c */
+void fetched_follow(struct cep_channel *channel, const struct cep_command *command);
+bool fetched_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps, bool requests,
+		  struct cep_event *taken);
+
+/* port_hold.c */
+bool wants_assigned_port(const struct cep_command *command);
+int listen_on_assigned_port(struct cep_channel *channel, struct cep_command *command);
+void port_holds_follow(struct port_holds *holds, const struct cep_command *command);
+void port_holds_free(struct port_holds *holds);
+
+/* reach.c */
+void put_reachable_first(struct cep_addr *addrs, size_t count);
+
+/* traffic_class.c */
+void port_classes_update(struct cep_channel *channel);
 
 static inline int channel_ioctl(struct cep_channel *channel, unsigned long request, void *arg)
 {
@@ -86,6 +127,20 @@ static inline uint32_t saturate(size_t count)
 static inline uint32_t one_page(size_t room)
 {
 	return room > CEP_BATCH_MAX ? CEP_BATCH_MAX : room;
+}
+
+static inline struct cep_wait_param wait_param(const uint32_t *ceps, size_t num_ceps,
+					       struct cep_event *events, size_t max_events,
+					       uint64_t timeout_us)
+{
+	return (struct cep_wait_param) {
+		.event_size = sizeof(*events),
+		.ceps = (uintptr_t)ceps,
+		.events = (uintptr_t)events,
+		.timeout_us = timeout_us,
+		.num_ceps = saturate(num_ceps),
+		.max_events = max_events,
+	};
 }
 
 /* What snprintf() returned, as the calls that write text report it. */

@@ -128,10 +128,12 @@ const char *cep_strerror(int status)
 		[EADDRINUSE]	= "another listener has that address",
 		[EADDRNOTAVAIL]	= "the local address is not on a usable RDMA port",
 		[EAFNOSUPPORT]	= "that kind of address cannot be used on that link",
+		[EALREADY]	= "another thread is fetching the channel's events",
 		[EBADFD]	= "not possible in the endpoint's present state",
 		[EBUSY]		= "the QP belongs to another endpoint",
 		[ECANCELED]	= "cancelled by this side",
 		[ECOMM]		= "the subnet administrator did not answer",
+		[ECONNABORTED]	= "expired before this side answered",
 		[ECONNREFUSED]	= "rejected by the peer",
 		[ECONNRESET]	= "the peer has already disconnected",
 		[EDESTADDRREQ]	= "the endpoint has no path yet",
@@ -139,9 +141,10 @@ const char *cep_strerror(int status)
 		[EHOSTUNREACH]	= "the host cannot be reached",
 		[EINVAL]	= "a value is malformed or out of range",
 		[EISCONN]	= "the connection is established already",
+		[EMEDIUMTYPE]	= "the route leaves by an interface without RDMA",
 		[EMSGSIZE]	= "too much private data",
 		[ENETDOWN]	= "the local port is not active",
-		[ENETUNREACH]	= "no route to that address",
+		[ENETUNREACH]	= "no route to that address, or none through the chosen device",
 		[ENOBUFS]	= "too many look-ups or peer-to-peer connects at once",
 		[ENODATA]	= "a structure or buffer is too short",
 		[ENODEV]	= "the RDMA device is gone, or ib_cep is not loaded or serving it",
@@ -149,7 +152,7 @@ const char *cep_strerror(int status)
 		[ENXIO]		= "unknown host or service name",
 		[EOPNOTSUPP]	= "unknown or unsupported operation or flag",
 		[EPERM]		= "the QP does not exist or is another user's",
-		[ERANGE]	= "the accept asks for more than the request offered",
+		[ERANGE]	= "the accept asks for what the request does not offer",
 		[ETIME]		= "the time ran out",
 		[ETIMEDOUT]	= "no answer from the peer",
 	};
@@ -192,7 +195,11 @@ int cep_explain(const struct cep_event *event, char *text, size_t size)
 	const char *reason = find_reason(event->message, event->reason).text;
 	int length;
 
-	if (event->status == -ECONNREFUSED && reason)
+	if (event->flags & CEP_EVENT_PEER_STALLED)
+		length = snprintf(text, size, "the peer's host is up, but the program did not answer");
+	else if (event->flags & CEP_EVENT_PEER_CLOSED)
+		length = snprintf(text, size, "the peer's program exited or closed without answering");
+	else if (event->status == -ECONNREFUSED && reason)
 		length = snprintf(text, size, "rejected: %s", reason);
 	else if (event->status == -ECONNREFUSED)
 		length = snprintf(text, size, "rejected: unknown reason %u", event->reason);
@@ -200,8 +207,6 @@ int cep_explain(const struct cep_event *event, char *text, size_t size)
 		length = snprintf(text, size, "no answer to %s after %u %s",
 				  cep_message_name(event->unanswered), event->tries,
 				  event->tries == 1 ? "try" : "tries");
-	else if (event->status == -ETIME && event->type == CEP_EVENT_CLOSED)
-		length = snprintf(text, size, "expired before this side answered");
 	else if (event->status == -ENODEV && event->type == CEP_EVENT_CLOSED)
 		length = snprintf(text, size, "the RDMA device is gone");
 	else

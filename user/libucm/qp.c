@@ -7,6 +7,8 @@
 
 #define MIN_RNR_TIMER		12	/* 0.64 ms */
 #define MAX_TIME_CODE		31
+#define MAX_RETRY_COUNT		7
+#define MIN_ACK_TIMEOUT_US	8
 #define FIRST_EXTENDED_LID	0xc000
 #define OPA_LID_OUI		0x00066aULL
 
@@ -185,7 +187,8 @@ static int rts_attr(const struct cep_event *event, struct ibv_qp_attr *attr)
  * region allows. The minimum RNR timer is 0.64 ms.
  *
  * Return: 0; -EDESTADDRREQ if @event has no path; -EBADFD if it does not name the
- * peer's QP yet; -EOPNOTSUPP for RD; -EINVAL for another @state.
+ * peer's QP yet; -EOPNOTSUPP for RD; -EADDRNOTAVAIL if the local GID's index is
+ * beyond the 255 that libibverbs can name; -EINVAL for another @state.
  */
 int cep_qp_attr(const struct cep_event *event, enum ibv_qp_state state,
 		struct ibv_qp_attr *attr, int *mask)
@@ -198,6 +201,8 @@ int cep_qp_attr(const struct cep_event *event, enum ibv_qp_state state,
 		return -EOPNOTSUPP;
 	if (state != IBV_QPS_INIT && !event->qp.remote_qpn)
 		return -EBADFD;
+	if (state == IBV_QPS_RTR && event->path.out_sgid_index > UINT8_MAX)
+		return -EADDRNOTAVAIL;
 
 	*attr = (struct ibv_qp_attr) { .qp_state = state };
 	if (state == IBV_QPS_INIT)
@@ -291,11 +296,8 @@ int cep_qp_rts(struct ibv_qp *qp, const struct cep_event *event)
  * cep_qp_ready() - take a QP to RTS
  * @qp: an RC, UC or XRC QP. One in INIT or RTR goes on from there and keeps its
  *	receives; one that has been further is reset first.
- * @event: %CEP_EVENT_REQUEST before cep_accept(), or %CEP_EVENT_REPLY before
- *	cep_confirm()
- *
- * To accept with another PSN, smaller read depths or no alternate path, make the
- * same change in &cep_event.qp first.
+ * @event: %CEP_EVENT_REPLY before cep_confirm(), or %CEP_EVENT_REQUEST before an
+ *	accept that names only the QP; see cep_qp_ready_accept()
  *
  * Return: 0, or an error of cep_qp_init(), cep_qp_rtr() or cep_qp_rts().
  */
@@ -308,6 +310,53 @@ int cep_qp_ready(struct ibv_qp *qp, const struct cep_event *event)
 	if (!err && qp->state == IBV_QPS_INIT)
 		err = cep_qp_rtr(qp, event);
 	return err ?: cep_qp_rts(qp, event);
+}
+
+static bool is_given(const struct cep_conn_param *param, uint32_t value, enum cep_zero_flags zero)
+{
+	return value || param->zero & zero;
+}
+
+/**
+ * cep_qp_ready_accept() - cep_qp_ready(), on the terms of the accept that follows
+ * @qp: as for cep_qp_ready()
+ * @request: %CEP_EVENT_REQUEST
+ * @param: what cep_accept() will be given
+ *
+ * A QP takes its PSN, read depths, retry count, ack timeout and alternate path on the
+ * way to RTS, which is before the CM sees the accept. This gives it those of @param.
+ *
+ * Return: 0; -ERANGE for read depths above the event's; -EINVAL for a retry count
+ * above 7; or an error of cep_qp_ready().
+ */
+int cep_qp_ready_accept(struct ibv_qp *qp, const struct cep_event *request,
+			const struct cep_conn_param *param)
+{
+	struct cep_event terms = *request;
+
+	if (param->responder_resources > request->qp.responder_resources ||
+	    param->initiator_depth > request->qp.initiator_depth)
+		return -ERANGE;
+	if (param->retry_count > MAX_RETRY_COUNT)
+		return -EINVAL;
+
+	if (is_given(param, param->psn, CEP_ZERO_PSN))
+		terms.qp.send_psn = param->psn;
+	if (is_given(param, param->responder_resources, CEP_ZERO_RESPONDER_RESOURCES))
+		terms.qp.responder_resources = param->responder_resources;
+	if (is_given(param, param->initiator_depth, CEP_ZERO_INITIATOR_DEPTH))
+		terms.qp.initiator_depth = param->initiator_depth;
+	if (is_given(param, param->retry_count, CEP_ZERO_RETRY_COUNT))
+		terms.qp.retry_count = param->retry_count;
+	if (param->ack_timeout_us) {
+		/* The code zero would mean no timeout at all. */
+		terms.path.out_ack_timeout_us = param->ack_timeout_us < MIN_ACK_TIMEOUT_US ?
+						MIN_ACK_TIMEOUT_US : param->ack_timeout_us;
+		terms.alternate.out_ack_timeout_us = terms.path.out_ack_timeout_us;
+	}
+	if (param->failover != CEP_FAILOVER_ACCEPTED)
+		terms.qp.flags &= ~CEP_QP_ALTERNATE;
+	return cep_qp_ready(qp, &terms);
 }
 
 /**

@@ -79,6 +79,21 @@ int rdmacm_destroy(int fd, uint32_t id)
 		       sizeof(response));
 }
 
+/* Makes the IPv6 wildcard stand for IPv4 too, whatever net.ipv6.bindv6only says. */
+int rdmacm_cover_both_families(int fd, uint32_t id)
+{
+	int one_family = 0;
+	struct rdma_ucm_set_option option = {
+		.optval = (uintptr_t)&one_family,
+		.id = id,
+		.level = RDMA_OPTION_ID,
+		.optname = RDMA_OPTION_ID_AFONLY,
+		.optlen = sizeof(one_family),
+	};
+
+	return command(fd, RDMA_USER_CM_CMD_SET_OPTION, &option, sizeof(option), 0);
+}
+
 int rdmacm_bind(int fd, uint32_t id, const struct sockaddr_in6 *addr)
 {
 	struct rdma_ucm_bind_ip bind = { .addr = *addr, .id = id };

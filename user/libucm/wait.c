@@ -7,41 +7,28 @@
 /* So that a stream of events cannot keep cep_dispatch() from returning. */
 #define DISPATCH_BUDGET	64
 
-static struct cep_wait_param wait_param(const uint32_t *ceps, size_t num_ceps,
-					struct cep_event *events, size_t max_events,
-					uint64_t timeout_us)
-{
-	return (struct cep_wait_param) {
-		.event_size = sizeof(*events),
-		.ceps = (uintptr_t)ceps,
-		.events = (uintptr_t)events,
-		.timeout_us = timeout_us,
-		.num_ceps = saturate(num_ceps),
-		.max_events = one_page(max_events),
-	};
-}
-
 /**
- * cep_wait() - wait for events of some CEPs, or of all
+ * cep_wait() - wait for an event of some CEPs, or of any
  * @channel: the channel
  * @ceps: the handles; a listener stands for its new requests too
  * @num_ceps: at most %CEP_BATCH_MAX; zero for every CEP of the channel
- * @events: room for the events
+ * @events: room for the event
  * @max_events: at least 1
  * @timeout_us: zero to poll, or %CEP_FOREVER
  *
- * Other CEPs' events stay queued.
+ * Gives one event, as cep_read() does. Other CEPs' events stay queued.
  *
- * Return: the number of events, at least 1; -ETIME if the time ran out; -EINTR
- * after a signal; -ENOENT if a handle does not exist or is destroyed meanwhile.
+ * Return: 1; -ETIME if the time ran out; -EINTR after a signal, in which case call
+ * again; -ENOENT if a handle does not exist or is destroyed meanwhile.
  */
 int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 	     struct cep_event *events, size_t max_events, uint64_t timeout_us)
 {
-	struct cep_wait_param wait = wait_param(ceps, num_ceps, events, max_events, timeout_us);
-	struct cep_command command = cep_prepare(CEP_OP_WAIT, 0, &wait, sizeof(wait), NULL, 0);
-
-	return cep_submit(channel, &command) ?: (int)wait.out_num_events;
+	if (!max_events)
+		return -EINVAL;
+	if (fetched_take(channel, ceps, num_ceps, true, events))
+		return 1;
+	return kernel_wait(channel, ceps, num_ceps, events, 1, timeout_us);
 }
 
 /**
@@ -104,6 +91,7 @@ static bool ends_step(enum cep_event_type goal, const struct cep_event *event)
 
 	/* Other good news is either progress, or left over from an earlier step. */
 	return event->status || event->type == CEP_EVENT_DISCONNECT_REQUEST ||
+	       event->type == CEP_EVENT_DISCONNECTED ||
 	       (event->type == CEP_EVENT_REQUEST && goal == CEP_EVENT_REPLY);
 }
 
@@ -123,6 +111,47 @@ static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
 	return err;
 }
 
+static int step_result(enum cep_event_type goal, const struct cep_event *event)
+{
+	if (event->type == CEP_EVENT_DISCONNECT_REQUEST)
+		return -ECONNRESET;
+	if (event->status || event->type == goal || goal == CEP_EVENT_DISCONNECTED)
+		return event->status;
+	if (event->type == CEP_EVENT_DISCONNECTED)
+		return -ECONNRESET;
+	return event->type == CEP_EVENT_CLOSED ? -ECANCELED : 0;
+}
+
+/* Before a connect an alternate path is only noted, and no event follows. */
+static bool only_notes_path(struct cep_channel *channel, enum cep_op op, uint32_t cep)
+{
+	struct cep_event now;
+
+	return op == CEP_OP_SET_ALTERNATE && !cep_describe(channel, cep, &now) &&
+	       (now.state == CEP_STATE_IDLE || now.state == CEP_STATE_RESOLVED);
+}
+
+/* Returns the command's error. Leaves in @took the result of the first wait, or -EINTR. */
+static int submit_and_wait(struct cep_channel *channel, const struct cep_command *command,
+			   struct cep_event *event, int *took)
+{
+	struct cep_wait_param wait = wait_param(&command->cep, 1, event, 1, CEP_FOREVER);
+	struct cep_command commands[2] = {
+		*command, cep_prepare(CEP_OP_WAIT, 0, &wait, sizeof(wait), NULL, 0),
+	};
+	int ret;
+
+	/* Fetched events come before the kernel's. */
+	*took = -EINTR;
+	if (atomic_load(&channel->fetched.room))
+		return cep_submit(channel, &commands[0]);
+
+	commands[1].flags = CEP_COMMAND_LINKED;
+	ret = cep_submit_batch(channel, commands, ARRAY_SIZE(commands));
+	*took = commands[1].out_status;
+	return ret < 0 ? ret : commands[0].out_status;
+}
+
 /**
  * cep_call_wait() - run one command, and wait for its outcome
  * @channel: the channel
@@ -138,47 +167,40 @@ static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
  * Usually one system call. The CEP's events before the outcome, such as
  * %CEP_EVENT_DELAYED, are dropped; other CEPs' events stay queued. Signals do not
  * end the wait, since every step has a deadline. To end it early, call
- * cep_cancel() from a signal handler or another thread.
+ * cep_cancel() from a signal handler or another thread. An alternate path that is
+ * set before a connect needs no answer: the call returns at once, with what
+ * cep_describe() gives.
  *
- * Return: the command's error, or else the event's status; but -ECONNRESET if the
- * event is a %CEP_EVENT_DISCONNECT_REQUEST that overtook the outcome, -ECANCELED
- * once a cancelled accept has left timewait, and -EINVAL for a command that leads
- * to no event.
+ * Return: the command's error, or else the event's status; but -ECONNRESET if a
+ * disconnect overtook the outcome, -ECANCELED once a cancelled accept has left
+ * timewait, and -EINVAL for a command that never leads to an event.
  */
 int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, const void *param,
 		  size_t param_size, const void *data, size_t len, struct cep_event *event)
 {
-	struct cep_wait_param wait = wait_param(&cep, 1, event, 1, CEP_FOREVER);
 	enum cep_event_type goal = goal_of(op);
-	struct cep_command commands[2];
+	struct cep_command command;
 	struct param_copy copy;
-	int ret;
+	int err, ret = 0;
 
-	if (goal == CEP_EVENT_NONE)
-		return fail_without_event(event, cep, -EINVAL);
-	ret = prepare_copy(&commands[0], &copy, op, cep, param, param_size, data, len);
-	if (ret)
-		return fail_without_event(event, cep, ret);
-	commands[1] = cep_prepare(CEP_OP_WAIT, 0, &wait, sizeof(wait), NULL, 0);
-	commands[1].flags = CEP_COMMAND_LINKED;
+	err = goal == CEP_EVENT_NONE ? -EINVAL :
+	      prepare_copy(&command, &copy, op, cep, param, param_size, data, len);
+	if (!err && only_notes_path(channel, op, cep)) {
+		err = cep_submit(channel, &command) ?: cep_describe(channel, cep, event);
+		return err ? fail_without_event(event, cep, err) : 0;
+	}
+	err = err ?: submit_and_wait(channel, &command, event, &ret);
+	if (err)
+		return fail_without_event(event, cep, err);
 
-	ret = cep_submit_batch(channel, commands, ARRAY_SIZE(commands));
-	if (ret < 0 || commands[0].out_status)
-		return fail_without_event(event, cep, ret < 0 ? ret : commands[0].out_status);
-
-	ret = commands[1].out_status;
 	while (ret == -EINTR || (ret >= 0 && !ends_step(goal, event))) {
 		if (ret >= 0 && event->type == CEP_EVENT_DISCONNECT_REQUEST &&
 		    op == CEP_OP_DISCONNECT)
 			answer_crossed_disconnect(channel, cep);
-		ret = cep_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
+		ret = fetched_take(channel, &cep, 1, false, event) ? 1 :
+		      kernel_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
 	}
-	if (ret < 0)
-		return fail_without_event(event, cep, ret);
-
-	if (goal == CEP_EVENT_ESTABLISHED && event->type == CEP_EVENT_CLOSED)
-		return event->status ?: -ECANCELED;
-	return event->type == CEP_EVENT_DISCONNECT_REQUEST ? -ECONNRESET : event->status;
+	return ret < 0 ? fail_without_event(event, cep, ret) : step_result(goal, event);
 }
 
 /**

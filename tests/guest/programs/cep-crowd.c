@@ -100,20 +100,20 @@ struct cep_event expect(struct cep_channel *channel, uint32_t cep, enum cep_even
 static void serve(unsigned int backlog, char **hosts __attribute__((unused)))
 {
 	struct cep_channel *channel = open_channel();
-	struct cep_event events[EVENTS];
+	struct cep_event event;
 
 	listen_for_all(channel, backlog);
 	puts("listening");
 	for (;;) {
-		int count = check(cep_read(channel, events, EVENTS), "read");
+		check(cep_fetch(channel, CEP_FOREVER), "fetch");
 
 		/* The peer may be gone already, so these calls may fail. */
-		for (const struct cep_event *event = events; event < events + count; event++)
-			if (event->type == CEP_EVENT_REQUEST)
-				cep_accept(channel, event->cep,
+		while (cep_next_event(channel, &event))
+			if (event.type == CEP_EVENT_REQUEST)
+				cep_accept(channel, event.cep,
 					   &(struct cep_conn_param) { .qpn = made_up_qpn() }, NULL, 0);
-			else if (event->type != CEP_EVENT_ESTABLISHED)
-				cep_destroy(channel, event->cep);
+			else if (event.type != CEP_EVENT_ESTABLISHED)
+				cep_destroy(channel, event.cep);
 	}
 }
 

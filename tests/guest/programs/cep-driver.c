@@ -206,8 +206,12 @@ static int do_sidr_respond(uint32_t cep)
 
 static int do_set_alternate(uint32_t cep)
 {
-	return cep_set_alternate(channel, cep, &PARAM(cep_path_param, path_param_fields)->path,
-				 data.data, data.len);
+	const struct cep_path_param *param = PARAM(cep_path_param, path_param_fields);
+
+	if (blocking)
+		return outcome(cep_call_wait(channel, CEP_OP_SET_ALTERNATE, cep, param,
+					     sizeof(*param), data.data, data.len, events));
+	return cep_set_alternate(channel, cep, &param->path, data.data, data.len);
 }
 
 static int do_alternate_respond(uint32_t cep)
@@ -253,6 +257,21 @@ static int do_wait(uint32_t cep UNUSED)
 static int do_read(uint32_t cep UNUSED)
 {
 	return report_events(cep_read(channel, events, room_for_events()));
+}
+
+static int do_fetch(uint32_t cep UNUSED)
+{
+	return cep_fetch(channel, number_argument("timeout_us", CEP_FOREVER));
+}
+
+/* Takes all that is fetched. */
+static int do_next_events(uint32_t cep UNUSED)
+{
+	int count = 0;
+
+	while (count < MAX_RECORDS && cep_next_event(channel, &events[count]))
+		count++;
+	return report_events(count);
 }
 
 static int do_poll(uint32_t cep UNUSED)
@@ -321,7 +340,8 @@ static const struct command cm_commands[] = {
 	COMMAND(sidr_register), COMMAND(sidr_query), COMMAND(sidr_respond), COMMAND(set_alternate),
 	COMMAND(alternate_respond), COMMAND(migrated), COMMAND(migrated_reload), COMMAND(wait),
 	COMMAND(read), COMMAND(poll), COMMAND(dispatch), COMMAND(list_ports), COMMAND(list),
-	COMMAND(read_counters), COMMAND(default_traffic_class), {}
+	COMMAND(read_counters), COMMAND(default_traffic_class), COMMAND(fetch),
+	COMMAND(next_events), {}
 };
 
 static const struct command *find(const struct command *command, const char *name)

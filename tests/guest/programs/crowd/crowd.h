@@ -8,7 +8,6 @@
 #define MILLISECOND	1000ULL
 #define SECOND		1000000ULL
 #define PATIENCE	(60 * SECOND)
-#define EVENTS		64
 
 /* cep-crowd.c. All of these end the program if they fail. */
 int check(int result, const char *what);

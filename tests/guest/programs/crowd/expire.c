@@ -66,7 +66,7 @@ void expire_together(unsigned int count, char **hosts)
 	struct cep_channel *channel = open_channel();
 	unsigned int failed = 0, late = 0;
 	bool *seen = calloc(count + 1, 1);
-	struct cep_event events[EVENTS];
+	struct cep_event event;
 	pthread_t thread;
 	uint64_t spread;
 
@@ -81,15 +81,14 @@ void expire_together(unsigned int count, char **hosts)
 	}
 
 	while (failed < count) {
-		int taken = check(cep_wait(channel, NULL, 0, events, EVENTS, 5 * PATIENCE), "wait");
-
+		check(cep_fetch(channel, 5 * PATIENCE), "fetch");
 		if (now() < healthy.deadline)
 			errx(1, "a request ended before its deadline");
-		for (const struct cep_event *event = events; event < events + taken; event++) {
-			if (event->status != -ETIMEDOUT || !(event->flags & CEP_EVENT_FINAL) ||
-			    event->cep > count || seen[event->cep])
-				errx(1, "CEP %u has a wrong event", event->cep);
-			seen[event->cep] = true;
+		while (cep_next_event(channel, &event)) {
+			if (event.status != -ETIMEDOUT || !(event.flags & CEP_EVENT_FINAL) ||
+			    event.cep > count || seen[event.cep])
+				errx(1, "CEP %u has a wrong event", event.cep);
+			seen[event.cep] = true;
 			failed++;
 		}
 	}

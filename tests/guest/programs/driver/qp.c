@@ -114,14 +114,23 @@ static int post_receive(struct test_qp *qp, uint64_t slot)
 	return -ibv_post_recv(qp->qp, &wr, &bad);
 }
 
-/* Arguments such as qp.initiator_depth=1 change the event first. Fills the receive queue. */
+/*
+ * Arguments such as qp.initiator_depth=1 change the event first; with for_accept=1,
+ * accept.retry_count=3 and the like give the accept's terms. Fills the receive queue.
+ */
 static int ready(uint32_t cep)
 {
 	struct cep_event event = *last_event(cep);
+	struct cep_conn_param accept = {};
 	struct test_qp *qp = chosen();
-	int ret = cep_qp_ready(qp->qp, fill(&event, event_fields, ""));
 	struct ibv_wc stale;
+	int ret;
 
+	fill(&event, event_fields, "");
+	if (number_argument("for_accept", 0))
+		ret = cep_qp_ready_accept(qp->qp, &event, fill(&accept, conn_fields, "accept."));
+	else
+		ret = cep_qp_ready(qp->qp, &event);
 	if (ret)
 		return ret;
 

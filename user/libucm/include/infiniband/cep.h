@@ -153,7 +153,8 @@ static inline int cep_set_path(struct cep_channel *channel, uint32_t cep,
  *
  * %CEP_EVENT_REPLY follows, or %CEP_EVENT_REJECTED, or %CEP_EVENT_FAILED if
  * nothing answers. With %CEP_CONN_PEER_TO_PEER, one of the two sides gets
- * %CEP_EVENT_REQUEST on this CEP instead, and accepts with the same QP.
+ * %CEP_EVENT_REQUEST on this CEP instead, and accepts with the same QP. A peer whose
+ * program is slow asks for more time, unless %CEP_CONN_HARD_TIMEOUT forbids it.
  *
  * Return: 0; -EDESTADDRREQ without a path; -EBUSY if another CEP has the QP;
  * -EPERM if the QP is not the caller's; -EMSGSIZE; -EINVAL; -EBADFD until the
@@ -176,7 +177,8 @@ int cep_confirm(struct cep_channel *channel, uint32_t cep, const void *data, siz
  * @param: which requests; receives the port and service ID listened on
  *
  * Each request arrives as %CEP_EVENT_REQUEST on a new CEP, which the program must
- * destroy in the end. cep_cancel() stops the listener.
+ * destroy in the end. cep_cancel() stops the listener. An assigned IP port is one
+ * that rdma_cm will not assign too.
  *
  * Return: 0; -EADDRINUSE if it overlaps an equal or another user's listener; -EACCES
  * for a privileged port; -EADDRNOTAVAIL or -ENODEV if the local address or device
@@ -201,7 +203,9 @@ static inline int cep_listen(struct cep_channel *channel, uint32_t cep,
  *
  * %CEP_EVENT_ESTABLISHED follows, or %CEP_EVENT_REJECTED, or %CEP_EVENT_FAILED if
  * the peer falls silent, or %CEP_EVENT_DISCONNECT_REQUEST if it confirmed and left
- * but the confirmation was lost.
+ * but the confirmation was lost. The CM never touches the QP: to give it the retry
+ * count, ack timeout, PSN and read depths of @param, ready it with
+ * cep_qp_ready_accept(), or leave cep_qp_rts() until %CEP_EVENT_ESTABLISHED.
  *
  * Return: 0; -ERANGE for read depths above the event's; -EBUSY if another CEP has
  * the QP; -EPERM if the QP is not the caller's; -EMSGSIZE; -EBADFD if the request
@@ -332,6 +336,8 @@ static inline int cep_alternate_respond(struct cep_channel *channel, uint32_t ce
 int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_events);
 int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 	     struct cep_event *events, size_t max_events, uint64_t timeout_us);
+int cep_fetch(struct cep_channel *channel, uint64_t timeout_us);
+int cep_next_event(struct cep_channel *channel, struct cep_event *event);
 
 /**
  * cep_event_context() - the context of an event's CEP, as a pointer
@@ -449,6 +455,8 @@ int cep_qp_init(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_rtr(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_rts(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_ready(struct ibv_qp *qp, const struct cep_event *event);
+int cep_qp_ready_accept(struct ibv_qp *qp, const struct cep_event *request,
+			const struct cep_conn_param *param);
 int cep_qp_load_alternate(struct ibv_qp *qp, const struct cep_event *event);
 int cep_qp_event(struct cep_channel *channel, uint32_t cep, const struct ibv_async_event *event);
 
@@ -456,8 +464,11 @@ int cep_qp_event(struct cep_channel *channel, uint32_t cep, const struct ibv_asy
 
 #define CEP_ADDR_STRLEN		96
 #define CEP_EXPLAIN_STRLEN	160
+#define CEP_HOST_ADDRS_MAX	32
 
 int cep_addr_parse(struct cep_addr *addr, const char *host, const char *service);
+int cep_addr_parse_all(struct cep_addr *addrs, size_t max_addrs, const char *host,
+		       const char *service);
 int cep_addr_from_sockaddr(struct cep_addr *addr, const struct sockaddr *sockaddr);
 int cep_addr_format(const struct cep_addr *addr, char *text, size_t size);
 int cep_default_traffic_class(const struct cep_addr *local);
