@@ -108,8 +108,8 @@ struct conn *note_request(const void *private_data)
 	if (conn->serial >= settings.count)
 		errx(1, "request %u is past the count", conn->serial);
 	tally.requests++;
-	if (settings.think_ms)
-		usleep(settings.think_ms * 1000);
+	if (settings.answer_delay_ms)
+		usleep(settings.answer_delay_ms * 1000);
 	return conn;
 }
 
@@ -209,7 +209,7 @@ static void parse_options(int argc, char **argv)
 			settings.window = number(1, WINDOW_MAX);
 			break;
 		case 't':
-			settings.think_ms = number(0, 60000);
+			settings.answer_delay_ms = number(0, 60000);
 			break;
 		case 'm':
 			settings.made_up_qps = true;

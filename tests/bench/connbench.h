@@ -15,7 +15,7 @@ struct settings {
 	const char *address;
 	unsigned int count;
 	unsigned int window;
-	unsigned int think_ms;
+	unsigned int answer_delay_ms;
 	bool made_up_qps;
 	bool resolve_once;
 	bool hold;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * libucm. With a window of one, a command or an event a call, and the client blocks.
- * With more, one system call runs all commands that are due, and another fetches events.
+ * With more, one system call runs all commands that are due, and another reads events.
  */
 #include <errno.h>
 #include <infiniband/cep.h>
@@ -61,14 +61,14 @@ static void submit(void)
 		must(batching() ? command->out_status : cep_submit(channel, command), "a command");
 }
 
-/* When the fetched events run out, runs what is due and waits for more. */
+/* When the buffered events run out, runs what is due and waits for more. */
 static void next_event(struct cep_event *event)
 {
 	while (!cep_next_event(channel, event)) {
 		int ret;
 
 		submit();
-		ret = batching() ? cep_fetch(channel, CEP_FOREVER) : cep_read(channel, event, 1);
+		ret = batching() ? cep_read_ahead(channel, CEP_FOREVER) : cep_read(channel, event, 1);
 		must(ret < 0 ? ret : 0, "waiting for events");
 		if (!batching())
 			return;

@@ -4,12 +4,12 @@
 import os
 import signal
 import time
-from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EINVAL, EISCONN, ENOENT, ETIME
+from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EINVAL, EIO, EISCONN, ENOENT, ETIME
 
 import pytest
 
 from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange,
-                 made_up_qpn, refused, reject_mad)
+                 made_up_qpn, microseconds, refused, reject_mad)
 from rig.guest import eventually
 
 IBV_EVENT_COMM_EST = 4
@@ -145,7 +145,7 @@ def test_waiting_on_many(cluster):
     # However much room there is, so that no event outlives its CEP in the caller's array.
     rest = client.call("read", max_events=64).events + client.wait(max_events=64)
     assert len(rest) == 2
-    assert client.call("fetch").result == 12
+    assert client.call("read_ahead").result == 12
     rest += client.call("next_events").events
     assert sorted(event.context for event in rest) == [*range(1, 5), *range(10, 20)]
 
@@ -166,13 +166,13 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
         client.call("dispatch", timeout_us=0)
 
 
-def test_fetched_events_count_as_unread(cluster):
+def test_buffered_events_count_as_unread(cluster):
     server, client = drivers(cluster)
     doomed, kept = (server.listen(f"*:{port}", options=dict(context=1)) for port in (7000, 7001))
     turned_away, served = (dial(client.reach(server, port), real=False, **ONCE)
                            for port in (7000, 7001))
     wait_for_state(server, "REQ_RCVD", 2)
-    assert server.call("fetch").result == 2
+    assert server.call("read_ahead").result == 2
 
     doomed.destroy()
     kept.set_context(context=2)
@@ -181,14 +181,38 @@ def test_fetched_events_count_as_unread(cluster):
     assert server.call("next_events").events == []
     turned_away.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
 
-    # A blocking call takes the CEP's fetched events along, so none comes late.
+    # A blocking call takes the CEP's buffered events along, so none comes late.
     answer(passive, real=False)
     confirm(served)
     served.disconnect()
     wait_for_state(server, "DREQ_RCVD")
-    assert server.call("fetch").result == 2
+    assert server.call("read_ahead").result == 2
     passive.disconnect(wait=True).event.check(type="DISCONNECTED")
     assert server.call("next_events").events == []
+
+
+@pytest.mark.full
+def test_a_send_to_a_dead_host_fails(cluster):
+    """Each side in turn, by default and on the terms of an accept."""
+    survivor, victim = drivers(cluster)
+    listener = survivor.listen()
+    victims_listener = victim.listen()
+    active = survivor.reach(victim)
+    connect(victims_listener, active)
+    passive = connect(listener, victim.reach(survivor), retry_count=7)
+
+    terms = dict(retry_count=1, ack_timeout_us=microseconds(14))
+    dialler = dial(victim.reach(survivor))
+    hasty = listener.request()
+    hasty.make_qp().ready(for_accept=True, accept=terms)
+    hasty.accept(qpn=hasty.qp.qpn, **terms)
+    confirm(dialler)
+    hasty.qp.attributes().check(retry_cnt=1, timeout=14)
+
+    victim.guest.power_off()
+    for cep in (hasty, active, passive):
+        cep.qp.send(data=b"anybody?", check=False).check(
+            result=-EIO, completion="transport retry counter exceeded")
 
 
 def test_first_data_stands_in_for_a_lost_rtu(cluster):

@@ -135,12 +135,12 @@ static void test_every_way_to_destroy(void)
 	for (uint32_t cep = 1; cep <= 6; cep++)
 		post(cep, CEP_EVENT_DISCONNECTED, 0);
 	post(1, CEP_EVENT_CLOSED, 0);
-	CHECK(cep_fetch(channel, 0) == 7 && next_is(1, 0));
+	CHECK(cep_read_ahead(channel, 0) == 7 && next_is(1, 0));
 	CHECK(!cep_destroy(channel, 1) && !cep_destroy(channel, 2) && !cep_submit(channel, &single));
 	CHECK(!cep_submit_batch(channel, batch, ARRAY_SIZE(batch)));
 	CHECK(!cep_call(channel, CEP_OP_DESTROY, 5, NULL, 0, NULL, 0));
-	CHECK(cep_fetch(channel, 0) == 1 && next_is(6, 0) && none_left());
-	CHECK(cep_fetch(channel, 0) == -ETIME);
+	CHECK(cep_read_ahead(channel, 0) == 1 && next_is(6, 0) && none_left());
+	CHECK(cep_read_ahead(channel, 0) == -ETIME);
 }
 
 static void post_requests(void)
@@ -170,34 +170,34 @@ static void test_requests_follow_their_listener(void)
 {
 	start();
 	post_requests();
-	CHECK(cep_fetch(channel, 0) == 5);
+	CHECK(cep_read_ahead(channel, 0) == 5);
 	change_listeners();
 	check_requests_followed();
 }
 
 static void interfere(void)
 {
-	CHECK(cep_fetch(channel, 0) == -EALREADY && none_left());
+	CHECK(cep_read_ahead(channel, 0) == -EALREADY && none_left());
 	change_listeners();
 }
 
-static void test_changes_during_a_fetch(void)
+static void test_changes_during_a_read(void)
 {
 	start();
 	post_requests();
 	kernel.meanwhile = interfere;
-	CHECK(cep_fetch(channel, 0) > 0);
+	CHECK(cep_read_ahead(channel, 0) > 0);
 	check_requests_followed();
 }
 
-static void test_other_calls_take_fetched_events_first(void)
+static void test_other_calls_take_buffered_events_first(void)
 {
 	struct cep_event events[4];
 
 	start();
 	post_requests();
 	CHECK(cep_wait(channel, NULL, 0, events, 4, 0) == 1 && kernel.queued == 4);
-	CHECK(cep_fetch(channel, 0) == 4);
+	CHECK(cep_read_ahead(channel, 0) == 4);
 	post(6, CEP_EVENT_REPLY, 0);
 	CHECK(cep_wait(channel, &(uint32_t) { 5 }, 1, events, 4, 0) == 1 && events->cep == 5);
 	CHECK(cep_wait(channel, &(uint32_t) { 2 }, 1, events, 4, 0) == 1 && events->cep == 4);
@@ -230,8 +230,8 @@ int main(void)
 {
 	test_every_way_to_destroy();
 	test_requests_follow_their_listener();
-	test_changes_during_a_fetch();
-	test_other_calls_take_fetched_events_first();
+	test_changes_during_a_read();
+	test_other_calls_take_buffered_events_first();
 	test_blocking_alternate();
 	cep_close(channel);
 	return summary();

@@ -37,7 +37,7 @@ int cep_open(struct cep_channel **channel, unsigned int flags)
 		free(opened);
 		return err;
 	}
-	pthread_mutex_init(&opened->fetched.lock, NULL);
+	pthread_mutex_init(&opened->ahead.lock, NULL);
 	pthread_mutex_init(&opened->classes.lock, NULL);
 	atomic_init(&opened->holds.fd, -1);
 	*channel = opened;
@@ -58,7 +58,7 @@ void cep_close(struct cep_channel *channel)
 	close(channel->fd);
 	port_holds_free(&channel->holds);
 	free(channel->classes.ports);
-	free(channel->fetched.room);
+	free(channel->ahead.room);
 	free(channel);
 }
 
@@ -67,7 +67,7 @@ void cep_close(struct cep_channel *channel)
  * @channel: the channel
  *
  * Return: a descriptor that is readable while an event waits, other than those that
- * cep_fetch() has brought. It belongs to the channel.
+ * cep_read_ahead() has brought. It belongs to the channel.
  */
 int cep_fd(const struct cep_channel *channel)
 {
@@ -103,7 +103,7 @@ static void before_command(struct cep_channel *channel, const struct cep_command
 
 static void after_success(struct cep_channel *channel, const struct cep_command *command)
 {
-	fetched_follow(channel, command);
+	read_ahead_follow(channel, command);
 	port_holds_follow(&channel->holds, command);
 }
 
@@ -164,7 +164,7 @@ static int submit_singly(struct cep_channel *channel, struct cep_command *comman
  *
  * A failure stops only the commands chained to it by %CEP_COMMAND_LINKED. A batch
  * that listens on an IP port of zero takes more system calls. %CEP_OP_WAIT gives
- * the kernel's events as they are; cep_fetch() is the safe way to take many.
+ * the kernel's events as they are; cep_read_ahead() is the safe way to take many.
  *
  * Return: how many commands failed; or -E2BIG or -EFAULT for the batch itself.
  */
@@ -203,7 +203,7 @@ int cep_submit_batch(struct cep_channel *channel, struct cep_command *commands, 
  *
  * Waits, unless the channel is %CEP_OPEN_NONBLOCK. Gives one event however much room
  * there is: a second could be of a CEP that the program destroys on seeing the first.
- * cep_fetch() takes many in one system call.
+ * cep_read_ahead() takes many in one system call.
  *
  * Return: 1; -EAGAIN if there is no event and the channel does not block; -EINTR
  * after a signal.
@@ -212,7 +212,7 @@ int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_e
 {
 	if (!max_events)
 		return -ENODATA;
-	if (fetched_take(channel, NULL, 0, true, events))
+	if (read_ahead_take(channel, NULL, 0, true, events))
 		return 1;
 	return read(channel->fd, events, sizeof(*events)) < 0 ? -errno : 1;
 }

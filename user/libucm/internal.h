@@ -29,9 +29,9 @@ struct port_holds {
 };
 
 /* Events that have left the kernel, and that the program has not seen. */
-struct fetched {
+struct read_ahead {
 	pthread_mutex_t lock;
-	struct cep_event *_Atomic room;	/* NULL until the first cep_fetch() */
+	struct cep_event *_Atomic room;	/* NULL until the first cep_read_ahead() */
 	struct cep_event *next;
 	struct cep_event *end;
 	bool filling;
@@ -40,7 +40,7 @@ struct fetched {
 
 struct cep_channel {
 	int fd;
-	struct fetched fetched;
+	struct read_ahead ahead;
 	struct port_classes classes;
 	struct port_holds holds;
 };
@@ -54,10 +54,10 @@ void kernel_destroy(struct cep_channel *channel, uint32_t cep);
 int kernel_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 		struct cep_event *events, size_t max_events, uint64_t timeout_us);
 
-/* fetch.c */
-void fetched_follow(struct cep_channel *channel, const struct cep_command *command);
-bool fetched_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps, bool requests,
-		  struct cep_event *taken);
+/* read_ahead.c */
+void read_ahead_follow(struct cep_channel *channel, const struct cep_command *command);
+bool read_ahead_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
+		     bool requests, struct cep_event *taken);
 
 /* port_hold.c */
 bool wants_assigned_port(const struct cep_command *command);

@@ -128,7 +128,7 @@ const char *cep_strerror(int status)
 		[EADDRINUSE]	= "another listener has that address",
 		[EADDRNOTAVAIL]	= "the local address is not on a usable RDMA port",
 		[EAFNOSUPPORT]	= "that kind of address cannot be used on that link",
-		[EALREADY]	= "another thread is fetching the channel's events",
+		[EALREADY]	= "another thread is reading ahead on the channel",
 		[EBADFD]	= "not possible in the endpoint's present state",
 		[EBUSY]		= "the QP belongs to another endpoint",
 		[ECANCELED]	= "cancelled by this side",

@@ -107,7 +107,7 @@ static bool rdma_cm_may_assign(uint16_t port)
 }
 
 /* A spare CEP asks, since a listener cannot change its port without an event. */
-static int propose_port(struct cep_channel *channel, const struct cep_listen_param *wanted)
+static int pick_port(struct cep_channel *channel, const struct cep_listen_param *wanted)
 {
 	struct cep_listen_param param = *wanted;
 	struct cep_command command = cep_prepare(CEP_OP_CREATE, 0, NULL, 0, NULL, 0);
@@ -140,7 +140,7 @@ int listen_on_assigned_port(struct cep_channel *channel, struct cep_command *com
 	struct port_holds *holds = &channel->holds;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		int err, port = propose_port(channel, param);
+		int err, port = pick_port(channel, param);
 		struct port_hold *hold = NULL;
 
 		if (port < 0 || !rdma_cm_may_assign(port))

@@ -18,12 +18,12 @@
 struct port_class {
 	uint32_t device;	/* zero for any */
 	uint8_t port;		/* zero for any */
-	int found;		/* by the latest survey, or UNKNOWN */
+	int found;		/* by the latest query, or UNKNOWN */
 	int told;		/* to the kernel */
 	bool wanted;
 };
 
-struct survey {
+struct class_query {
 	int fd;
 	struct port_class *ports;
 	size_t count;
@@ -45,16 +45,17 @@ static bool is_roce(const struct rdma_ucm_query_route_resp *route)
 {
 	struct cep_addr bound;
 
-	return !cep_addr_from_sockaddr(&bound, (const struct sockaddr *)&route->src_addr) &&
+	return route->port_num &&
+	       !cep_addr_from_sockaddr(&bound, (const struct sockaddr *)&route->src_addr) &&
 	       !memcmp(bound.gid, route->ib_route[0].sgid, sizeof(bound.gid));
 }
 
 /* Returns whether @addr is on an RDMA port. */
-static bool survey_address(struct survey *survey, const struct sockaddr_in6 *addr)
+static bool query_address(struct class_query *query, const struct sockaddr_in6 *addr)
 {
 	struct rdma_ucm_query_route_resp route;
 	struct port_class *port = NULL;
-	int fd = survey->fd;
+	int fd = query->fd;
 	uint32_t id;
 	bool bound;
 
@@ -63,25 +64,25 @@ static bool survey_address(struct survey *survey, const struct sockaddr_in6 *add
 		return false;
 	bound = !rdmacm_bind(fd, id, addr) && !rdmacm_query(fd, id, &route);
 	if (bound && is_roce(&route))
-		port = find_port(survey->ports, survey->count, route.ibdev_index + 1, route.port_num);
+		port = find_port(query->ports, query->count, route.ibdev_index + 1, route.port_num);
 	if (port && port->wanted && port->found == UNKNOWN &&
 	    !rdmacm_route_to_self(fd, id, addr->sin6_family) && !rdmacm_query(fd, id, &route)) {
 		port->found = route.ib_route[0].traffic_class;
-		survey->missing--;
+		query->missing--;
 	}
 	rdmacm_destroy(fd, id);
 	return bound;
 }
 
 /* rdma_cm knows ports only by their addresses, of which one for each interface is enough. */
-static void survey_interfaces(struct survey *survey)
+static void query_interfaces(struct class_query *query)
 {
 	const char *done = "lo";
 	struct ifaddrs *all;
 
-	if (!survey->missing || getifaddrs(&all))
+	if (!query->missing || getifaddrs(&all))
 		return;
-	for (struct ifaddrs *each = all; each && survey->missing; each = each->ifa_next) {
+	for (struct ifaddrs *each = all; each && query->missing; each = each->ifa_next) {
 		int family = each->ifa_addr ? each->ifa_addr->sa_family : AF_UNSPEC;
 		struct sockaddr_in6 addr = {};
 
@@ -89,7 +90,7 @@ static void survey_interfaces(struct survey *survey)
 			continue;
 		memcpy(&addr, each->ifa_addr,
 		       family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(addr));
-		if (survey_address(survey, &addr))
+		if (query_address(query, &addr))
 			done = each->ifa_name;
 	}
 	freeifaddrs(all);
@@ -112,16 +113,16 @@ int cep_default_traffic_class(const struct cep_addr *local)
 	struct port_class port = {
 		.device = local->device, .port = local->port, .found = UNKNOWN, .wanted = true,
 	};
-	struct survey survey = { .fd = rdmacm_open(), .ports = &port, .count = 1, .missing = 1 };
+	struct class_query query = { .fd = rdmacm_open(), .ports = &port, .count = 1, .missing = 1 };
 	struct sockaddr_in6 addr;
 
-	if (survey.fd < 0)
+	if (query.fd < 0)
 		return 0;
 	addr_to_sockaddr(local, 0, &addr);
-	survey_address(&survey, &addr);
+	query_address(&query, &addr);
 	if (local->device)
-		survey_interfaces(&survey);
-	close(survey.fd);
+		query_interfaces(&query);
+	close(query.fd);
 	return port.found == UNKNOWN ? 0 : port.found;
 }
 
@@ -185,15 +186,15 @@ static void tell_kernel(struct cep_channel *channel, struct port_class *port)
 static void refresh(struct cep_channel *channel)
 {
 	struct port_classes *classes = &channel->classes;
-	struct survey survey = { .fd = rdmacm_open() };
+	struct class_query query = { .fd = rdmacm_open() };
 
-	if (survey.fd < 0)
+	if (query.fd < 0)
 		return;
-	survey.missing = want_served_ports(channel);
-	survey.ports = classes->ports;
-	survey.count = classes->count;
-	survey_interfaces(&survey);
-	close(survey.fd);
+	query.missing = want_served_ports(channel);
+	query.ports = classes->ports;
+	query.count = classes->count;
+	query_interfaces(&query);
+	close(query.fd);
 
 	for (size_t i = 0; i < classes->count; i++)
 		tell_kernel(channel, &classes->ports[i]);

@@ -26,7 +26,7 @@ int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 {
 	if (!max_events)
 		return -EINVAL;
-	if (fetched_take(channel, ceps, num_ceps, true, events))
+	if (read_ahead_take(channel, ceps, num_ceps, true, events))
 		return 1;
 	return kernel_wait(channel, ceps, num_ceps, events, 1, timeout_us);
 }
@@ -37,7 +37,7 @@ int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
  *	context. Events of a CEP whose context is NULL are dropped.
  * @timeout_us: how long to wait for the first event: zero to poll, or %CEP_FOREVER
  *
- * Callbacks run in the calling thread. Each event is fetched after the previous
+ * Callbacks run in the calling thread. Each event is read after the previous
  * callback has returned, so a callback may destroy and free any CEP, its own
  * included. It may not close the channel.
  *
@@ -141,9 +141,9 @@ static int submit_and_wait(struct cep_channel *channel, const struct cep_command
 	};
 	int ret;
 
-	/* Fetched events come before the kernel's. */
+	/* Buffered events come before the kernel's. */
 	*took = -EINTR;
-	if (atomic_load(&channel->fetched.room))
+	if (atomic_load(&channel->ahead.room))
 		return cep_submit(channel, &commands[0]);
 
 	commands[1].flags = CEP_COMMAND_LINKED;
@@ -197,7 +197,7 @@ int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, con
 		if (ret >= 0 && event->type == CEP_EVENT_DISCONNECT_REQUEST &&
 		    op == CEP_OP_DISCONNECT)
 			answer_crossed_disconnect(channel, cep);
-		ret = fetched_take(channel, &cep, 1, false, event) ? 1 :
+		ret = read_ahead_take(channel, &cep, 1, false, event) ? 1 :
 		      kernel_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
 	}
 	return ret < 0 ? fail_without_event(event, cep, ret) : step_result(goal, event);

@@ -105,7 +105,7 @@ static void serve(unsigned int backlog, char **hosts __attribute__((unused)))
 	listen_for_all(channel, backlog);
 	puts("listening");
 	for (;;) {
-		check(cep_fetch(channel, CEP_FOREVER), "fetch");
+		check(cep_read_ahead(channel, CEP_FOREVER), "read_ahead");
 
 		/* The peer may be gone already, so these calls may fail. */
 		while (cep_next_event(channel, &event))

@@ -259,12 +259,12 @@ static int do_read(uint32_t cep UNUSED)
 	return report_events(cep_read(channel, events, room_for_events()));
 }
 
-static int do_fetch(uint32_t cep UNUSED)
+static int do_read_ahead(uint32_t cep UNUSED)
 {
-	return cep_fetch(channel, number_argument("timeout_us", CEP_FOREVER));
+	return cep_read_ahead(channel, number_argument("timeout_us", CEP_FOREVER));
 }
 
-/* Takes all that is fetched. */
+/* Takes all that has been read ahead. */
 static int do_next_events(uint32_t cep UNUSED)
 {
 	int count = 0;
@@ -340,7 +340,7 @@ static const struct command cm_commands[] = {
 	COMMAND(sidr_register), COMMAND(sidr_query), COMMAND(sidr_respond), COMMAND(set_alternate),
 	COMMAND(alternate_respond), COMMAND(migrated), COMMAND(migrated_reload), COMMAND(wait),
 	COMMAND(read), COMMAND(poll), COMMAND(dispatch), COMMAND(list_ports), COMMAND(list),
-	COMMAND(read_counters), COMMAND(default_traffic_class), COMMAND(fetch),
+	COMMAND(read_counters), COMMAND(default_traffic_class), COMMAND(read_ahead),
 	COMMAND(next_events), {}
 };
 

@@ -81,7 +81,7 @@ void expire_together(unsigned int count, char **hosts)
 	}
 
 	while (failed < count) {
-		check(cep_fetch(channel, 5 * PATIENCE), "fetch");
+		check(cep_read_ahead(channel, 5 * PATIENCE), "read_ahead");
 		if (now() < healthy.deadline)
 			errx(1, "a request ended before its deadline");
 		while (cep_next_event(channel, &event)) {

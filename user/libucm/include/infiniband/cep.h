@@ -322,7 +322,7 @@ int cep_migrated_reload(struct cep_channel *channel, uint32_t cep, const void *d
  *
  * No event follows.
  *
- * Return: 0; -EMSGSIZE; -EBADFD if no proposal is waiting.
+ * Return: 0; -EMSGSIZE; -EBADFD if no LAP is waiting.
  */
 static inline int cep_alternate_respond(struct cep_channel *channel, uint32_t cep,
 					const struct cep_answer_param *param,
@@ -336,7 +336,7 @@ static inline int cep_alternate_respond(struct cep_channel *channel, uint32_t ce
 int cep_read(struct cep_channel *channel, struct cep_event *events, size_t max_events);
 int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 	     struct cep_event *events, size_t max_events, uint64_t timeout_us);
-int cep_fetch(struct cep_channel *channel, uint64_t timeout_us);
+int cep_read_ahead(struct cep_channel *channel, uint64_t timeout_us);
 int cep_next_event(struct cep_channel *channel, struct cep_event *event);
 
 /**

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Events fetched in bulk. They wait in the channel, and whatever the kernel would
+ * Events read in bulk. They wait in the channel, and whatever the kernel would
  * have done to them in its own queue is done to them here: they go with their CEP,
  * and follow its context.
  */
@@ -8,11 +8,11 @@
 
 #include "internal.h"
 
-#define FETCH_MAX	64
+#define READ_AHEAD_MAX	64
 
 /* An event that has been taken or dropped has the handle zero. */
-#define for_each_fetched(event, fetched)						\
-	for (struct cep_event *event = (fetched)->next; event != (fetched)->end; event++)	\
+#define for_each_buffered(event, ahead)							\
+	for (struct cep_event *event = (ahead)->next; event != (ahead)->end; event++)	\
 		if (!event->cep) {} else
 
 static bool is_request_to(const struct cep_event *event, uint32_t listener)
@@ -20,9 +20,9 @@ static bool is_request_to(const struct cep_event *event, uint32_t listener)
 	return event->flags & CEP_EVENT_NEW_CEP && event->listener == listener;
 }
 
-static void drop_events(struct fetched *fetched, uint32_t cep)
+static void drop_events(struct read_ahead *ahead, uint32_t cep)
 {
-	for_each_fetched(event, fetched)
+	for_each_buffered(event, ahead)
 		if (event->cep == cep)
 			event->cep = 0;
 }
@@ -39,12 +39,12 @@ static void turn_away(struct cep_channel *channel, const struct cep_event *reque
 
 	kernel_submit(channel, &refuse);
 	kernel_destroy(channel, request->cep);
-	drop_events(&channel->fetched, request->cep);
+	drop_events(&channel->ahead, request->cep);
 }
 
 static void follow_destroy(struct cep_channel *channel, uint32_t cep)
 {
-	for_each_fetched(event, &channel->fetched) {
+	for_each_buffered(event, &channel->ahead) {
 		if (event->cep == cep)
 			event->cep = 0;
 		else if (is_request_to(event, cep))
@@ -52,16 +52,16 @@ static void follow_destroy(struct cep_channel *channel, uint32_t cep)
 	}
 }
 
-static void relabel_events(struct fetched *fetched, uint32_t cep, uint64_t context)
+static void relabel_events(struct read_ahead *ahead, uint32_t cep, uint64_t context)
 {
-	for_each_fetched(event, fetched)
+	for_each_buffered(event, ahead)
 		if (event->cep == cep)
 			event->context = context;
 }
 
 static void follow_context(struct cep_channel *channel, uint32_t cep, uint64_t context)
 {
-	for_each_fetched(event, &channel->fetched) {
+	for_each_buffered(event, &channel->ahead) {
 		if (event->cep == cep) {
 			event->context = context;
 		} else if (is_request_to(event, cep) && event->context != context) {
@@ -71,35 +71,35 @@ static void follow_context(struct cep_channel *channel, uint32_t cep, uint64_t c
 			inherit.flags = CEP_COMMAND_SET_CONTEXT;
 			inherit.context = context;
 			kernel_submit(channel, &inherit);
-			relabel_events(&channel->fetched, event->cep, context);
+			relabel_events(&channel->ahead, event->cep, context);
 		}
 	}
 }
 
 /* For a command that has succeeded. */
-void fetched_follow(struct cep_channel *channel, const struct cep_command *command)
+void read_ahead_follow(struct cep_channel *channel, const struct cep_command *command)
 {
-	struct fetched *fetched = &channel->fetched;
+	struct read_ahead *ahead = &channel->ahead;
 	bool destroy = command->op == CEP_OP_DESTROY;
 
-	if (!atomic_load(&fetched->room) || command->op == CEP_OP_CREATE ||
+	if (!atomic_load(&ahead->room) || command->op == CEP_OP_CREATE ||
 	    (!destroy && !(command->flags & CEP_COMMAND_SET_CONTEXT)))
 		return;
 
-	pthread_mutex_lock(&fetched->lock);
-	if (fetched->filling)
-		fetched->overtaken = true;
+	pthread_mutex_lock(&ahead->lock);
+	if (ahead->filling)
+		ahead->overtaken = true;
 	else if (destroy)
 		follow_destroy(channel, command->cep);
 	else
 		follow_context(channel, command->cep, command->context);
-	pthread_mutex_unlock(&fetched->lock);
+	pthread_mutex_unlock(&ahead->lock);
 }
 
 /* Another thread changed some CEP while the events were on their way. Ask about each. */
 static void catch_up(struct cep_channel *channel)
 {
-	for_each_fetched(event, &channel->fetched) {
+	for_each_buffered(event, &channel->ahead) {
 		uint32_t cep = event->flags & CEP_EVENT_NEW_CEP ? event->listener : event->cep;
 		struct cep_event now;
 		int err = cep_describe(channel, cep, &now);
@@ -121,17 +121,17 @@ static bool is_among(const struct cep_event *event, const uint32_t *ceps, size_t
 }
 
 /* Takes the first event of @ceps, or of any CEP. With @requests a listener stands for its own. */
-bool fetched_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps, bool requests,
-		  struct cep_event *taken)
+bool read_ahead_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
+		     bool requests, struct cep_event *taken)
 {
-	struct fetched *fetched = &channel->fetched;
+	struct read_ahead *ahead = &channel->ahead;
 	bool found = false;
 
-	if (!atomic_load(&fetched->room))
+	if (!atomic_load(&ahead->room))
 		return false;
 
-	pthread_mutex_lock(&fetched->lock);
-	for_each_fetched(event, fetched) {
+	pthread_mutex_lock(&ahead->lock);
+	for_each_buffered(event, ahead) {
 		found = is_among(event, ceps, num_ceps, requests);
 		if (found) {
 			*taken = *event;
@@ -139,17 +139,17 @@ bool fetched_take(struct cep_channel *channel, const uint32_t *ceps, size_t num_
 			break;
 		}
 	}
-	while (fetched->next != fetched->end && !fetched->next->cep)
-		fetched->next++;
-	pthread_mutex_unlock(&fetched->lock);
+	while (ahead->next != ahead->end && !ahead->next->cep)
+		ahead->next++;
+	pthread_mutex_unlock(&ahead->lock);
 	return found;
 }
 
-static int count_fetched(const struct fetched *fetched)
+static int count_buffered(const struct read_ahead *ahead)
 {
 	int count = 0;
 
-	for_each_fetched(event, fetched)
+	for_each_buffered(event, ahead)
 		count++;
 	return count;
 }
@@ -157,58 +157,58 @@ static int count_fetched(const struct fetched *fetched)
 /* Called with the lock, which it drops while it waits. */
 static int fill(struct cep_channel *channel, uint64_t timeout_us)
 {
-	struct fetched *fetched = &channel->fetched;
-	struct cep_event *room = atomic_load(&fetched->room) ?: malloc(FETCH_MAX * sizeof(*room));
+	struct read_ahead *ahead = &channel->ahead;
+	struct cep_event *room = atomic_load(&ahead->room) ?: malloc(READ_AHEAD_MAX * sizeof(*room));
 	int count;
 
 	if (!room)
 		return -ENOMEM;
-	atomic_store(&fetched->room, room);
-	fetched->next = room;
-	fetched->end = room;
-	fetched->filling = true;
-	fetched->overtaken = false;
+	atomic_store(&ahead->room, room);
+	ahead->next = room;
+	ahead->end = room;
+	ahead->filling = true;
+	ahead->overtaken = false;
 
-	pthread_mutex_unlock(&fetched->lock);
-	count = kernel_wait(channel, NULL, 0, room, FETCH_MAX, timeout_us);
-	pthread_mutex_lock(&fetched->lock);
+	pthread_mutex_unlock(&ahead->lock);
+	count = kernel_wait(channel, NULL, 0, room, READ_AHEAD_MAX, timeout_us);
+	pthread_mutex_lock(&ahead->lock);
 
-	fetched->filling = false;
+	ahead->filling = false;
 	if (count < 0)
 		return count;
-	fetched->end = room + count;
-	if (fetched->overtaken)
+	ahead->end = room + count;
+	if (ahead->overtaken)
 		catch_up(channel);
 	return count;
 }
 
 /**
- * cep_fetch() - bring many events into the channel, in one system call
+ * cep_read_ahead() - bring many events into the channel, in one system call
  * @channel: the channel
  * @timeout_us: how long to wait for the first: zero to poll, or %CEP_FOREVER
  *
  * Take them with cep_next_event() until it returns 0, and only then poll cep_fd(),
- * which knows nothing of fetched events. In every other way they count as unread:
+ * which knows nothing of buffered events. In every other way they count as unread:
  * destroying a CEP drops its events, destroying a listener rejects its requests,
  * a new context applies to them, and cep_read(), cep_wait() and the blocking calls
- * take them first. If some are left from the last fetch, nothing is added.
+ * take them first. If some are left from the last call, nothing is added.
  *
  * Return: the number of events, at least 1; -ETIME if the time ran out; -EINTR
  * after a signal; -EALREADY if another thread is in this call; -ENOMEM.
  */
-int cep_fetch(struct cep_channel *channel, uint64_t timeout_us)
+int cep_read_ahead(struct cep_channel *channel, uint64_t timeout_us)
 {
-	struct fetched *fetched = &channel->fetched;
+	struct read_ahead *ahead = &channel->ahead;
 	int ret;
 
-	pthread_mutex_lock(&fetched->lock);
-	ret = fetched->filling ? -EALREADY : count_fetched(fetched) ?: fill(channel, timeout_us);
-	pthread_mutex_unlock(&fetched->lock);
+	pthread_mutex_lock(&ahead->lock);
+	ret = ahead->filling ? -EALREADY : count_buffered(ahead) ?: fill(channel, timeout_us);
+	pthread_mutex_unlock(&ahead->lock);
 	return ret;
 }
 
 /**
- * cep_next_event() - take one of the events that cep_fetch() has brought
+ * cep_next_event() - take one of the events that cep_read_ahead() has brought
  * @channel: the channel
  * @event: receives the event
  *
@@ -218,5 +218,5 @@ int cep_fetch(struct cep_channel *channel, uint64_t timeout_us)
  */
 int cep_next_event(struct cep_channel *channel, struct cep_event *event)
 {
-	return fetched_take(channel, NULL, 0, true, event);
+	return read_ahead_take(channel, NULL, 0, true, event);
 }
