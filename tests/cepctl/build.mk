@@ -3,6 +3,7 @@
 $(call test_program,cepctl-crowded,$(wildcard user/cepctl/*.c) tests/cepctl/crowded_cm.c,\
 	$(LIBUCM) -libverbs $$(CEPCTL_LIBS),$$(CEPCTL_FLAGS) -DCEP_VERSION=\"\")
 
-STAGED_WRAPS := -Wl,--wrap=fopen,--wrap=glob,--wrap=access,--wrap=geteuid,--wrap=popen
+STAGED_WRAPS := -Wl,--wrap=fopen,--wrap=glob,--wrap=access,--wrap=geteuid,--wrap=popen \
+		-Wl,--wrap=getifaddrs,--wrap=freeifaddrs
 $(call test_program,cepctl-staged,$(wildcard user/cepctl/*.c tests/cepctl/staged_*.c),\
 	$(LIBUCM) -libverbs $$(CEPCTL_LIBS) $$(STAGED_WRAPS),$$(CEPCTL_FLAGS) -DCEP_VERSION=\"\")

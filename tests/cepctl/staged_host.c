@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Linked into cepctl: it runs as if root, and finds /sys, /proc, the trace and
- * rdma(8)'s listing in the current directory.
+ * rdma(8)'s listing in the current directory. Its one address is 192.0.2.2.
  */
 #include <fcntl.h>
 #include <glob.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <tracefs.h>
 #include <unistd.h>
@@ -17,6 +19,8 @@ typeof(glob) __real_glob, __wrap_glob;
 typeof(access) __real_access, __wrap_access;
 typeof(geteuid) __wrap_geteuid;
 typeof(popen) __real_popen, __wrap_popen;
+typeof(getifaddrs) __wrap_getifaddrs;
+typeof(freeifaddrs) __wrap_freeifaddrs;
 
 FILE *__wrap_fopen(const char *path, const char *mode)
 {
@@ -41,6 +45,20 @@ uid_t __wrap_geteuid(void)
 FILE *__wrap_popen(const char *command, const char *mode)
 {
 	return __real_popen("cat cm_ids", mode);
+}
+
+int __wrap_getifaddrs(struct ifaddrs **all)
+{
+	static struct sockaddr_in address = { .sin_family = AF_INET };
+	static struct ifaddrs eth0 = { .ifa_name = "eth0", .ifa_addr = (struct sockaddr *)&address };
+
+	address.sin_addr.s_addr = htonl(0xc0000202);
+	*all = &eth0;
+	return 0;
+}
+
+void __wrap_freeifaddrs(struct ifaddrs *all)
+{
 }
 
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -175,6 +175,19 @@ def test_list_filters_by_service(ask, options, states):
     assert [cep["state"] for cep in ask(f"list {options}")] == states
 
 
+def test_addresses_of_other_namespaces_are_not_offered(ask, tmp_path):
+    def addresses():
+        return [each["address"] for each in ask("ports")[0]["addresses"]]
+
+    def levels():
+        return [each["level"] for each in ask("doctor") if "namespace" in each["finding"]]
+
+    (tmp_path / PORT / "gids/1").write_text("::ffff:192.0.2.50")
+    assert (addresses(), levels()) == (["192.0.2.2"], [])
+    (tmp_path / PORT / "gids/0").write_text("::ffff:192.0.2.51")
+    assert (addresses(), levels()) == ([], ["warning", "problem"])
+
+
 def test_switch_escapes_the_names_of_owners(ask, tmp_path):
     """A process can name itself so that rdma(8) shows it like a module."""
     (tmp_path / "sys/module/rdma_cm").mkdir()

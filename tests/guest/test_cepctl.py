@@ -4,9 +4,11 @@
 import json
 import re
 import signal
+import time
 
 import pytest
 
+from cep import Driver
 from dropin import start_server
 from rig.guest import eventually
 from simhca import Subnet
@@ -77,6 +79,30 @@ def test_probe_leaves_a_stock_listener_serving(cluster):
     rule = cluster.switch.drop("REQ", count=None)
     silence = failure(client, f"probe {server.ipv4} -W 2s")
     eventually(lambda: f"no answer to REQ after {rule.hits} tr" in silence, silence, 20)
+
+
+def test_no_peer_extends_the_timeout(cluster):
+    server, client = cluster.guests(2, "ours")
+    listener = server.serve("exec cepctl ping --listen")
+    listener.wait_for("Listening")
+    listener.signal(signal.SIGSTOP)
+
+    for command in ("ping", "probe"):
+        began = time.monotonic()
+        assert "the program did not answer" in failure(client, f"{command} -W 1s {server.ipv4}")
+        assert time.monotonic() - began < 15
+    assert cluster.switch.messages("MRA")
+
+    listener.signal(signal.SIGCONT)
+    client.run(f"cepctl ping {server.ipv4}")
+
+    # Killed with the request in its hands.
+    driver = Driver(server)
+    service = driver.listen()
+    ping = client.start(f"cepctl ping --port 7000 {server.ipv4}")
+    service.request()
+    driver.process.kill()
+    assert "program exited or closed without answering" in ping.wait(check=False).stdout
 
 
 def test_a_connect_that_hangs_is_explained(cluster):

@@ -75,14 +75,22 @@ uint64_t parse_service(struct argp_state *state, const char *text)
 }
 
 /* NULL stands for any IP address. */
+/* Gives a name's addresses in the order in which to try them; at least one. */
+size_t parse_hosts(const char *host, struct cep_addr *addrs, size_t max_addrs)
+{
+	int count = cep_addr_parse_all(addrs, max_addrs, host, NULL);
+
+	if (count < 0)
+		errx(count == -EINVAL ? EXIT_USAGE : EXIT_FAILURE,
+		     "'%s' is not a known host, an IP address, a GID or a LID", host);
+	return count;
+}
+
 struct cep_addr parse_host(const char *host)
 {
-	struct cep_addr addr = { .family = CEP_FAMILY_IP };
-	int ret = host ? cep_addr_parse(&addr, host, NULL) : 0;
+	struct cep_addr addr;
 
-	if (ret)
-		errx(ret == -EINVAL ? EXIT_USAGE : EXIT_FAILURE,
-		     "'%s' is not a known host, an IP address, a GID or a LID", host);
+	parse_hosts(host, &addr, 1);
 	return addr;
 }
 

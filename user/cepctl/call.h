@@ -9,7 +9,10 @@
 /* One outgoing connection. A step that fails returns false and says why in @failure. */
 struct call {
 	struct cep_channel *channel;
+	uint32_t size;		/* of the message to be echoed */
+	struct cep_addr remote;
 	uint32_t cep;
+	bool resolved;
 	struct cep_event event;
 	struct queue_pair pair;
 	struct text failure;
@@ -18,12 +21,16 @@ struct call {
 	uint64_t disconnect_us;
 };
 
-bool call_resolve(struct call *call, const struct target *target);
+/* Takes a call that has a path as far as the peer's reply. */
+typedef bool call_request_fn(struct call *call, const struct target *target);
+
+bool call_connect(struct call *call, const struct target *target, call_request_fn *request);
 bool call_make_qp(struct call *call);
-bool call_request(struct call *call, const struct target *target, uint32_t qpn);
+bool call_request(struct call *call, const struct target *target, uint32_t qpn, const void *data,
+		  size_t len);
 bool call_confirm(struct call *call);
 bool call_disconnect(struct call *call);
 void call_end(struct call *call);
-struct json_object *call_json(const struct call *call, const struct target *target);
+struct json_object *call_json(const struct call *call);
 
 #endif

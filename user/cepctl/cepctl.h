@@ -32,6 +32,7 @@ uint64_t parse_number(struct argp_state *state, const char *what, const char *te
 uint64_t parse_time_us(struct argp_state *state, const char *what, const char *text);
 bool read_service(const char *text, uint64_t *id);
 uint64_t parse_service(struct argp_state *state, const char *text);
+size_t parse_hosts(const char *host, struct cep_addr *addrs, size_t max_addrs);
 struct cep_addr parse_host(const char *host);
 bool names_host(const struct cep_addr *addr);
 bool host_matches(const struct cep_addr *wanted, const struct cep_addr *addr);

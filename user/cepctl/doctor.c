@@ -127,18 +127,27 @@ static struct cep_channel *check_device_node(void)
 	return ret ? NULL : channel;
 }
 
-static void check_link(const struct host_port *port, const char *name)
+/* Returns false if the port is of no use in this network namespace. */
+static bool check_link(const struct host_port *port, const char *name)
 {
 	struct text interface = read_line("%s/gid_attrs/ndevs/0", port->path.s);
 	const char *netdev = *interface.s ? interface.s : "INTERFACE";
 	struct port_address *addresses;
-	size_t count = port_addresses(port, &addresses);
+	size_t foreign, count = port_addresses(port, &addresses, &foreign);
 	bool routable = false;
 
 	for (size_t i = 0; i < count; i++)
 		routable |= addresses[i].routable;
+	if (count && foreign)
+		interface = addresses->interface;
 	free(addresses);
 
+	if (!count && foreign) {
+		finding(WARNING, name, "no address of the port is in this network namespace",
+			text("ip link add link %s name net1 netns NAMESPACE type macvlan  # on the host, then give net1 an address",
+			     netdev).s);
+		return false;
+	}
 	if (!strcmp(port->state.s, "INIT") || !strcmp(port->state.s, "ARMED"))
 		finding(WARNING, name, "no subnet manager has made the port active",
 			"systemctl start opensm  # on one node of the subnet");
@@ -149,6 +158,7 @@ static void check_link(const struct host_port *port, const char *name)
 	else if (port->roce && !routable)
 		finding(WARNING, name, "no IP address, other than link-local ones",
 			text("ip address add ADDRESS/PREFIX dev %s", netdev).s);
+	return true;
 }
 
 static void check_verbs(const struct host_port *port, const char *name)
@@ -191,9 +201,11 @@ static void check_counters(struct cep_channel *channel, const struct host_port *
 			"cepctl list --summary; grep . /sys/module/ib_cep/parameters/*");
 }
 
-static void check_port(struct cep_channel *channel, const struct host_port *port)
+/* Returns as check_link(). */
+static bool check_port(struct cep_channel *channel, const struct host_port *port)
 {
 	struct text name = text("%s/%u", port->device.s, port->number);
+	bool here;
 
 	if (!strcmp(port->owner, "ours"))
 		finding(OK, name.s, "served by ib_cep", NULL);
@@ -210,27 +222,30 @@ static void check_port(struct cep_channel *channel, const struct host_port *port
 	else
 		finding(PROBLEM, name.s, "no CM serves the port", NULL);
 
-	check_link(port, name.s);
+	here = check_link(port, name.s);
 	if (channel && port->info.device) {
 		check_verbs(port, name.s);
 		check_counters(channel, port, name.s);
 	}
+	return here;
 }
 
 static void check_ports(struct cep_channel *channel)
 {
 	struct host_port *ports;
 	size_t count = host_ports(&ports);
-	bool any_active = false;
+	bool any_active = false, any_here = false;
 
 	for (size_t i = 0; i < count; i++) {
-		check_port(channel, &ports[i]);
+		any_here |= check_port(channel, &ports[i]);
 		any_active |= !strcmp(ports[i].state.s, "ACTIVE");
 	}
 	free(ports);
 	if (!count)
 		finding(PROBLEM, "ports", "this host has no InfiniBand or RoCE device",
 			"rdma link add rxe0 type rxe netdev INTERFACE  # or load the adapter's driver");
+	else if (!any_here)
+		finding(PROBLEM, "ports", "none has an address in this network namespace", NULL);
 	else if (!any_active)
 		finding(PROBLEM, "ports", "none is active", NULL);
 }

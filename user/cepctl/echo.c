@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* cepctl ping --listen: accepts whoever calls, and sends each message back. */
+#include <endian.h>
 #include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
@@ -67,12 +68,26 @@ static void hang_up(struct server *server, struct caller *caller, const char *fa
 	free(caller);
 }
 
+static int make_qp(struct caller *caller, const struct cep_event *request)
+{
+	struct echo_request wish;
+	int ret;
+
+	memcpy(&wish, request->private_data, sizeof(wish));
+	if (be32toh(wish.magic) == ECHO_MAGIC && be32toh(wish.size) <= MESSAGE_MAX)
+		return queue_pair_open(&caller->pair, request, be32toh(wish.size));
+
+	/* A probe, or some other program. */
+	ret = queue_pair_open(&caller->pair, request, MESSAGE_MAX);
+	return ret == -ENOMEM ? queue_pair_open(&caller->pair, request, MESSAGE_DEFAULT) : ret;
+}
+
 static int accept_caller(struct server *server, struct caller *caller,
 			 const struct cep_event *request)
 {
 	struct epoll_event interest = { .events = EPOLLIN, .data.ptr = caller };
 	struct cep_conn_param param = {};
-	int ret = queue_pair_open(&caller->pair, request);
+	int ret = make_qp(caller, request);
 
 	if (ret)
 		return ret;
@@ -80,7 +95,7 @@ static int accept_caller(struct server *server, struct caller *caller,
 		return -errno;
 	param.qpn = caller->pair.qp->qp_num;
 	return cep_set_context(server->channel, caller->cep, caller) ?:
-	       cep_qp_ready(caller->pair.qp, request) ?:
+	       cep_qp_ready_accept(caller->pair.qp, request, &param) ?:
 	       cep_accept(server->channel, caller->cep, &param, NULL, 0);
 }
 
@@ -105,7 +120,7 @@ static void answer(struct server *server, const struct cep_event *request)
 	if (ret) {
 		cep_reject(server->channel, caller->cep, &refusal, NULL, 0);
 		caller->last.status = ret;
-		hang_up(server, caller, text("cannot accept: %s", strerror(-ret)).s);
+		hang_up(server, caller, text("cannot accept: %s", queue_pair_error(ret).s).s);
 	}
 }
 
@@ -114,7 +129,6 @@ static void handle_event(struct server *server)
 	struct cep_event event;
 	struct caller *caller;
 
-	/* One at a time: a second event could name a caller that the first has freed. */
 	if (cep_read(server->channel, &event, 1) != 1)
 		return;
 	caller = cep_event_context(&event);

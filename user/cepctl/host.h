@@ -31,11 +31,12 @@ struct port_address {
 	struct text interface;
 	int gid_index;		/* negative for a LID */
 	bool routable;
+	bool foreign;		/* of another network namespace */
 };
 
 /* The caller frees the arrays. */
 size_t host_ports(struct host_port **ports);
-size_t port_addresses(const struct host_port *port, struct port_address **addresses);
+size_t port_addresses(const struct host_port *port, struct port_address **addresses, size_t *foreign);
 
 /* modules.c */
 #define MODULE_LOADED(name)	(*read_line("/sys/module/%s/initstate", name).s)

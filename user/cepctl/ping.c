@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* cepctl ping: the command line, and the side that calls. */
+#include <endian.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <time.h>
 
 #include "call.h"
 #include "echo.h"
-
-#define DEFAULT_SIZE	1024
 
 struct ping {
 	struct target target;
@@ -83,11 +82,11 @@ static bool exchange(const struct ping *ping, struct call *call, uint64_t *elaps
 
 static void print_round(const struct ping *ping, const struct call *call, uint64_t data_us)
 {
-	struct text remote = address_text(&ping->target.resolve.remote);
+	struct text remote = address_text(&call->remote);
 	bool failed = *call->failure.s;
 
 	if (output.json) {
-		struct json_object *object = call_json(call, &ping->target);
+		struct json_object *object = call_json(call);
 
 		put_number(object, "seq", ping->tried);
 		if (!failed) {
@@ -106,12 +105,19 @@ static void print_round(const struct ping *ping, const struct call *call, uint64
 	fflush(stdout);
 }
 
+static bool request(struct call *call, const struct target *target)
+{
+	struct echo_request wish = { .magic = htobe32(ECHO_MAGIC), .size = htobe32(call->size) };
+
+	return call_make_qp(call) &&
+	       call_request(call, target, call->pair.qp->qp_num, &wish, sizeof(wish));
+}
+
 static void ping_once(struct ping *ping, struct cep_channel *channel)
 {
-	struct call call = { .channel = channel };
+	struct call call = { .channel = channel, .size = ping->size };
 	uint64_t data_us = 0;
-	bool ok = call_resolve(&call, &ping->target) && call_make_qp(&call) &&
-		  call_request(&call, &ping->target, call.pair.qp->qp_num) && call_confirm(&call) &&
+	bool ok = call_connect(&call, &ping->target, request) && call_confirm(&call) &&
 		  exchange(ping, &call, &data_us) && call_disconnect(&call);
 
 	call_end(&call);
@@ -218,7 +224,7 @@ static const struct argp ping_argp = {
 
 int cmd_ping(int argc, char **argv)
 {
-	struct ping ping = { .size = DEFAULT_SIZE };
+	struct ping ping = { .size = MESSAGE_DEFAULT };
 
 	argp_parse(&ping_argp, argc, argv, 0, NULL, &ping);
 	return ping.listen ? echo_serve(&ping.target, ping.count, ping.quiet) :

@@ -64,7 +64,7 @@ static const struct argp ports_argp = {
 	.parser = parse_option,
 	.args_doc = "[DEV[/PORT]]",
 	.doc = "List the RDMA ports, the CM that serves each, and their addresses.\n"
-	       "\vAddresses are spelled as 'cepctl ping' and 'cepctl probe' take them.",
+	       "\vAddresses are spelled as 'cepctl ping' and 'cepctl probe' take them. Those of other network namespaces are left out.",
 	.children = (const struct argp_child[]) { { .argp = &table_argp }, {} },
 };
 
@@ -86,8 +86,9 @@ int cmd_ports(int argc, char **argv)
 	table = output.json ? NULL : table_new(headings, ARRAY_SIZE(headings));
 	for (size_t i = 0; i < kept; i++) {
 		struct port_address *addresses;
+		size_t foreign;
 
-		count = port_addresses(&ports[i], &addresses);
+		count = port_addresses(&ports[i], &addresses, &foreign);
 		if (table)
 			add_rows(table, &ports[i], addresses, count);
 		else

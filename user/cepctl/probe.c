@@ -18,14 +18,12 @@ static uint32_t made_up_qpn(void)
 	return MADE_UP_QPN_BASE + random % MADE_UP_QPN_COUNT;
 }
 
-static bool accepts(struct call *call, const struct target *target)
+static bool request(struct call *call, const struct target *target)
 {
-	if (!call_resolve(call, target))
-		return false;
 	if (call_make_qp(call))
-		return call_request(call, target, call->pair.qp->qp_num);
+		return call_request(call, target, call->pair.qp->qp_num, NULL, 0);
 	/* The device may have no user verbs. Only root can name a QP that does not exist. */
-	return !geteuid() && call_request(call, target, made_up_qpn());
+	return !geteuid() && call_request(call, target, made_up_qpn(), NULL, 0);
 }
 
 static error_t parse_option(int key, char *arg __attribute__((unused)), struct argp_state *state)
@@ -52,17 +50,17 @@ static const struct argp probe_argp = {
 int cmd_probe(int argc, char **argv)
 {
 	struct target target = {};
-	struct call call = {};
+	struct call call = { .size = MESSAGE_DEFAULT };
 	bool accepted;
 
 	argp_parse(&probe_argp, argc, argv, 0, NULL, &target);
 	call.channel = target_open(&target);
-	accepted = accepts(&call, &target);
+	accepted = call_connect(&call, &target, request);
 
 	if (output.json)
-		print_json(call_json(&call, &target));
+		print_json(call_json(&call));
 	else
-		printf("%s: %s\n", address_text(&target.resolve.remote).s,
+		printf("%s: %s\n", address_text(&call.remote).s,
 		       accepted ? text("accepted in %s", time_text(call.connect_us).s).s :
 				  call.failure.s);
 	fflush(stdout);

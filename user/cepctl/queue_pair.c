@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The verbs behind ping and probe. */
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "queue_pair.h"
 
@@ -71,10 +72,9 @@ static bool make_resources(struct queue_pair *pair)
 	};
 	struct adapter *adapter = pair->adapter;
 
-	pair->outgoing = must(calloc(2, MESSAGE_MAX));
-	pair->incoming = pair->outgoing + MESSAGE_MAX;
-	pair->mr = ibv_reg_mr(adapter->pd, pair->outgoing, 2UL * MESSAGE_MAX,
-			      IBV_ACCESS_LOCAL_WRITE);
+	pair->outgoing = must(calloc(2, pair->room));
+	pair->incoming = pair->outgoing + pair->room;
+	pair->mr = ibv_reg_mr(adapter->pd, pair->outgoing, 2UL * pair->room, IBV_ACCESS_LOCAL_WRITE);
 	if (!pair->mr)
 		return false;
 	pair->completions = ibv_create_comp_channel(adapter->context);
@@ -90,12 +90,12 @@ static bool make_resources(struct queue_pair *pair)
 	return pair->qp;
 }
 
-/* Makes the QP on the event's port, with a receive posted. */
-int queue_pair_open(struct queue_pair *pair, const struct cep_event *event)
+/* Makes the QP on the event's port, for messages of @size, with a receive posted. */
+int queue_pair_open(struct queue_pair *pair, const struct cep_event *event, uint32_t size)
 {
 	int ret;
 
-	*pair = (struct queue_pair) {};
+	*pair = (struct queue_pair) { .room = size ?: 1 };
 	ret = adapter_get(event->local.device, &pair->adapter);
 	if (!ret && !make_resources(pair))
 		ret = -errno;
@@ -108,6 +108,18 @@ int queue_pair_open(struct queue_pair *pair, const struct cep_event *event)
 	if (ret)
 		queue_pair_close(pair);
 	return ret;
+}
+
+/* Buffers and queues are locked in memory. A limit of zero gives EPERM. */
+struct text queue_pair_error(int error)
+{
+	struct rlimit limit;
+
+	if ((error != -ENOMEM && error != -EPERM) || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return text("%s", strerror(-error));
+	return text("%s; the limit on locked memory (ulimit -l) is %llu KiB", strerror(-error),
+		    (unsigned long long)limit.rlim_cur >> 10);
 }
 
 void queue_pair_close(struct queue_pair *pair)
@@ -137,7 +149,7 @@ int queue_pair_send(struct queue_pair *pair, uint32_t len)
 
 int queue_pair_receive(struct queue_pair *pair)
 {
-	struct ibv_sge piece = { (uintptr_t)pair->incoming, MESSAGE_MAX, pair->mr->lkey };
+	struct ibv_sge piece = { (uintptr_t)pair->incoming, pair->room, pair->mr->lkey };
 	struct ibv_recv_wr request = { .sg_list = &piece, .num_sge = 1 };
 	struct ibv_recv_wr *bad;
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The host's RDMA ports and their addresses. */
 #include <arpa/inet.h>
+#include <ifaddrs.h>
 #include <limits.h>
+#include <netpacket/packet.h>
 #include <stdarg.h>
 
 #include "host.h"
@@ -95,7 +97,28 @@ size_t host_ports(struct host_port **ports)
 	return count;
 }
 
-static bool read_gid(const struct host_port *port, int index, struct port_address *entry)
+static bool gives_gid(const struct sockaddr *address, const struct in6_addr *gid)
+{
+	const struct sockaddr_ll *link = (const struct sockaddr_ll *)address;
+	struct cep_addr ip;
+
+	/* The default GID is made from the MAC address, and need not be an IP address. */
+	if (address->sa_family == AF_PACKET)
+		return IN6_IS_ADDR_LINKLOCAL(gid) && !memcmp(link->sll_addr + 3, gid->s6_addr + 13, 3);
+	return !cep_addr_from_sockaddr(&ip, address) && !memcmp(ip.gid, gid, sizeof(ip.gid));
+}
+
+/* A shared device lists the GIDs of every network namespace, and each may have an eth0. */
+static bool in_this_namespace(const struct ifaddrs *own, const struct in6_addr *gid)
+{
+	for (; own; own = own->ifa_next)
+		if (own->ifa_addr && gives_gid(own->ifa_addr, gid))
+			return true;
+	return false;
+}
+
+static bool read_gid(const struct host_port *port, int index, const struct ifaddrs *own,
+		     struct port_address *entry)
 {
 	struct text type = read_line("%s/gid_attrs/types/%d", port->path.s, index);
 	char written[INET6_ADDRSTRLEN];
@@ -115,6 +138,7 @@ static bool read_gid(const struct host_port *port, int index, struct port_addres
 		.interface = read_line("%s/gid_attrs/ndevs/%d", port->path.s, index),
 		.gid_index = index,
 		.routable = !IN6_IS_ADDR_LINKLOCAL(&gid),
+		.foreign = port->roce && own && !in_this_namespace(own, &gid),
 	};
 	if (!port->roce) {
 		entry->address = text("gid:%s", written);
@@ -125,20 +149,37 @@ static bool read_gid(const struct host_port *port, int index, struct port_addres
 	return true;
 }
 
-/* Each address is spelled as ping and probe take it. */
-size_t port_addresses(const struct host_port *port, struct port_address **addresses)
+/*
+ * Each address is spelled as ping and probe take it. Those of other network namespaces
+ * are left out, and counted in @foreign.
+ */
+size_t port_addresses(const struct host_port *port, struct port_address **addresses, size_t *foreign)
 {
 	unsigned long lid = strtoul(read_line("%s/lid", port->path.s).s, NULL, 0);
 	glob_t slots = find_paths("%s/gids/*", port->path.s);
+	struct ifaddrs *own;
 	size_t count = 0;
 
+	if (getifaddrs(&own))
+		own = NULL;
+	*foreign = 0;
 	*addresses = must(calloc(slots.gl_pathc + 1, sizeof(**addresses)));
 	if (!port->roce && lid && lid != UINT16_MAX)
 		(*addresses)[count++] = (struct port_address) {
 			.address = text("lid:%lu", lid), .kind = "LID", .gid_index = -1,
 		};
-	for (size_t i = 0; i < slots.gl_pathc; i++)
-		count += read_gid(port, i, &(*addresses)[count]);
+	for (size_t i = 0; i < slots.gl_pathc; i++) {
+		struct port_address *entry = &(*addresses)[count];
+
+		if (!read_gid(port, i, own, entry))
+			continue;
+		if (entry->foreign)
+			++*foreign;
+		else
+			count++;
+	}
+	if (own)
+		freeifaddrs(own);
 	globfree(&slots);
 	return count;
 }

@@ -12,7 +12,8 @@ static const struct argp_option options[] = {
 	{ "service", OPT_SERVICE, "ID", 0, "The 64-bit service ID, for a GID or LID", 0 },
 	{ "source", 'I', "ADDRESS", 0, "The local address", 0 },
 	{ "device", 'd', "DEV[/PORT]", 0, "The local device, and its port", 0 },
-	{ "timeout", 'W', "TIME", 0, "Give up on each step after this long (20s); resolving gets at most 3s", 0 },
+	{ "timeout", 'W', "TIME", 0,
+	  "Give up on each step after this long, whatever the peer asks for (20s); resolving gets at most 3s", 0 },
 	{ "tries", OPT_TRIES, "N", 0, "Send each CM message at most this often (16)", 0 },
 	{ "tos", OPT_TOS, "N", 0, "Traffic class, of the QP and of the CM's packets", 0 },
 	{ "tclass", 0, NULL, OPTION_ALIAS, NULL, 0 },
@@ -91,10 +92,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 const struct argp target_argp = { .options = options, .parser = parse_option };
 
 /* The service comes from the options, or else from the host's text, or else is ping's. */
-struct cep_addr target_address(const struct target *target, const char *host)
+static struct cep_addr with_service(const struct target *target, struct cep_addr addr)
 {
-	struct cep_addr addr = parse_host(host);
-
 	if (target->has_service) {
 		addr.family = CEP_FAMILY_IB;
 		addr.ip_port = 0;
@@ -109,18 +108,26 @@ struct cep_addr target_address(const struct target *target, const char *host)
 	return addr;
 }
 
+struct cep_addr target_address(const struct target *target, const char *host)
+{
+	return with_service(target, parse_host(host));
+}
+
 /* Completes the parameters for calling the target, and returns a channel to call it on. */
 struct cep_channel *target_open(struct target *target)
 {
 	struct cep_resolve_param *resolve = &target->resolve;
 	struct cep_channel *channel;
 
-	resolve->remote = target_address(target, target->host);
+	target->num_remotes = parse_hosts(target->host, target->remotes, ARRAY_SIZE(target->remotes));
+	for (size_t i = 0; i < target->num_remotes; i++)
+		target->remotes[i] = with_service(target, target->remotes[i]);
 	resolve->local = parse_host(target->source);
-	resolve->local.family = resolve->remote.family;
+	resolve->local.family = target->remotes->family;
 	if (target->timeout_us < RESOLVE_TIMEOUT_US)
 		resolve->timeout_us = target->timeout_us;
 	target->connect.timeout_us = target->timeout_us;
+	target->connect.flags |= CEP_CONN_HARD_TIMEOUT;
 	channel = open_channel(0);
 	resolve->local.device = find_device(channel, &target->device);
 	resolve->local.port = target->device.port;

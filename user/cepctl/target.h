@@ -21,7 +21,9 @@ struct target {
 	const char *source;
 	struct port_name device;
 	uint64_t timeout_us;
-	struct cep_resolve_param resolve;
+	struct cep_addr remotes[CEP_HOST_ADDRS_MAX];
+	size_t num_remotes;
+	struct cep_resolve_param resolve;	/* but for its remote address */
 	struct cep_conn_param connect;
 };
 
