@@ -31,7 +31,8 @@ int main(int argc, char **argv)
 	check_event(cep_confirm_wait(channel, cep, NULL, 0, &event), &event);
 
 	link_send(&link, "hello from the client", NULL);
-	link_print_received(&link);
+	if (!link_wait(&link, channel, cep))
+		return 1;
 
 	check_event(cep_disconnect_wait(channel, cep, NULL, 0, &event), &event);
 	link_close(&link);

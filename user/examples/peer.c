@@ -32,12 +32,14 @@ int main(int argc, char **argv)
 		offer.flags = 0;
 		check_event(cep_accept_wait(channel, cep, &offer, NULL, 0, &event), &event);
 		link_send(&link, "hello from the passive peer", NULL);
-		link_print_received(&link);
 	} else {
 		check_event(cep_confirm_wait(channel, cep, NULL, 0, &event), &event);
-		link_print_received(&link);
+		if (!link_wait(&link, channel, cep))
+			return 1;
 		link_send(&link, "hello from the active peer", NULL);
 	}
+	if (!link_wait(&link, channel, cep))
+		return 1;
 
 	/* Both may ask at once. */
 	check_event(cep_disconnect_wait(channel, cep, NULL, 0, &event), &event);

@@ -2,12 +2,23 @@
 /* Finds a datagram service's QP by its service ID, and sends it a line. */
 #include <err.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "link.h"
 
+static void respond(struct cep_channel *channel, const struct cep_event *query,
+		    const struct link *link)
+{
+	struct cep_answer_param answer = { .qpn = link->qp->qp_num, .qkey = LINK_QKEY };
+
+	/* Destroying refuses a query that is still unanswered. One that has expired is no loss. */
+	if (query->local.device == cep_device_id(link->qp->context->device))
+		cep_sidr_respond(channel, query->cep, &answer, NULL, 0);
+	cep_destroy(channel, query->cep);
+}
+
 static void serve(struct cep_channel *channel, uint32_t listener, const char *service)
 {
-	struct cep_answer_param answer = { .qkey = LINK_QKEY };
 	struct cep_listen_param param = {};
 	struct cep_event event;
 	struct link link;
@@ -17,14 +28,19 @@ static void serve(struct cep_channel *channel, uint32_t listener, const char *se
 	fputs("listening\n", stderr);
 
 	/* With a QP made in advance, CEP_LISTEN_SIDR_ANSWER would leave this to the kernel. */
-	check(cep_wait(channel, &listener, 1, &event, 1, CEP_FOREVER), "cep_wait");
+	next_event(channel, listener, &event);
 	link_open(&link, event.local.device, IBV_QPT_UD);
-	link_ready_datagrams(&link, event.local.port);
+	link_ready_datagrams(&link, &event.path);
 	link_post_receive(&link);
-	answer.qpn = link.qp->qp_num;
-	check(cep_sidr_respond(channel, event.cep, &answer, NULL, 0), "cep_sidr_respond");
+	respond(channel, &event, &link);
 
-	link_print_received(&link);
+	/* Whoever asked may never send, so go on answering. */
+	while (link_poll(&link) > 0) {
+		if (cep_wait(channel, &listener, 1, &event, 1, 0) == 1)
+			respond(channel, &event, &link);
+		else
+			link_nap(&link);
+	}
 	link_close(&link);
 }
 
@@ -39,8 +55,10 @@ static void ask(struct cep_channel *channel, uint32_t cep, const char *service, 
 	check_event(cep_sidr_query_wait(channel, cep, NULL, NULL, 0, &event), &event);
 
 	link_open(&link, event.local.device, IBV_QPT_UD);
-	link_ready_datagrams(&link, event.local.port);
+	link_ready_datagrams(&link, &event.path);
 	link_send(&link, "hello by datagram", &event);
+	if (!link_wait(&link, channel, cep))
+		exit(1);
 	link_close(&link);
 }
 
