@@ -68,9 +68,9 @@ static int run(struct cep_command *command)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-int __real_open(const char *path, int flags, ...);
-int __wrap_open(const char *path, int flags);
-int __wrap_ioctl(int fd, unsigned long request, void *argument);
+typeof(open) __real_open;
+typeof(int (const char *, int)) __wrap_open;
+typeof(int (int, unsigned long, void *)) __wrap_ioctl;
 
 int __wrap_open(const char *path __attribute__((unused)), int flags)
 {

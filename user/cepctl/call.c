@@ -14,7 +14,7 @@ static bool succeeded(struct call *call, const char *step, int ret)
 	return !ret;
 }
 
-static bool resolve(struct call *call, const struct target *target)
+static bool find_path(struct call *call, const struct target *target)
 {
 	struct cep_resolve_param param = target->resolve;
 	uint64_t start = now_us();
@@ -52,7 +52,7 @@ bool call_connect(struct call *call, const struct target *target, call_request_f
 		struct call attempt = fresh;
 
 		attempt.remote = target->remotes[i];
-		attempt.resolved = resolve(&attempt, target);
+		attempt.resolved = find_path(&attempt, target);
 		if (attempt.resolved && request(&attempt, target)) {
 			*call = attempt;
 			return true;

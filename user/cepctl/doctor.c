@@ -131,15 +131,16 @@ static struct cep_channel *check_device_node(void)
 static bool check_link(const struct host_port *port, const char *name)
 {
 	struct text interface = read_line("%s/gid_attrs/ndevs/0", port->path.s);
-	const char *netdev = *interface.s ? interface.s : "INTERFACE";
 	struct port_address *addresses;
 	size_t foreign, count = port_addresses(port, &addresses, &foreign);
 	bool routable = false;
+	const char *netdev;
 
 	for (size_t i = 0; i < count; i++)
 		routable |= addresses[i].routable;
 	if (count && foreign)
 		interface = addresses->interface;
+	netdev = *interface.s ? interface.s : "INTERFACE";
 	free(addresses);
 
 	if (!count && foreign) {

@@ -17,7 +17,7 @@
 /* What the kernel has been told of each RoCE port's default traffic class. */
 struct port_classes {
 	pthread_mutex_t lock;
-	_Atomic uint64_t fresh_until_us;
+	atomic_ullong fresh_until_us;
 	struct port_class *ports;
 	size_t count;
 };

@@ -19,7 +19,7 @@
 /* No lock guards the list, since cep_cancel() may run in a signal handler. It only grows. */
 struct port_hold {
 	struct port_hold *next;
-	_Atomic uint32_t listener;	/* or VACANT, or IN_HAND */
+	atomic_uint listener;		/* or VACANT, or IN_HAND */
 	uint32_t id;			/* rdma_cm's */
 };
 

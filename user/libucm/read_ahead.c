@@ -11,9 +11,16 @@
 #define READ_AHEAD_MAX	64
 
 /* An event that has been taken or dropped has the handle zero. */
+static struct cep_event *skip_gaps(const struct read_ahead *ahead, struct cep_event *event)
+{
+	while (event != ahead->end && !event->cep)
+		event++;
+	return event;
+}
+
 #define for_each_buffered(event, ahead)							\
-	for (struct cep_event *event = (ahead)->next; event != (ahead)->end; event++)	\
-		if (!event->cep) {} else
+	for (struct cep_event *(event) = skip_gaps(ahead, (ahead)->next);		\
+	     (event) != (ahead)->end; (event) = skip_gaps(ahead, (event) + 1))
 
 static bool is_request_to(const struct cep_event *event, uint32_t listener)
 {
@@ -139,8 +146,7 @@ bool read_ahead_take(struct cep_channel *channel, const uint32_t *ceps, size_t n
 			break;
 		}
 	}
-	while (ahead->next != ahead->end && !ahead->next->cep)
-		ahead->next++;
+	ahead->next = skip_gaps(ahead, ahead->next);
 	pthread_mutex_unlock(&ahead->lock);
 	return found;
 }
