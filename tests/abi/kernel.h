@@ -19,6 +19,10 @@ struct ib_device {
 	u32 index;
 };
 
+struct wait_queue_entry {
+	unsigned int flags;
+};
+
 enum ib_qp_state { IB_QPS_RESET };
 
 #endif
