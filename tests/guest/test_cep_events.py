@@ -10,6 +10,7 @@ import pytest
 
 from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange,
                  made_up_qpn, microseconds, refused, reject_mad)
+from infiniband import Pair
 from rig.guest import eventually
 
 IBV_EVENT_COMM_EST = 4
@@ -116,6 +117,23 @@ def test_blocking_calls_in_the_kernel(cluster):
 @pytest.mark.kernels("6.12", full=["6.1", "debug"])
 def test_sleeping_callback_delays_no_other(cluster):
     cluster.guest("native").insmod("cep_sleepers")
+
+
+@pytest.mark.full
+def test_blocking_alternate_before_and_after_the_connect(cluster):
+    pair = Pair(cluster)
+    spare = pair.spare_here.path_to(pair.spare_there)
+    active, passive = pair.connect(pair.listen(options=dict(flags=C.OPT_ALTERNATES)))
+
+    early = active.driver.create()
+    early.set_path(path=pair.here.path_to(pair.there), service_id=1)
+    early.set_alternate(path=spare, wait=True)
+    assert early.describe().qp.flags & C.QP_ALTERNATE
+
+    active.begin("set_alternate", path=spare)
+    passive.expect("ALTERNATE_REQUEST")
+    passive.alternate_respond()
+    active.driver.finish().event.check(type="ALTERNATE_REPLY")
 
 
 def test_waiting_on_many(cluster):
