@@ -3,9 +3,9 @@
 # The job layer over the simulated fabric, whose symbols take the place of the libraries'.
 JOB_SIM := $(wildcard tests/job/sim/*.c)
 JOB_SIM_TESTS := $(wildcard tests/job/*.c) $(JOB_SIM) \
-	$(filter-out $(JOB_PMIX_SOURCE),$(JOB_SOURCES))
+	$(filter-out $(JOB_PMIX_SOURCE) user/job/fabric/netdev.c,$(JOB_SOURCES))
 JOB_SIM_LINK := $(LIBUCM) -libverbs -libumad -lxxhash -lcmocka
-JOB_SIM_FLAGS := $(JOB_INCLUDE) -pthread
+JOB_SIM_FLAGS := $(JOB_PRIVATE_INCLUDE) -pthread
 JOB_ASAN := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(call test_program,job-sim-asan,$(JOB_SIM_TESTS),$(JOB_SIM_LINK),$(JOB_SIM_FLAGS) $(JOB_ASAN))
@@ -18,6 +18,8 @@ JOB_LAUNCHED := tests/job/programs/one_adapter.c $(JOB_SIM)
 JOB_LAUNCHED_LINK := $(LIBUCM_JOB) $(LIBUCM) -libverbs -libumad -ljson-c
 
 $(call test_program,job-victim,tests/job/programs/job-victim.c,$(LIBUCM_JOB),$(JOB_INCLUDE))
+$(call test_program,job-rounds,tests/job/programs/job-rounds.c user/cep-mesh/channel.c,\
+	$(LIBUCM_JOB),$(JOB_INCLUDE))
 $(call test_program,job-victim-sim,tests/job/programs/job-victim.c $(JOB_LAUNCHED),\
 	$(JOB_LAUNCHED_LINK),$(JOB_SIM_FLAGS))
 $(call test_program,cep-mesh-sim,$(wildcard user/cep-mesh/*.c) $(JOB_LAUNCHED),\

@@ -187,6 +187,14 @@ DEFINE_TEST(first_data_stands_in_for_the_confirmation)
 	assert_int_equal(sim_get(&sim.dropped), 1);
 }
 
+/* A repeated datagram is not held back, so the peer may have got there first. */
+static bool connect_unless_up(struct rank *rank, uint64_t peer)
+{
+	int err = cep_job_connect(rank->job, peer);
+
+	return !err || err == -EISCONN;
+}
+
 DEFINE_TEST(all_to_all_survives_loss_repeats_and_reordering)
 {
 	struct world *world = world_launch(12, 4, "qps_per_port=2");
@@ -195,7 +203,7 @@ DEFINE_TEST(all_to_all_survives_loss_repeats_and_reordering)
 	sim_hold();
 	for (unsigned int from = 0; from < 12; from++)
 		for (unsigned int to = 0; to < 12; to++)
-			assert_ok(from != to && cep_job_connect(world->rank[from].job, to));
+			assert_true(from == to || connect_unless_up(&world->rank[from], to));
 	sim_release(false);
 	all_to_all(world, 5);
 	eventually(rc_qps() == 2 * 12 * 11);

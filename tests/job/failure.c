@@ -241,6 +241,9 @@ DEFINE_TEST(a_call_that_was_taken_and_dropped_is_made_afresh)
 	struct world *world = world_launch(2, 1, "");
 	struct rank *a = &world->rank[0], *b = &world->rank[1];
 
+	/* Once the address handles are made, a datagram leaves at once. */
+	exchange(a, b);
+	hang_up(a, b);
 	/* The refusal is lost, so the request comes again. */
 	sim_hold();
 	send_messages(a, 1, 3);
@@ -285,6 +288,7 @@ DEFINE_TEST(an_unreachable_node_is_not_looked_up_for_each_message)
 	sim_set(&sim.neighbour_timeout_ms, 100);
 	for (int peer = 8; peer < 16; peer++)
 		send_messages(world->rank, peer, 1);
+	eventually(sim_get(&sim.neighbour_timeouts));
 	sim_set(&sim.neighbour_timeout_ms, 0);
 	assert_in_range(sim_get(&sim.neighbour_timeouts), 1, 4);
 	assert_ok(cep_job_flush(world->rank->job, PATIENCE_MS));

@@ -239,6 +239,15 @@ void world_finalize(struct world *world)
 	all_succeed(world, step_finalize);
 }
 
+struct rank *ranks_start(unsigned int ranks, unsigned int per_node, const char *settings)
+{
+	struct world *world = world_create(ranks, per_node, settings);
+
+	world_open(world);
+	world_start(world);
+	return world->rank;
+}
+
 struct world *world_launch(unsigned int ranks, unsigned int per_node, const char *settings)
 {
 	struct world *world = world_create(ranks, per_node, settings);
@@ -283,6 +292,14 @@ struct cep_job_info info_of(struct rank *rank)
 
 	assert_ok(cep_job_query(rank->job, &info));
 	return info;
+}
+
+struct cep_job_port port_of(struct rank *rank, unsigned int index)
+{
+	struct cep_job_port port = { .size = sizeof(port) };
+
+	assert_ok(cep_job_query_port(rank->job, index, &port));
+	return port;
 }
 
 struct cep_job_qp qp_of(struct rank *rank, uint64_t peer, unsigned int index)
@@ -351,6 +368,13 @@ void exchange(struct rank *from, struct rank *to)
 	assert_ok(cep_job_flush(from->job, PATIENCE_MS));
 }
 
+void hang_up(struct rank *a, struct rank *b)
+{
+	assert_ok(cep_job_disconnect(a->job, b->number, 0));
+	await(a, CEP_JOB_EVENT_DISCONNECTED);
+	await(b, CEP_JOB_EVENT_DISCONNECTED);
+}
+
 void assert_quiet(struct rank *rank)
 {
 	const struct cep_job_event *event;
@@ -367,6 +391,6 @@ int main(int argc, char **argv)
 {
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
-	return av_suite() + ports_suite() + methods_suite() + engine_suite() + failure_suite() +
-	       xrc_suite() + wiring_suite() + groups_suite() != 0;
+	return av_suite() + ports_suite() + paths_suite() + adapters_suite() + methods_suite() +
+	       engine_suite() + failure_suite() + xrc_suite() + wiring_suite() + groups_suite() != 0;
 }

@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <cmocka.h>
 
+#include "base/util.h"
 #include "sim/sim.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define RANKS_MAX 64
 /* Only a failing test waits this long. */
 #define PATIENCE_MS 60000
@@ -25,9 +25,9 @@ struct rank {
 	int process;
 	struct cep_job *job;
 	struct cep_job_options options;
-	char settings[256];
+	char settings[512];
 	int result;			/* of the last step that all ranks took together */
-	char error[256];
+	char error[512];
 	unsigned int gets;
 	uint32_t sent[2 * RANKS_MAX], received[2 * RANKS_MAX];
 };
@@ -58,6 +58,8 @@ int test_teardown(void **state);
 
 int av_suite(void);
 int ports_suite(void);
+int paths_suite(void);
+int adapters_suite(void);
 int methods_suite(void);
 int engine_suite(void);
 int failure_suite(void);
@@ -95,7 +97,8 @@ int world_together(struct world *world, int (*step)(struct rank *rank));
 int step_start(struct rank *rank);
 int step_finalize(struct rank *rank);
 void world_start(struct world *world);
-/* All of the above, on new nodes. */
+/* All of the above, on the nodes that there are, or on new ones. */
+struct rank *ranks_start(unsigned int ranks, unsigned int per_node, const char *settings);
 struct world *world_launch(unsigned int ranks, unsigned int per_node, const char *settings);
 void world_finalize(struct world *world);
 /* The launcher's barriers stop waiting for so many ranks. */
@@ -103,16 +106,18 @@ void launcher_excuse(struct world *world, unsigned int ranks);
 unsigned int launcher_waiting(struct world *world);
 
 struct cep_job_info info_of(struct rank *rank);
+struct cep_job_port port_of(struct rank *rank, unsigned int index);
 struct cep_job_qp qp_of(struct rank *rank, uint64_t peer, unsigned int index);
 /* Messages are numbered for each pair, and checked on receipt. */
 int try_send(struct rank *rank, uint64_t peer, unsigned int flags);
 void send_messages(struct rank *rank, uint64_t peer, unsigned int count);
 void receive_messages(struct rank *rank, unsigned int count);
 void exchange(struct rank *from, struct rank *to);
+void hang_up(struct rank *a, struct rank *b);
 
 struct seen {
 	struct cep_job_event event;
-	char message[256];
+	char message[512];
 };
 
 /* Takes events up to the first of this type. Any failure but the one awaited fails the test. */

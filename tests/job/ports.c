@@ -18,14 +18,6 @@ static int open_as(unsigned int local_rank, const char *settings)
 	return rank_open(solo);
 }
 
-static struct cep_job_port port_of(struct rank *rank, unsigned int index)
-{
-	struct cep_job_port port = { .size = sizeof(port) };
-
-	assert_ok(cep_job_query_port(rank->job, index, &port));
-	return port;
-}
-
 /* Such as "sim0:1 sim1:2". */
 static const char *rails_as(unsigned int local_rank, const char *settings)
 {
@@ -33,7 +25,7 @@ static const char *rails_as(unsigned int local_rank, const char *settings)
 	int len = 0;
 
 	assert_ok(open_as(local_rank, settings));
-	for (unsigned int i = 0; i < info_of(solo).ports; i++)
+	for (unsigned int i = 0; i < info_of(solo).rails; i++)
 		len += sprintf(text + len, "%s%s:%u", i ? " " : "",
 			       port_of(solo, i).context->device->name, port_of(solo, i).port_num);
 	return text;
@@ -67,7 +59,6 @@ DEFINE_TEST(a_wrong_setting_is_named)
 		{ "recv_sge=5", "recv_sge=5: sim0" },
 		{ "read_depth=9", "read_depth=9: sim0" },
 		{ "xrc=on", "xrc: sim0 does not support it" },
-		{ "srq=off", "srq=off needs CEP_JOB_WIRING_ONLY" },
 		{ "port=1 ports=2", "contradict" },
 		{ "devices=sim0,sim0", "twice" },
 		{ "devices=sim0:x", "port number" },
@@ -102,7 +93,8 @@ DEFINE_TEST(a_search_passes_over_what_a_name_may_not)
 	sim_add_device(0, ROCE, 2);
 
 	assert_string_equal(rails(""), "sim1:2");
-	assert_int_equal(sim_get(&sim.contexts), 1);
+	assert_int_equal(info_of(solo).ports, 3);
+	assert_int_equal(sim_get(&sim.contexts), 2);
 	assert_string_equal(rails("link_layer=roce"), "sim2:1");
 	assert_string_equal(rails("gid_type=ib adapters=2"), "sim1:2");
 	assert_string_equal(rails("ports=2"), "sim2:1 sim2:2");
@@ -219,7 +211,8 @@ DEFINE_TEST(ports_of_different_subnets_do_not_pair)
 	sim_set_gid(&sim_add_device(1, IB, 1)->ports[0], 0, "fec0::1", IBV_GID_TYPE_IB);
 	world_open(world);
 	world_start(world);
-	assert_fails(try_send(world->rank, 1, 0), -EHOSTUNREACH, "rank 1: 0 of 1 rails share");
+	assert_fails(try_send(world->rank, 1, 0), -EHOSTUNREACH,
+		     "rank 1: no address of ours (fe80::1) can reach one of its own (fec0::1)");
 }
 
 static int service_level(void *context, uint64_t peer, unsigned int port)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from job.strict_pmi import READ_SIZE, StrictLauncher
 from rig import host
 
 LAUNCHERS = {
@@ -52,6 +53,17 @@ def test_job_launcher_is_found_and_carries_values(programs, launcher):
         (f"rank {rank}: done", f"rank {rank}: of 3, local rank {rank}, by {launcher}")], result
 
 
+@pytest.mark.parametrize("store_name", ["17.0", "n" * 255], ids=["short", "longest"])
+def test_job_long_values_fit_the_commands_that_slurm_reads(programs, store_name):
+    launcher = StrictLauncher(2, store_name)
+
+    outputs = launcher.run([programs / "job-victim-sim", "never"])
+
+    assert outputs == [f"rank {rank}: of 2, local rank 0, by pmi1\nrank {rank}: done\n"
+                       for rank in range(2)]
+    assert max(map(len, launcher.lines)) >= READ_SIZE - 1
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_job_start_names_a_killed_rank(programs, launcher, tmp_path):
     survive = {"pmi1": f"-disable-auto-cleanup {Path(__file__).parent}/survive.sh {tmp_path}",
@@ -87,6 +99,7 @@ def test_mesh_reports_each_pair_that_failed(programs, launcher):
     assert {(failure["from"], failure["to"]) for failure in report["failures"]} == {
         (a, b) for a in range(3) for b in range(3) if a != b}
     assert all(failure["error"].startswith("rank ") for failure in report["failures"])
+    assert "; tried 127.0.0.1 (lo) to 127.0.0.1" in result.stdout
 
 
 @pytest.mark.parametrize("arguments", ["--set srq_depth=64 --size 32k",

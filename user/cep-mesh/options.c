@@ -11,6 +11,7 @@
 
 #define SIZE_MAX_BYTES (1 << 20)
 #define LARGE_MESSAGE (16 << 10)
+#define DEFAULT_CONNECT_TIMEOUT_S 30
 
 static const char usage[] =
 	"Usage: mpirun -n RANKS cep-mesh [OPTION]...\n"
@@ -24,7 +25,7 @@ static const char usage[] =
 	"      --degree N         random: peers that each rank sends to (default 3)\n"
 	"      --seed N           random: which peers (default 1)\n"
 	"  -t, --timeout SECONDS  give up after this long without progress (default 60)\n"
-	"  -o, --set NAME=VALUE   a setting of libucm-job, such as devices=mlx5_0\n"
+	"  -o, --set NAME=VALUE   a setting of libucm-job, such as network=eth0.100\n"
 	"      --oob-address HOST this node's address for the oob method\n"
 	"      --hold FILE        after the report, stay connected while FILE exists\n"
 	"  -h, --help             show this text\n"
@@ -125,6 +126,22 @@ static void take_option(struct options *options, int option, FILE *settings)
 	}
 }
 
+/* The implied settings go first, so that --set wins. */
+static void complete_settings(struct options *options, const char *given)
+{
+	size_t len;
+	FILE *settings = must(open_memstream(&options->settings, &len));
+
+	/* Each buffer holds a whole message, and is pinned. */
+	if (options->size > LARGE_MESSAGE)
+		fputs(" srq_depth=16 send_buffers=16", settings);
+	/* The library's failure says more than our own silence, so let it come first. */
+	if (options->timeout_s <= DEFAULT_CONNECT_TIMEOUT_S && !getenv("CEP_JOB_CONNECT_TIMEOUT"))
+		fprintf(settings, " connect_timeout=%ums", options->timeout_s * 800);
+	fputs(given, settings);
+	fclose(settings);
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
 	FILE *settings;
@@ -142,9 +159,6 @@ void options_parse(struct options *options, int argc, char **argv)
 	fclose(settings);
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument %s; try --help", argv[optind]);
-	/* Each buffer holds a whole message, and is pinned. These go first so that --set wins. */
-	if (asprintf(&options->settings, "%s%s",
-		     options->size > LARGE_MESSAGE ? "srq_depth=16 send_buffers=16" : "", given) < 0)
-		errx(EXIT_FAILURE, "out of memory");
+	complete_settings(options, given);
 	free(given);
 }

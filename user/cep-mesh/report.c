@@ -12,6 +12,8 @@
 
 #include "mesh.h"
 
+#define ERROR_TEXT_MAX 512
+
 static int64_t number_at(json_object *object, const char *key)
 {
 	return json_object_get_int64(json_object_object_get(object, key));
@@ -198,7 +200,7 @@ static const char *printable(const char *text, char *buffer, size_t room)
 
 static const char *describe_failure(json_object *failure, char *line, size_t room)
 {
-	char error[256];
+	char error[ERROR_TEXT_MAX];
 
 	snprintf(line, room, "FAILED %" PRId64 " -> %" PRId64 ": %s", number_at(failure, "from"),
 		 number_at(failure, "to"),
@@ -211,7 +213,7 @@ static void print_text(json_object *summary)
 	json_object *latency = json_object_object_get(summary, "first_message_us");
 	json_object *failures = json_object_object_get(summary, "failures");
 	json_object *methods = json_object_object_get(summary, "methods");
-	char line[320];
+	char line[ERROR_TEXT_MAX + 64];
 
 	printf("pattern        %s\n", text_at(summary, "pattern"));
 	printf("ranks          %s, started by %s\n", text_at(summary, "ranks"),
@@ -263,7 +265,7 @@ static void print_report(struct mesh *mesh)
 void report(struct mesh *mesh)
 {
 	json_object *failures = mesh->findings.failures;
-	char line[320];
+	char line[ERROR_TEXT_MAX + 64];
 
 	if (!publish(mesh) && !cep_job_barrier(mesh->job)) {
 		if (!mesh->info.rank)

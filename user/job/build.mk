@@ -13,7 +13,8 @@ JOB_PMIX_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags pmix))
 JOB_PMIX_LINK := $(shell pkg-config --libs-only-L --libs-only-l pmix)
 endif
 
-JOB_FLAGS := $(JOB_INCLUDE) $(JOB_PMIX_FLAGS) -pthread
+JOB_PRIVATE_INCLUDE := $(JOB_INCLUDE) -iquote user/job
+JOB_FLAGS := $(JOB_PRIVATE_INCLUDE) $(JOB_PMIX_FLAGS) -pthread
 JOB_LINK := $(LIBUCM) -libverbs -libumad -lnuma -lxxhash $(JOB_PMIX_LINK)
 
 $(call library,libucm-job.so.1,$(JOB_SOURCES),user/job/libucm-job.map,\

@@ -58,13 +58,15 @@ static void conn_end(struct conn *conn, int error, int send_error)
 	struct cep_job *job = conn->job;
 	struct peer *peer = conn->peer;
 
-	job_log(job, LOG_INFO, "%s%s", error ? event->payload : "disconnected from ",
+	env_log(&job->env, LOG_INFO, "%s%s", error ? event->payload : "disconnected from ",
 		error ? "" : peer_name(conn->peer_id));
 	job->counters.connections -= conn->state == CONN_UP && !conn->inbound;
 	job->conns_closing -= conn->closing;
-	job->loop.wake_waiters = true;
+	job->env.loop.wake_waiters = true;
 	conn->state = CONN_CLOSED;
 	conn->peer = NULL;
+	search_destroy(conn->search);
+	conn->search = NULL;
 	cep_job_timer_set(&conn->deadline, -1);
 	cep_job_timer_set(&conn->retry, -1);
 	for (unsigned int i = 0; i < conn->link_count; i++) {
@@ -93,7 +95,7 @@ static void conn_end(struct conn *conn, int error, int send_error)
 	event->pub.status = error;
 	event->pub.message = error ? event->payload : "";
 	/* A runtime may go on using its QPs until it has seen the event. */
-	if (job->wiring_only)
+	if (job->env.wiring_only)
 		event->conn = conn;
 	else
 		conn_retire(conn);
@@ -104,6 +106,29 @@ void conn_close(struct conn *conn, int send_error)
 {
 	if (conn->state != CONN_CLOSED)
 		conn_end(conn, 0, send_error);
+}
+
+static void name_paths(const struct conn *conn, char text[ERROR_MAX])
+{
+	size_t len = strlen(text);
+	char list[ERROR_MAX] = "";
+
+	if (conn->search)
+		search_describe(conn->search, list, sizeof(list));
+	for (unsigned int i = 0; !conn->search && i < conn->link_count; i++) {
+		const struct link *link = &conn->links[i];
+		const struct address *source = &conn->job->fabric.sources.addresses[link->source.address_id];
+		char path[ADDRESS_NAME_MAX + INET6_ADDRSTRLEN + 8];
+
+		if (link->pub.remote_lid)
+			snprintf(path, sizeof(path), "%s to LID %u", address_name(source), link->pub.remote_lid);
+		else
+			snprintf(path, sizeof(path), "%s to %s", address_name(source), gid_text(&link->pub.remote_gid));
+		if (link->ready && !strstr(list, path))
+			list_append(list, sizeof(list), "%s", path);
+	}
+	if (*list && len + 32 < ERROR_MAX)
+		list_append(text + len, ERROR_MAX - len, "; %s %s", conn->search ? "tried" : "the path was", list);
 }
 
 int conn_fail(struct conn *conn, int error, const char *format, ...)
@@ -119,6 +144,8 @@ int conn_fail(struct conn *conn, int error, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text + len, ERROR_MAX - len, format, args);
 	va_end(args);
+	if (is_path_error(error) || (conn->search && error == -ECONNREFUSED))
+		name_paths(conn, text);
 	/* With nothing left to deliver, a close is not spoilt by losing its last words. */
 	if (conn->state == CONN_UP && conn->closing && !conn->peer->queued)
 		conn_end(conn, 0, error);
@@ -133,7 +160,7 @@ static void keep_alive(struct conn *conn)
 	bool idle = !conn->busy && !conn->peer->in_flight;
 
 	conn->busy = false;
-	cep_job_timer_set(&conn->deadline, job->settings.keepalive);
+	cep_job_timer_set(&conn->deadline, job->env.settings.keepalive);
 	if (idle)
 		send_control(conn->peer, MESSAGE_PROBE);
 }
@@ -141,12 +168,14 @@ static void keep_alive(struct conn *conn)
 static void deadline_passed(void *arg)
 {
 	struct conn *conn = arg;
-	int timeout = conn->job->settings.connect_timeout;
+	int timeout = conn->job->env.settings.connect_timeout;
 
 	if (conn->state == CONN_UP && conn->closing)
 		conn_fail(conn, -ETIMEDOUT, "did not finish closing within %d ms", timeout);
 	else if (conn->state == CONN_UP)
 		keep_alive(conn);
+	else if (conn->withdrawn)
+		conn_fail(conn, conn->withdrawn, "it has exited or given up the connection");
 	else if (conn->state == CONN_ANSWERING)
 		conn_fail(conn, -ETIMEDOUT, "called, but did not confirm within %d ms", timeout);
 	else if (conn->last_refusal)
@@ -159,7 +188,7 @@ static void deadline_passed(void *arg)
 struct conn *conn_create(struct peer *peer, bool xrc, bool inbound)
 {
 	struct cep_job *job = peer->job;
-	size_t links = (size_t)job->port_count * job->settings.qps_per_port;
+	size_t links = (size_t)job->fabric.rail_count * job->env.settings.qps_per_port;
 	struct conn *conn = calloc(1, sizeof(*conn) + links * sizeof(*conn->links));
 
 	if (!conn)
@@ -180,9 +209,9 @@ struct conn *conn_create(struct peer *peer, bool xrc, bool inbound)
 	TAILQ_INIT(&conn->early);
 	for (size_t i = 0; i < links; i++)
 		conn->links[i].conn = conn;
-	timer_init(&conn->deadline, &job->loop, deadline_passed, conn);
-	timer_init(&conn->retry, &job->loop, links_start, conn);
-	cep_job_timer_set(&conn->deadline, job->settings.connect_timeout);
+	timer_init(&conn->deadline, &job->env.loop, deadline_passed, conn);
+	timer_init(&conn->retry, &job->env.loop, links_start, conn);
+	cep_job_timer_set(&conn->deadline, job->env.settings.connect_timeout);
 	if (inbound) {
 		peer->xrc_inbound = conn;
 	} else {
@@ -197,21 +226,25 @@ void conn_up(struct conn *conn)
 	struct event *event = conn->up_event;
 	struct cep_job *job = conn->job;
 	struct peer *peer = conn->peer;
-	bool watched = !conn->inbound && !job->wiring_only && job->settings.keepalive;
+	bool watched = !conn->inbound && !job->env.wiring_only && job->env.settings.keepalive;
 
 	job->counters.initiated += conn->state == CONN_CALLING;
 	job->counters.accepted += conn->state == CONN_ANSWERING;
-	job_log(job, LOG_INFO, "%s %s by %s, %u QPs",
+	env_log(&job->env, LOG_INFO, "%s %s by %s, %u QPs, from %s",
 		conn->state == CONN_CALLING ? "connected to" : "accepted", peer_name(conn->peer_id),
-		conn->links->info.method, conn->link_count);
+		conn->links->info.method, conn->link_count,
+		address_name(&job->fabric.sources.addresses[conn->links->source.address_id]));
+	search_destroy(conn->search);
+	conn->search = NULL;
+	conn->withdrawn = 0;
 	conn->state = CONN_UP;
-	cep_job_timer_set(&conn->deadline, conn->closing ? job->settings.connect_timeout :
-					   watched ? job->settings.keepalive : -1);
+	cep_job_timer_set(&conn->deadline, conn->closing ? job->env.settings.connect_timeout :
+					   watched ? job->env.settings.keepalive : -1);
 	if (conn->inbound)
 		return;
 	job->counters.connections++;
-	job->peers_wired += !peer->wired && !peer->group->number && peer->rank != job->rank;
-	job->loop.wake_waiters = true;
+	job->peers_wired += !peer->wired && !peer->group->number && peer->rank != job->env.rank;
+	job->env.loop.wake_waiters = true;
 	peer->wired = true;
 	conn->up_event = NULL;
 	event_deliver(job, event);
@@ -237,7 +270,7 @@ static void start_closing(struct conn *conn)
 	conn->job->conns_closing += !conn->closing;
 	conn->closing = true;
 	if (conn->state == CONN_UP)
-		cep_job_timer_set(&conn->deadline, conn->job->settings.connect_timeout);
+		cep_job_timer_set(&conn->deadline, conn->job->env.settings.connect_timeout);
 }
 
 /* Called as sends complete, and when a goodbye comes. */
@@ -256,50 +289,76 @@ void conn_close_gracefully(struct conn *conn)
 	if (conn->closing)
 		return;
 	start_closing(conn);
-	if (conn->xrc && !conn->job->wiring_only)
+	if (conn->xrc && !conn->job->env.wiring_only)
 		conn_finish_closing(conn);
-	else if (conn->job->wiring_only || (conn->state == CONN_CALLING && !conn->peer->queued) ||
+	else if (conn->job->env.wiring_only || (conn->state == CONN_CALLING && !conn->peer->queued) ||
 		 send_control(conn->peer, MESSAGE_GOODBYE))
 		conn_close(conn, -ECANCELED);
 }
 
-static int call(struct peer *peer, const struct plan *plan)
+/* Takes the search over. */
+static int call(struct peer *peer, const struct record *record, struct search *search)
 {
-	struct conn *conn = conn_create(peer, plan->xrc, false);
-	bool self = peer_id(peer) == peer->job->rank;
+	struct cep_job *job = peer->job;
+	bool self = peer_id(peer) == job->env.rank, verify = false;
+	struct conn *conn = conn_create(peer, job->fabric.xrc && record->xrc && !self, false);
 
-	if (!conn)
+	if (!conn) {
+		search_destroy(search);
 		return no_memory();
-	conn->state = CONN_CALLING;
-	conn->link_count = plan->rail_count * plan->qps_per_port;
-	for (unsigned int i = 0; i < conn->link_count; i++) {
-		const struct rail *rail = &plan->rails[i % plan->rail_count];
-		struct cep_job_link *link = &conn->links[i].pub;
-
-		link_assign(&conn->links[i], rail->port, self ? NULL : rail->host, rail->sl);
-		link->remote_gid = rail->remote->gid;
-		link->remote_lid = rail->remote->lid;
-		link->mtu = MIN(link->mtu, rail->remote->mtu);
-		link->address_len = rail->remote_method->address_len;
-		memcpy(link->address, rail->remote_method->address, link->address_len);
 	}
-	job_log(conn->job, LOG_DEBUG, "calling %s", peer_name(conn->peer_id));
-	links_start(conn);
-	return peer->conn ? 0 : fail(peer->error, "%s", peer->job->failure_text);
+	conn->state = CONN_CALLING;
+	conn->search = search;
+	conn->qps_per_port = MIN(job->env.settings.qps_per_port, record->qps_per_port);
+	for (unsigned int i = 0; i < search->chosen.count && !self; i++)
+		verify |= !(method_by_index(job, search->chosen.paths[i]->method.index)->ops.flags &
+			    CEP_JOB_METHOD_IN_BAND);
+	env_log(&job->env, LOG_DEBUG, "calling %s", peer_name(conn->peer_id));
+	search_start(search, verify, links_take_paths, conn);
+	return peer->conn ? 0 : fail(peer->error, "%s", job->failure_text);
+}
+
+/* Drops the lock while it asks. */
+static int ask_sa_for_chosen(struct cep_job *job, struct search *search)
+{
+	for (unsigned int i = 0; i < search->chosen.count;) {
+		struct path *path = search->chosen.paths[i++];
+		int err;
+
+		if (!link_needs_sa(job, path))
+			continue;
+		loop_unlock(&job->env.loop);
+		err = link_ask_sa(job, path);
+		loop_lock(&job->env.loop);
+		if (err && (err != -EHOSTUNREACH || !search_rule_out(search, path, err)))
+			return err;
+		i = err ? 0 : i;
+	}
+	return 0;
 }
 
 int conn_ensure(struct cep_job *job, uint64_t id, struct peer **peer)
 {
 	int err = peer_get(job, id, peer);
-	struct plan plan;
+	struct search *search = NULL;
+	struct record record;
+	uint64_t key;
 
 	if (err || (*peer)->conn)
 		return err;
-	loop_unlock(&job->loop);
-	err = plan_make(job, id, &plan);
-	loop_lock(&job->loop);
+	loop_unlock(&job->env.loop);
+	err = peer_fetch_record(job, id, &record, &key);
+	loop_lock(&job->env.loop);
+	if (err)
+		return err;
+	err = search_create(&job->fabric, &record, key, id, &search) ?: ask_sa_for_chosen(job, search);
+	if (err)
+		set_last_error("%s: %s", peer_name(id), cep_job_last_error());
 	err = err ?: peer_get(job, id, peer);
-	return err || (*peer)->conn ? err : call(*peer, &plan);
+	if (!err && !(*peer)->conn)
+		return call(*peer, &record, search);
+	search_destroy(search);
+	return err;
 }
 
 int cep_job_connect(struct cep_job *job, uint64_t id)

@@ -58,7 +58,7 @@ void event_deliver(struct cep_job *job, struct event *event)
 		return;
 	}
 	job->inbox += event->pub.type == CEP_JOB_EVENT_RECEIVED;
-	job->loop.wake_waiters = true;
+	job->env.loop.wake_waiters = true;
 	TAILQ_INSERT_TAIL(&job->events, event, entry);
 	if (first)
 		update_descriptor(job);
@@ -80,9 +80,9 @@ static void spin(struct cep_job *job, uint64_t deadline)
 	job->spinners++;
 	for (completions_drain(job); TAILQ_EMPTY(&job->events) && now_ms() < deadline;
 	     completions_drain(job)) {
-		loop_unlock(&job->loop);
+		loop_unlock(&job->env.loop);
 		sched_yield();
-		loop_lock(&job->loop);
+		loop_lock(&job->env.loop);
 	}
 	job->spinners--;
 	completions_arm(job);
@@ -97,9 +97,9 @@ static uint64_t sender_handle(struct cep_job *job, uint64_t id)
 	int err = peer_get(job, id, &peer);
 
 	if (!err && !peer->addr.size) {
-		loop_unlock(&job->loop);
+		loop_unlock(&job->env.loop);
 		err = cep_job_peer_addr(job, id, &addr);
-		loop_lock(&job->loop);
+		loop_lock(&job->env.loop);
 		err = err ?: peer_get(job, id, &peer);
 		if (!err)
 			peer->addr = addr;
@@ -117,9 +117,9 @@ int cep_job_get_event(struct cep_job *job, const struct cep_job_event **taken, i
 
 	if (err)
 		return err;
-	if (TAILQ_EMPTY(&job->events) && !job->settings.blocking)
+	if (TAILQ_EMPTY(&job->events) && !job->env.settings.blocking)
 		spin(job, deadline);
-	while (TAILQ_EMPTY(&job->events) && loop_wait(&job->loop, deadline))
+	while (TAILQ_EMPTY(&job->events) && loop_wait(&job->env.loop, deadline))
 		;
 	event = TAILQ_FIRST(&job->events);
 	if (!event)
@@ -137,19 +137,19 @@ int cep_job_get_event(struct cep_job *job, const struct cep_job_event **taken, i
 void cep_job_put_event(struct cep_job *job, const struct cep_job_event *taken)
 {
 	struct event *event = container_of(taken, struct event, pub);
-	bool in_hook = loop_lock(&job->loop);
+	bool in_hook = loop_lock(&job->env.loop);
 
 	TAILQ_REMOVE(&job->taken, event, entry);
 	job->inbox -= taken->type == CEP_JOB_EVENT_RECEIVED;
 	event_free(event);
 	receive_resume(job);
 	if (!in_hook)
-		loop_unlock(&job->loop);
+		loop_unlock(&job->env.loop);
 }
 
 int cep_job_event_fd(struct cep_job *job)
 {
-	bool in_hook = loop_lock(&job->loop);
+	bool in_hook = loop_lock(&job->env.loop);
 	int fd;
 
 	if (job->event_fd < 0)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "job.h"
-#include "wire.h"
+#include "base/wire.h"
 
 #define DESCRIPTION_MAGIC 0x63657031	/* "cep1" */
 #define DESCRIPTION_HEADER_SIZE 16
@@ -162,7 +162,7 @@ static int group_add(struct cep_job *job, struct group *draft)
 
 int groups_init(struct cep_job *job)
 {
-	struct group own = { .key = job->key, .ranks = job->bootstrap.ops.ranks };
+	struct group own = { .key = job->env.key, .ranks = job->bootstrap.ops.ranks };
 	int err = group_add(job, &own);
 
 	if (err)
@@ -208,7 +208,7 @@ static int write_description(struct cep_job *job, FILE *stream)
 	struct wire wire = wire_writer(bytes, DESCRIPTION_HEADER_SIZE);
 
 	wire_number(&wire, DESCRIPTION_MAGIC, 4);
-	wire_number(&wire, job->key, 8);
+	wire_number(&wire, job->env.key, 8);
 	wire_number(&wire, job->bootstrap.ops.ranks, 4);
 	fwrite(bytes, 1, DESCRIPTION_HEADER_SIZE, stream);
 	for (uint32_t rank = 0; rank < job->bootstrap.ops.ranks; rank++) {
@@ -272,7 +272,7 @@ int cep_job_add_group(struct cep_job *job, const void *description, size_t len, 
 
 	if (!err) {
 		err = group_add(job, &draft);
-		loop_unlock(&job->loop);
+		loop_unlock(&job->env.loop);
 	}
 	if (err)
 		group_free(&draft);

@@ -1,35 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A job's life: open, start, finalize. */
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "av.h"
+#include "addr/av.h"
+#include "base/hash.h"
 #include "job.h"
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
-void job_log(const struct cep_job *job, enum log_level level, const char *format, ...)
-{
-	char text[2 * ERROR_MAX];
-	va_list args;
-
-	if ((int)level > job->settings.verbose)
-		return;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	fprintf(stderr, "cep-job [%s rank %u] %s\n", job->host_name, job->rank, text);
-}
-
 static int lock_outside_hook(struct cep_job *job)
 {
-	return loop_lock(&job->loop) ? fail(-EDEADLK, "this call cannot be made from a hook") : 0;
+	return loop_lock(&job->env.loop) ? fail(-EDEADLK, "this call cannot be made from a hook") : 0;
 }
 
 int job_leave(struct cep_job *job, int result)
 {
-	loop_unlock(&job->loop);
+	loop_unlock(&job->env.loop);
 	return result;
 }
 
@@ -53,24 +40,25 @@ int job_enter_setup(struct cep_job *job)
 
 static void job_free(struct cep_job *job)
 {
-	loop_stop(&job->loop);
-	loop_lock(&job->loop);
+	loop_stop(&job->env.loop);
+	loop_lock(&job->env.loop);
 	job->state = JOB_FINALIZING;
 	groups_free(job);
 	events_discard(job, &job->events);
 	events_discard(job, &job->taken);
 	conns_reap(job);
 	methods_close(job);
-	loop_unlock(&job->loop);
+	loop_unlock(&job->env.loop);
 
-	adapters_free(job);
+	receive_free(job);
+	send_free(job);
+	fabric_close(&job->fabric);
 	table_free(&job->xrc_shares);
-	table_free(&job->sa_answers);
 	if (job->av)
 		av_release(job->av);
 	if (job->event_fd >= 0)
 		close(job->event_fd);
-	loop_free(&job->loop);
+	loop_free(&job->env.loop);
 	bootstrap_close(&job->bootstrap);
 	free(job);
 }
@@ -80,12 +68,13 @@ static int job_identify(struct cep_job *job)
 	const struct cep_job_bootstrap *launcher = &job->bootstrap.ops;
 	const char *stray = settings_stray_variable();
 
-	job->key = hash_bytes(launcher->name, strlen(launcher->name));
-	job->rank = launcher->rank;
+	job->env.key = hash_bytes(launcher->name, strlen(launcher->name));
+	job->env.rank = launcher->rank;
+	job->env.local_rank = launcher->local_rank;
 	job->incarnation = arc4random() | 1;
-	gethostname(job->host_name, sizeof(job->host_name) - 1);
-	if (stray && !job->rank)
-		job_log(job, LOG_WARN, "%s: no such setting", stray);
+	gethostname(job->env.host_name, sizeof(job->env.host_name) - 1);
+	if (stray && !job->env.rank)
+		env_log(&job->env, LOG_WARN, "%s: no such setting", stray);
 	return groups_init(job);
 }
 
@@ -97,28 +86,28 @@ int cep_job_open(const struct cep_job_options *options, struct cep_job **job)
 
 	if (err)
 		return err;
-	if (wanted.flags & ~CEP_JOB_WIRING_ONLY || wanted.reserved)
+	if (wanted.flags & ~(CEP_JOB_WIRING_ONLY | CEP_JOB_STANDBY_PORTS) || wanted.reserved)
 		return fail(-EINVAL, "options sets an unknown flag or a reserved field");
 	new = calloc(1, sizeof(*new));
 	if (!new)
 		return no_memory();
-	new->wiring_only = wanted.flags & CEP_JOB_WIRING_ONLY;
+	new->env.wiring_only = wanted.flags & CEP_JOB_WIRING_ONLY;
 	new->event_fd = -1;
 	TAILQ_INIT(&new->groups);
 	TAILQ_INIT(&new->events);
 	TAILQ_INIT(&new->taken);
 	TAILQ_INIT(&new->starved);
-	timer_init(&new->reaper, &new->loop, conns_reap, new);
+	timer_init(&new->reaper, &new->env.loop, conns_reap, new);
 	methods_init(new);
 	xrc_init(new);
-	sa_init(new);
 
-	err = loop_init(&new->loop) ?:
-	      settings_load(&new->settings, wanted.settings) ?:
-	      bootstrap_open(&new->bootstrap, wanted.bootstrap, &new->settings) ?:
+	err = loop_init(&new->env.loop) ?:
+	      settings_load(&new->env.settings, wanted.settings) ?:
+	      bootstrap_open(&new->bootstrap, wanted.bootstrap, &new->env.settings) ?:
 	      job_identify(new) ?:
-	      ports_choose(new, &wanted) ?:
-	      adapters_setup(new);
+	      fabric_open(&new->fabric, &new->env, &wanted);
+	if (!err && !new->env.wiring_only)
+		err = send_init(new) ?: receive_init(new);
 	if (err) {
 		job_free(new);
 		return err;
@@ -171,12 +160,12 @@ int cep_job_bind_av(struct cep_job *job, struct cep_job_av *av)
 
 static int barrier(struct cep_job *job, bool collect)
 {
-	int err = bootstrap_barrier(&job->bootstrap, job->settings.barrier_timeout, collect);
+	int err = bootstrap_barrier(&job->bootstrap, job->env.settings.barrier_timeout, collect);
 
 	if (!err)
 		return 0;
 	/* Few launchers say who is missing, but a broken connection does. */
-	loop_lock(&job->loop);
+	loop_lock(&job->env.loop);
 	if (job->failure)
 		set_last_error("%s; %s", cep_job_last_error(), job->failure_text);
 	return job_leave(job, err);
@@ -186,21 +175,21 @@ static int barrier(struct cep_job *job, bool collect)
 static int wire_eagerly(struct cep_job *job)
 {
 	uint64_t deadline, ranks = job->bootstrap.ops.ranks;
-	uint64_t calls = job->xrc ? ranks - 1 : (ranks - (job->rank >= ranks / 2)) / 2;
+	uint64_t calls = job->fabric.xrc ? ranks - 1 : (ranks - (job->env.rank >= ranks / 2)) / 2;
 	struct peer *peer;
 	int err = 0;
 
-	loop_lock(&job->loop);
+	loop_lock(&job->env.loop);
 	for (uint64_t i = 1; i <= calls && !err; i++)
-		err = conn_ensure(job, (job->rank + i) % ranks, &peer);
+		err = conn_ensure(job, (job->env.rank + i) % ranks, &peer);
 	/* Those who are to call us may be slow or dead: in the end, ask them. */
-	deadline = deadline_after(job->settings.connect_timeout);
+	deadline = deadline_after(job->env.settings.connect_timeout);
 	while (!err && !job->failure && job->peers_wired < ranks - 1) {
-		if (loop_wait(&job->loop, deadline))
+		if (loop_wait(&job->env.loop, deadline))
 			continue;
 		for (uint64_t i = calls + 1; i < ranks && !err; i++)
-			err = conn_ensure(job, (job->rank + i) % ranks, &peer);
-		deadline = deadline_after(job->settings.connect_timeout);
+			err = conn_ensure(job, (job->env.rank + i) % ranks, &peer);
+		deadline = deadline_after(job->env.settings.connect_timeout);
 	}
 	if (!err && job->failure)
 		err = fail(job->failure, "%s", job->failure_text);
@@ -209,25 +198,26 @@ static int wire_eagerly(struct cep_job *job)
 
 int cep_job_start(struct cep_job *job)
 {
-	const struct settings *settings = &job->settings;
+	const struct settings *settings = &job->env.settings;
 	uint8_t record[RECORD_SIZE_MAX];
 	int err = job_enter_setup(job);
+	size_t len;
 
 	if (err)
 		return err;
-	err = methods_open(job) ?: loop_start(&job->loop);
+	err = fabric_listen(&job->fabric) ?: methods_open(job) ?: loop_start(&job->env.loop);
+	len = record_write(&job->fabric.record, record);
 	job->state = err ? JOB_BROKEN : JOB_STARTED;
 	if (job_leave(job, err))
 		return err;
 
-	err = bootstrap_put(&job->bootstrap, RECORD_KEY, record,
-			    record_write(&job->record, record)) ?: barrier(job, settings->gather);
+	err = bootstrap_put(&job->bootstrap, RECORD_KEY, record, len) ?: barrier(job, settings->gather);
 	if (!err && settings->gather)
 		err = groups_gather(job);
 	if (!err && (settings->eager ||
 		     job->bootstrap.ops.ranks <= (uint32_t)settings->eager_threshold))
 		err = wire_eagerly(job);
-	loop_lock(&job->loop);
+	loop_lock(&job->env.loop);
 	if (err)
 		job->state = JOB_BROKEN;
 	return job_leave(job, err);
@@ -252,7 +242,7 @@ int cep_job_flush(struct cep_job *job, int timeout_ms)
 
 	if (err)
 		return err;
-	while (job->queued && loop_wait(&job->loop, deadline))
+	while (job->queued && loop_wait(&job->env.loop, deadline))
 		;
 	return job_leave(job, job->queued ? name_slow_peer(job) : 0);
 }
@@ -270,7 +260,7 @@ static void close_foreign_peers(struct cep_job *job)
 
 static int drain(struct cep_job *job)
 {
-	uint64_t deadline = deadline_after(job->settings.barrier_timeout);
+	uint64_t deadline = deadline_after(job->env.settings.barrier_timeout);
 	struct event *event;
 
 	job->state = JOB_FINALIZING;
@@ -279,14 +269,14 @@ static int drain(struct cep_job *job)
 	events_discard(job, &job->events);
 	receive_resume(job);
 	close_foreign_peers(job);
-	while ((job->queued || job->conns_closing) && loop_wait(&job->loop, deadline))
+	while ((job->queued || job->conns_closing) && loop_wait(&job->env.loop, deadline))
 		;
 	return name_slow_peer(job);
 }
 
 static int report_unseen_failure(struct cep_job *job)
 {
-	loop_lock(&job->loop);
+	loop_lock(&job->env.loop);
 	return job_leave(job, job->failure_unseen ? fail(job->failure, "%s", job->failure_text) : 0);
 }
 

@@ -4,38 +4,20 @@
 
 #include <limits.h>
 
+#include "base/abi.h"
 #include "bootstrap/bootstrap.h"
-#include "loop.h"
-#include "record.h"
-#include "table.h"
+#include "fabric/search.h"
+#include "hello.h"
+#include "pool.h"
 
-struct adapter {
+/* What messages need of an adapter. One that stands by gets it when first used. */
+struct attachment {
 	struct cep_job *job;
-	struct cep_job_adapter given;	/* what is the caller's to free */
-	struct ibv_device_attr limits;
-	struct ibv_context *context;
-	struct ibv_pd *pd;
-	struct ibv_comp_channel *channel;
-	struct ibv_cq *send_cq, *recv_cq;
-	struct ibv_srq *srq, *xrc_srq;
-	struct ibv_xrcd *xrcd;
-	char *xrcd_path;
-	uint32_t xrc_srqn;
-	uint8_t read_depth;
-
-	/* Unless wiring only: */
-	bool armed;
-	struct ibv_mr *send_mr, *recv_mr;
-	uint8_t *recv_memory;
-	uint32_t *withheld;		/* receive buffers kept back while the inbox is full */
-	uint32_t withheld_count;
-};
-
-struct port {
-	struct cep_job_port pub;
 	struct adapter *adapter;
-	uint16_t sm_lid;
-	uint8_t sm_sl;
+	bool armed;
+	struct ibv_mr *send_mr;
+	struct pool *srq_pool, *xrc_pool;
+	unsigned int receives;		/* of all its pools */
 };
 
 /* A connection method within one job. */
@@ -96,6 +78,9 @@ struct link {
 	struct cep_job_link pub;
 	struct cep_job_qp info;
 	struct conn *conn;
+	struct cep_job_port source;	/* the port, with our end of the path */
+	struct path *path;		/* while calling */
+	struct pool *pool;		/* its receives, without an SRQ */
 	struct port *port;
 	struct cep_job_host *host;	/* NULL towards oneself */
 	bool held;			/* by the method, until released */
@@ -119,6 +104,9 @@ struct conn {
 	bool closing, goodbye_received;
 	bool busy;			/* has had traffic since the last keepalive */
 	uint8_t last_refusal;
+	int withdrawn;			/* why the caller gave up a request that we answered */
+	struct search *search;		/* while calling */
+	unsigned int qps_per_port;
 	uint32_t attempt, remote_attempt;
 	uint32_t send_sequence, recv_sequence;
 	struct event_list early;	/* arrived on one QP ahead of another's */
@@ -132,25 +120,17 @@ struct conn {
 
 struct cep_job {
 	/* Constant once started. */
-	struct settings settings;
+	struct env env;
+	struct fabric fabric;
 	struct cep_job_hooks hooks;
 	struct cep_job_channel channel;
-	struct record record;
-	struct adapter adapters[ADAPTERS_MAX];
-	struct port ports[PORTS_MAX];
 	struct cep_job_host methods[METHODS_MAX];
-	unsigned int adapter_count, port_count, method_count;
-	uint64_t key;
-	uint32_t rank, incarnation;
-	bool wiring_only, xrc;
-	char host_name[HOST_NAME_MAX + 1];
+	unsigned int method_count;
+	uint32_t incarnation;
 
 	struct bootstrap bootstrap;
-	pthread_mutex_t sa_lock;	/* guards @sa_answers; nests in nothing */
-	struct table sa_answers;
 
 	/* Guarded by the loop's lock. */
-	struct loop loop;
 	enum { JOB_OPEN, JOB_BROKEN, JOB_STARTED, JOB_FINALIZING } state;
 	struct cep_job_info counters;
 	struct cep_job_av *av;
@@ -173,6 +153,8 @@ struct cep_job {
 	unsigned int spinners;		/* threads that poll the CQs themselves */
 	bool draining;
 
+	struct attachment attachments[PORTS_MAX];
+	struct pools pools;
 	uint8_t *send_memory;
 	struct slot *slots;
 
@@ -182,53 +164,16 @@ struct cep_job {
 };
 
 /* job.c */
-__printf(3, 4) void job_log(const struct cep_job *job, enum log_level level,
-			    const char *format, ...);
 /* Lock for a public call that needs a started job, or one that is not yet started. */
 int job_enter(struct cep_job *job);
 int job_enter_setup(struct cep_job *job);
 int job_leave(struct cep_job *job, int result);
 
-/* As peers and the caller are told it. */
-static inline uint32_t message_size(const struct cep_job *job)
-{
-	return job->wiring_only ? 0 : job->settings.message_size;
-}
-
-/* ports.c, adapter.c, sa.c */
-int ports_choose(struct cep_job *job, const struct cep_job_options *options);
-int adapters_setup(struct cep_job *job);
-void adapters_free(struct cep_job *job);
-void sa_init(struct cep_job *job);
-int sa_service_level(struct cep_job *job, const struct port *port, const union ibv_gid *gid);
-
-static inline const char *device_name(struct ibv_context *context)
-{
-	return ibv_get_device_name(context->device);
-}
-
 /* methods.c */
 void methods_init(struct cep_job *job);
 int methods_open(struct cep_job *job);
 void methods_close(struct cep_job *job);
-
-/* plan.c: which ports and methods lead to a peer. */
-struct rail {
-	struct port *port;
-	const struct record_port *remote;
-	const struct record_method *remote_method;
-	struct cep_job_host *host;
-	int sl;
-};
-
-struct plan {
-	struct record record;
-	struct rail rails[PORTS_MAX];
-	unsigned int rail_count, qps_per_port;
-	bool xrc;
-};
-
-int plan_make(struct cep_job *job, uint64_t peer_id, struct plan *plan);
+struct cep_job_host *method_by_index(struct cep_job *job, unsigned int index);
 
 /* group.c */
 #define PEER_NAME_MAX 48
@@ -267,9 +212,11 @@ void conn_retire(struct conn *conn);
 void conns_reap(void *arg);
 
 /* link.c: the handshake. */
-void link_assign(struct link *link, struct port *port, struct cep_job_host *host, int sl);
+void links_take_paths(void *arg);
 void links_start(void *arg);
 void link_release(struct link *link, bool on_purpose);
+bool link_needs_sa(struct cep_job *job, const struct path *path);
+int link_ask_sa(struct cep_job *job, struct path *path);
 const char *refusal_text(int refusal);
 
 /* qp.c */
@@ -281,8 +228,6 @@ void qp_drop(struct link *link);
 
 /* xrc.c */
 void xrc_init(struct cep_job *job);
-int xrc_open_domain(struct adapter *adapter);
-void xrc_close_domain(struct adapter *adapter);
 /* Returns -EINPROGRESS while another link connects the QP to share. */
 int xrc_attach(struct link *link, uint32_t *receive_qpn);
 int xrc_join(struct link *link, uint32_t receive_qpn);
@@ -302,16 +247,22 @@ void send_fail_all(struct peer *peer, int error);
 void send_forget_qp(struct cep_job *job, const struct ibv_qp *qp);
 
 /* receive.c */
-#define RECEIVE_WR_ID (1ULL << 63)
 int receive_init(struct cep_job *job);
 void receive_free(struct cep_job *job);
+int receive_add_qp(struct link *link);
+void receive_remove_qp(struct link *link);
 void receive_resume(struct cep_job *job);
 void completions_drain(struct cep_job *job);
 void completions_arm(struct cep_job *job);
 
 static inline size_t buffer_size(const struct cep_job *job)
 {
-	return roundup(HEADER_SIZE + (size_t)job->settings.message_size, 64);
+	return roundup(HEADER_SIZE + (size_t)job->env.settings.message_size, 64);
+}
+
+static inline struct attachment *attachment_of(struct cep_job *job, const struct port *port)
+{
+	return &job->attachments[port->adapter - job->fabric.adapters];
 }
 
 /* event.c */

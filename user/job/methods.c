@@ -4,7 +4,6 @@
 #include "method/method.h"
 
 #define PRIORITY_MAX 100
-#define HOP_LIMIT 64
 
 static void add_method(struct cep_job *job, const struct cep_job_method *method)
 {
@@ -25,6 +24,8 @@ static int check_method(const struct cep_job *job, const struct cep_job_method *
 	if (!method->name || !*method->name || strpbrk(method->name, ",: ") || !method->open ||
 	    !method->query || !method->connect || !method->release || !method->close)
 		return fail(-EINVAL, "the method lacks a plain name or a function");
+	if (method->flags & ~CEP_JOB_METHOD_IN_BAND || method->reserved)
+		return fail(-EINVAL, "method %s sets an unknown flag or a reserved field", method->name);
 	if (method->index < CEP_JOB_METHOD_USER || method->index > UINT8_MAX ||
 	    method->priority > PRIORITY_MAX)
 		return fail(-EINVAL, "method %s: its index or priority is out of range",
@@ -41,7 +42,7 @@ static int check_method(const struct cep_job *job, const struct cep_job_method *
 int cep_job_register_method(struct cep_job *job, const struct cep_job_method *method)
 {
 	struct cep_job_method copy;
-	int err = copy_in(&copy, method) ?: job_enter_setup(job);
+	int err = copy_grown_in(&copy, method, flags) ?: job_enter_setup(job);
 
 	if (err)
 		return err;
@@ -93,7 +94,7 @@ static int note_failure(struct cep_job_host *host, int err, char reasons[ERROR_M
 
 	if (err != -EOPNOTSUPP)
 		return fail(err, "method %s: %s", host->ops.name, reason);
-	job_log(host->job, LOG_INFO, "no method %s: %s", host->ops.name, reason);
+	env_log(&host->job->env, LOG_INFO, "no method %s: %s", host->ops.name, reason);
 	list_append(reasons, ERROR_MAX, "%s (%s)", host->ops.name, reason);
 	return 0;
 }
@@ -108,11 +109,17 @@ static int open_method(struct cep_job_host *host, char reasons[ERROR_MAX])
 	if (err)
 		return note_failure(host, err, reasons);
 	host->open = true;
-	for (unsigned int i = 0; i < job->port_count && !err; i++) {
-		struct record_port *port = &job->record.ports[i];
+	for (unsigned int i = 0; i < job->fabric.port_count && !err; i++) {
+		struct record_port *port = &job->fabric.record.ports[i];
 		struct record_method *offer = &port->methods[port->method_count];
-		int len = host->ops.query(host->state, &job->ports[i].pub, offer->address);
+		int len;
 
+		if (!port->probe_qpn)
+			continue;
+		len = host->ops.query(host->state, &job->fabric.ports[i].pub, offer->address);
+		/* A port that only stands by is no reason to fail. */
+		if (len < 0 && i >= job->fabric.rail_count)
+			len = -EOPNOTSUPP;
 		if (len < 0 || len > CEP_JOB_ADDRESS_MAX) {
 			err = note_failure(host, len < 0 ? len : -EMSGSIZE, reasons);
 			continue;
@@ -125,39 +132,21 @@ static int open_method(struct cep_job_host *host, char reasons[ERROR_MAX])
 	return err;
 }
 
-static void describe_ports(struct cep_job *job)
-{
-	job->record.xrc = job->xrc;
-	job->record.qps_per_port = job->settings.qps_per_port;
-	job->record.port_count = job->port_count;
-	for (unsigned int i = 0; i < job->port_count; i++) {
-		const struct port *port = &job->ports[i];
-
-		job->record.ports[i] = (struct record_port){
-			.gid = port->pub.gid, .lid = port->pub.lid,
-			.gid_type = port->pub.gid_type, .mtu = port->pub.mtu,
-			.vendor_id = port->adapter->limits.vendor_id,
-			.vendor_part_id = port->adapter->limits.vendor_part_id,
-		};
-	}
-}
-
 int methods_open(struct cep_job *job)
 {
-	int excluded = read_list(job, "exclude_methods", job->settings.exclude_methods);
-	int included = excluded < 0 ? excluded : read_list(job, "methods", job->settings.methods);
+	int excluded = read_list(job, "exclude_methods", job->env.settings.exclude_methods);
+	int included = excluded < 0 ? excluded : read_list(job, "methods", job->env.settings.methods);
 	char reasons[ERROR_MAX] = "";
 	int err = MIN(included, 0);
 
-	describe_ports(job);
 	for (unsigned int i = 0; i < job->method_count && !err; i++)
 		if ((included ?: ~excluded) & 1 << i)
 			err = open_method(&job->methods[i], reasons);
-	for (unsigned int i = 0; i < job->port_count && !err; i++)
-		if (!job->record.ports[i].method_count)
+	for (unsigned int i = 0; i < job->fabric.rail_count && !err; i++)
+		if (!job->fabric.record.ports[i].method_count)
 			err = fail(-EPROTONOSUPPORT, "%s port %u has no connection method: %s",
-				   device_name(job->ports[i].pub.context),
-				   job->ports[i].pub.port_num,
+				   device_name(job->fabric.ports[i].pub.context),
+				   job->fabric.ports[i].pub.port_num,
 				   *reasons ? reasons : "exclude_methods lists them all");
 	return err;
 }
@@ -169,26 +158,27 @@ void methods_close(struct cep_job *job)
 			job->methods[i].ops.close(job->methods[i].state);
 }
 
-void cep_job_port_path(const struct cep_job_port *port, const union ibv_gid *gid,
-		       uint16_t lid, uint8_t sl, struct ibv_ah_attr *ah)
+struct cep_job_host *method_by_index(struct cep_job *job, unsigned int index)
 {
-	memset(ah, 0, sizeof(*ah));
-	ah->dlid = lid;
-	ah->sl = sl == CEP_JOB_SL_AUTO ? 0 : sl;
-	ah->port_num = port->port_num;
-	/* Only the port's first GID is implied by its LID. */
-	if (port->link_layer == IBV_LINK_LAYER_INFINIBAND && !port->gid_index)
-		return;
-	ah->is_global = 1;
-	ah->grh.dgid = *gid;
-	ah->grh.sgid_index = port->gid_index;
-	ah->grh.hop_limit = HOP_LIMIT;
-	ah->grh.traffic_class = port->traffic_class;
+	struct cep_job_host *host = job->methods;
+
+	while (host->ops.index != index)
+		host++;
+	return host;
+}
+
+int cep_job_host_source(struct cep_job_host *host, unsigned int address_id,
+			struct cep_job_port *port)
+{
+	struct cep_job_port source;
+	int err = source_get(&host->job->fabric.sources, address_id, &source);
+
+	return err ?: copy_out(port, &source);
 }
 
 int cep_job_host_watch(struct cep_job_host *host, int fd, void (*readable)(void *arg), void *arg)
 {
-	return loop_watch(&host->job->loop, fd, readable, arg);
+	return loop_watch(&host->job->env.loop, fd, readable, arg);
 }
 
 struct cep_job_timer *cep_job_timer_create(struct cep_job_host *host,
@@ -197,6 +187,6 @@ struct cep_job_timer *cep_job_timer_create(struct cep_job_host *host,
 	struct cep_job_timer *timer = malloc(sizeof(*timer));
 
 	if (timer)
-		timer_init(timer, &host->job->loop, expired, arg);
+		timer_init(timer, &host->job->env.loop, expired, arg);
 	return timer;
 }

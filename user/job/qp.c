@@ -29,7 +29,7 @@ static int modify(struct link *link, struct ibv_qp_attr *attr, int mask)
 static struct ibv_qp_init_attr_ex creation_attr(const struct link *link, enum ibv_qp_type type)
 {
 	const struct adapter *adapter = link->port->adapter;
-	const struct settings *settings = &adapter->job->settings;
+	const struct settings *settings = &link->conn->job->env.settings;
 	struct ibv_qp_init_attr_ex attr = { .qp_type = type };
 
 	if (type == IBV_QPT_XRC_RECV) {
@@ -42,7 +42,7 @@ static struct ibv_qp_init_attr_ex creation_attr(const struct link *link, enum ib
 	attr.send_cq = adapter->send_cq;
 	attr.cap.max_send_sge = settings->send_sge;
 	/* A shared QP has room for every send that can be in flight. */
-	attr.cap.max_send_wr = type == IBV_QPT_XRC_SEND && !adapter->job->wiring_only ?
+	attr.cap.max_send_wr = type == IBV_QPT_XRC_SEND && !link->conn->job->env.wiring_only ?
 			       settings->send_buffers : settings->send_depth;
 	if (type == IBV_QPT_XRC_SEND)
 		return attr;
@@ -65,17 +65,17 @@ int qp_create(struct link *link, enum ibv_qp_type type)
 		.pkey_index = port->pkey_index,
 	};
 
-	if (job->wiring_only)
+	if (job->env.wiring_only)
 		init.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	if (job->wiring_only && link->pub.read_depth)
+	if (job->env.wiring_only && link->pub.read_depth)
 		init.qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 	if (job->hooks.create_qp)
 		job->hooks.create_qp(job->hooks.context, &link->info, &attr);
 	link->pub.qp = ibv_create_qp_ex(port->context, &attr);
 	link->info.qp = link->pub.qp;
 	if (!link->pub.qp)
-		return fail_errno("cannot make QP %u on %s", link->info.index,
-				  device_name(port->context));
+		return fail_pinning("cannot make QP %u on %s", link->info.index,
+				    device_name(port->context));
 	return modify(link, &init, IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS);
 }
 
@@ -87,6 +87,9 @@ int qp_prepare(struct link *link)
 	if (link->prepared)
 		return 0;
 	link->info.qp = link->pub.qp;
+	len = link->conn->job->env.wiring_only ? 0 : receive_add_qp(link);
+	if (len)
+		return len;
 	len = hooks->prepare ? hooks->prepare(hooks->context, &link->info, link->data) : 0;
 	if (len < 0 || len > CEP_JOB_DATA_MAX)
 		return fail(len < 0 ? len : -EMSGSIZE, "the prepare hook returned %d", len);
@@ -107,7 +110,7 @@ static uint8_t ack_timeout_code(int ms)
 
 int qp_connect(struct link *link, const struct cep_job_route *route)
 {
-	const struct settings *settings = &link->conn->job->settings;
+	const struct settings *settings = &link->conn->job->env.settings;
 	struct ibv_qp_attr rtr = {
 		.qp_state = IBV_QPS_RTR, .ah_attr = route->ah, .path_mtu = route->mtu,
 		.dest_qp_num = route->remote_qpn, .rq_psn = route->recv_psn,
@@ -159,6 +162,7 @@ void qp_drop(struct link *link)
 			send_forget_qp(job, link->pub.qp);
 		ibv_destroy_qp(link->pub.qp);
 	}
+	receive_remove_qp(link);
 	link->prepared = false;
 	link->pub.qp = NULL;
 	link->info.qp = NULL;

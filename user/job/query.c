@@ -4,27 +4,28 @@
 
 int cep_job_query(struct cep_job *job, struct cep_job_info *info)
 {
-	bool in_hook = loop_lock(&job->loop);
+	bool in_hook = loop_lock(&job->env.loop);
 	struct cep_job_info ours = job->counters;
 
 	if (!in_hook)
-		loop_unlock(&job->loop);
-	ours.rank = job->rank;
+		loop_unlock(&job->env.loop);
+	ours.rank = job->env.rank;
 	ours.ranks = job->bootstrap.ops.ranks;
 	ours.local_rank = job->bootstrap.ops.local_rank;
-	ours.key = job->key;
+	ours.key = job->env.key;
 	ours.launcher = job->bootstrap.launcher;
-	ours.ports = job->port_count;
-	ours.qps_per_port = job->settings.qps_per_port;
-	ours.message_size = message_size(job);
-	return copy_out(info, &ours);
+	ours.ports = job->fabric.port_count;
+	ours.qps_per_port = job->env.settings.qps_per_port;
+	ours.message_size = env_message_size(&job->env);
+	ours.rails = job->fabric.rail_count;
+	return copy_grown_out(info, &ours, rails);
 }
 
 int cep_job_query_port(struct cep_job *job, unsigned int index, struct cep_job_port *port)
 {
-	if (index >= job->port_count)
+	if (index >= job->fabric.port_count)
 		return fail(-ENOENT, "the job has no port %u", index);
-	return copy_out(port, &job->ports[index].pub);
+	return copy_grown_out(port, &job->fabric.ports[index].pub, flags);
 }
 
 static unsigned int qps_up(const struct peer *peer)
@@ -44,8 +45,8 @@ int cep_job_query_peer(struct cep_job *job, uint64_t id, struct cep_job_peer_inf
 		return err;
 	ours = (struct cep_job_peer_info){
 		.ports = record.port_count,
-		.vendor_id = record.ports[0].vendor_id,
-		.vendor_part_id = record.ports[0].vendor_part_id,
+		.vendor_id = record.vendor_id,
+		.vendor_part_id = record.vendor_part_id,
 		.qps = qps_up(peer),
 		.error = peer->error,
 	};
@@ -63,7 +64,7 @@ static int describe_qp(struct peer *peer, unsigned int index, struct cep_job_qp 
 
 int cep_job_query_qp(struct cep_job *job, uint64_t id, unsigned int index, struct cep_job_qp *qp)
 {
-	bool in_hook = loop_lock(&job->loop);
+	bool in_hook = loop_lock(&job->env.loop);
 	struct peer *peer;
 	int err = peer_get(job, id, &peer) ?: describe_qp(peer, index, qp);
 
@@ -78,7 +79,7 @@ int cep_job_peer_addr(struct cep_job *job, uint64_t id, struct cep_job_addr *add
 
 	if (err)
 		return err;
-	ours.gid = record.ports[0].gid;
+	ours.gid = record.addresses[0].gid;
 	ours.lid = record.ports[0].lid;
 	return copy_out(addr, &ours);
 }

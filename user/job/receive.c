@@ -7,44 +7,16 @@
 #include "job.h"
 
 #define POLL_BATCH 16
-#define DRAIN_ROUNDS_MAX(job) \
-	((2 * (job)->settings.srq_depth + (job)->settings.send_buffers) / POLL_BATCH + 1)
 
-/* Buffers of the XRC SRQ, if any, follow those of the plain one. */
-static uint32_t buffer_count(const struct cep_job *job)
+static bool inbox_has_room(const struct cep_job *job)
 {
-	return job->settings.srq_depth * (1 + job->xrc);
-}
-
-static int post_buffer(struct adapter *adapter, uint32_t index)
-{
-	size_t size = buffer_size(adapter->job);
-	struct ibv_sge sge = {
-		(uintptr_t)adapter->recv_memory + index * size, size, adapter->recv_mr->lkey
-	};
-	struct ibv_recv_wr *bad, wr = {
-		.wr_id = RECEIVE_WR_ID | index, .sg_list = &sge, .num_sge = 1,
-	};
-	bool xrc = index >= (uint32_t)adapter->job->settings.srq_depth;
-
-	return ibv_post_srq_recv(xrc ? adapter->xrc_srq : adapter->srq, &wr, &bad);
-}
-
-static void repost_withheld(struct adapter *adapter)
-{
-	const struct cep_job *job = adapter->job;
-
-	if (job->inbox >= (uint32_t)job->settings.inbox_limit && job->state != JOB_FINALIZING)
-		return;
-	while (adapter->withheld_count &&
-	       !post_buffer(adapter, adapter->withheld[adapter->withheld_count - 1]))
-		adapter->withheld_count--;
+	return job->inbox < (uint32_t)job->env.settings.inbox_limit || job->state == JOB_FINALIZING;
 }
 
 void receive_resume(struct cep_job *job)
 {
-	for (unsigned int i = 0; i < job->adapter_count; i++)
-		repost_withheld(&job->adapters[i]);
+	if (inbox_has_room(job))
+		pools_repost(&job->pools);
 }
 
 static struct conn *conn_of(struct cep_job *job, const struct sender *from)
@@ -117,104 +89,176 @@ static void take_message(struct cep_job *job, const uint8_t *buffer, uint32_t le
 	deliver_in_order(conn);
 }
 
-static void receive_completed(struct adapter *adapter, const struct ibv_wc *wc)
+static void receive_completed(struct cep_job *job, const struct ibv_wc *wc)
 {
-	uint32_t index = wc->wr_id;
+	const uint8_t *buffer = pools_buffer(&job->pools, wc);
 
-	if (wc->status == IBV_WC_SUCCESS)
-		take_message(adapter->job, adapter->recv_memory + index * buffer_size(adapter->job),
-			     wc->byte_len);
-	adapter->withheld[adapter->withheld_count++] = index;
-	repost_withheld(adapter);
+	if (buffer && wc->status == IBV_WC_SUCCESS)
+		take_message(job, buffer, wc->byte_len);
+	pools_return(&job->pools, wc);
+	receive_resume(job);
 }
 
-/* Takes all that was in the CQs at the call, but does not let a flood hold the lock. */
-void completions_drain(struct cep_job *job)
+/* Takes all that was in the CQ at the call, but does not let a flood hold the lock. */
+static void drain_cq(struct cep_job *job, struct ibv_cq *cq)
 {
-	if (job->wiring_only || job->draining)
-		return;
-	job->draining = true;
-	for (unsigned int i = 0; i < job->adapter_count; i++) {
-		struct adapter *adapter = &job->adapters[i];
-		int count = POLL_BATCH;
+	int count = POLL_BATCH;
 
-		for (int round = 0; count == POLL_BATCH && round < DRAIN_ROUNDS_MAX(job); round++) {
-			struct ibv_wc wc[POLL_BATCH];
+	for (int taken = 0; count == POLL_BATCH && taken <= cq->cqe; taken += count) {
+		struct ibv_wc wc[POLL_BATCH];
 
-			count = ibv_poll_cq(adapter->send_cq, POLL_BATCH, wc);
-			for (int j = 0; j < count; j++) {
-				if (wc[j].wr_id & RECEIVE_WR_ID)
-					receive_completed(adapter, &wc[j]);
-				else
-					send_completed(job, &wc[j]);
-			}
+		count = ibv_poll_cq(cq, POLL_BATCH, wc);
+		for (int i = 0; i < count; i++) {
+			if (wc[i].wr_id & RECEIVE_WR_ID)
+				receive_completed(job, &wc[i]);
+			else
+				send_completed(job, &wc[i]);
 		}
 	}
+}
+
+#define for_each_attachment(job, each) \
+	for (struct attachment *each = (job)->attachments; \
+	     each < (job)->attachments + (job)->fabric.adapter_count; each++)
+
+void completions_drain(struct cep_job *job)
+{
+	if (job->draining)
+		return;
+	job->draining = true;
+	for_each_attachment(job, attachment)
+		if (attachment->send_mr)
+			drain_cq(job, attachment->adapter->send_cq);
 	job->draining = false;
+}
+
+static void arm(struct attachment *attachment)
+{
+	if (attachment->send_mr && !attachment->armed && !attachment->job->spinners)
+		attachment->armed = !ibv_req_notify_cq(attachment->adapter->send_cq, 0);
 }
 
 /* Leaves the CQs to the thread, unless a caller is polling them. */
 void completions_arm(struct cep_job *job)
 {
-	if (job->wiring_only)
-		return;
-	for (unsigned int i = 0; i < job->adapter_count && !job->spinners; i++)
-		if (!job->adapters[i].armed)
-			job->adapters[i].armed = !ibv_req_notify_cq(job->adapters[i].send_cq, 0);
+	for_each_attachment(job, attachment)
+		arm(attachment);
 	completions_drain(job);
 }
 
 static void channel_readable(void *arg)
 {
-	struct adapter *adapter = arg;
+	struct attachment *attachment = arg;
 	struct ibv_cq *cq;
 	void *context;
 
-	if (ibv_get_cq_event(adapter->channel, &cq, &context))
+	if (ibv_get_cq_event(attachment->adapter->channel, &cq, &context))
 		return;
 	ibv_ack_cq_events(cq, 1);
-	adapter->armed = false;
-	completions_arm(adapter->job);
+	attachment->armed = false;
+	completions_arm(attachment->job);
 }
 
-static int receive_init_adapter(struct adapter *adapter)
+static int fill_srq(struct attachment *attachment, struct ibv_srq *srq, struct pool **pool)
 {
-	struct cep_job *job = adapter->job;
-	uint32_t count = buffer_count(job);
+	struct cep_job *job = attachment->job;
+	int err;
 
-	adapter->recv_memory = calloc(count, buffer_size(job));
-	adapter->withheld = calloc(count, sizeof(*adapter->withheld));
-	if (!adapter->recv_memory || !adapter->withheld)
-		return fail(-ENOMEM, "no memory for srq_depth buffers of message_size");
-	adapter->recv_mr = ibv_reg_mr(adapter->pd, adapter->recv_memory, count * buffer_size(job),
-				      IBV_ACCESS_LOCAL_WRITE);
-	if (!adapter->recv_mr)
-		return fail_errno("cannot register srq_depth buffers (see ulimit -l)");
-	for (uint32_t i = 0; i < count; i++) {
-		errno = post_buffer(adapter, i);
-		if (errno)
-			return fail_errno("cannot post srq_depth receives");
-	}
-	return loop_watch(&job->loop, adapter->channel->fd, channel_readable, adapter);
+	if (!srq || *pool)
+		return 0;
+	err = pool_create(&job->pools, attachment->adapter->pd, srq, NULL,
+			  job->env.settings.srq_depth, pool);
+	attachment->receives += err ? 0 : job->env.settings.srq_depth;
+	return err;
+}
+
+static int attach(struct attachment *attachment)
+{
+	struct adapter *adapter = attachment->adapter;
+	struct cep_job *job = attachment->job;
+	int err = fill_srq(attachment, adapter->srq, &attachment->srq_pool) ?:
+		  fill_srq(attachment, adapter->xrc_srq, &attachment->xrc_pool);
+
+	if (err || attachment->send_mr)
+		return err;
+	attachment->send_mr = ibv_reg_mr(adapter->pd, job->send_memory,
+					 job->env.settings.send_buffers * buffer_size(job), 0);
+	if (!attachment->send_mr)
+		return fail_pinning("cannot register send_buffers on %s", device_name(adapter->context));
+	arm(attachment);
+	return 0;
+}
+
+/* Twice what is posted, since a QP that is gone may have left completions behind. */
+static int make_room_in_cq(struct attachment *attachment, unsigned int receives)
+{
+	const struct adapter *adapter = attachment->adapter;
+	int needed = attachment->job->env.settings.send_buffers + 2 * (int)receives;
+
+	if (needed <= adapter->recv_cq->cqe)
+		return 0;
+	if (needed > adapter->limits.max_cqe)
+		return fail(-ENOSPC, "a CQ of %s is too small for another QP of recv_depth=%d",
+			    device_name(adapter->context), attachment->job->env.settings.recv_depth);
+	errno = ibv_resize_cq(adapter->recv_cq, MIN(2 * needed, adapter->limits.max_cqe));
+	return errno ? fail_pinning("cannot enlarge the CQ of %s (see cq_depth)",
+				    device_name(adapter->context)) : 0;
+}
+
+int receive_add_qp(struct link *link)
+{
+	struct cep_job *job = link->conn->job;
+	struct attachment *attachment = attachment_of(job, link->port);
+	unsigned int depth = job->env.settings.recv_depth;
+	struct ibv_qp *qp = link->pub.qp;
+	int err = attach(attachment);
+
+	if (err || qp->qp_type != IBV_QPT_RC || qp->srq)
+		return err;
+	err = make_room_in_cq(attachment, attachment->receives + depth) ?:
+	      pool_create(&job->pools, qp->pd, NULL, qp, depth, &link->pool);
+	attachment->receives += link->pool ? depth : 0;
+	return err;
+}
+
+void receive_remove_qp(struct link *link)
+{
+	struct cep_job *job = link->conn->job;
+
+	if (!link->pool)
+		return;
+	attachment_of(job, link->port)->receives -= job->env.settings.recv_depth;
+	pool_destroy(&job->pools, link->pool);
+	link->pool = NULL;
 }
 
 int receive_init(struct cep_job *job)
 {
+	struct fabric *fabric = &job->fabric;
 	int err = 0;
 
-	for (unsigned int i = 0; i < job->adapter_count && !err; i++)
-		err = receive_init_adapter(&job->adapters[i]);
-	if (!err)
-		completions_arm(job);
+	pools_init(&job->pools, buffer_size(job));
+	for_each_attachment(job, attachment) {
+		attachment->job = job;
+		attachment->adapter = &fabric->adapters[attachment - job->attachments];
+		err = err ?: loop_watch(&job->env.loop, attachment->adapter->channel->fd,
+					channel_readable, attachment);
+	}
+	for (unsigned int i = 0; i < fabric->rail_count && !err; i++)
+		err = attach(attachment_of(job, &fabric->ports[i]));
 	return err;
 }
 
 void receive_free(struct cep_job *job)
 {
-	for (unsigned int i = 0; i < job->adapter_count; i++) {
-		if (job->adapters[i].recv_mr)
-			ibv_dereg_mr(job->adapters[i].recv_mr);
-		free(job->adapters[i].recv_memory);
-		free(job->adapters[i].withheld);
+	for_each_attachment(job, attachment) {
+		if (!attachment->adapter)
+			continue;
+		adapter_destroy_srqs(attachment->adapter);
+		pool_destroy(&job->pools, attachment->srq_pool);
+		pool_destroy(&job->pools, attachment->xrc_pool);
+		if (attachment->send_mr)
+			ibv_dereg_mr(attachment->send_mr);
 	}
+	pools_free(&job->pools);
 }

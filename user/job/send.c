@@ -18,7 +18,7 @@ struct slot {
 
 int send_init(struct cep_job *job)
 {
-	size_t count = job->settings.send_buffers;
+	size_t count = job->env.settings.send_buffers;
 
 	job->slots = calloc(count, sizeof(*job->slots));
 	job->send_memory = calloc(count, buffer_size(job));
@@ -26,22 +26,11 @@ int send_init(struct cep_job *job)
 		return fail(-ENOMEM, "no memory for send_buffers of message_size");
 	for (size_t i = 0; i < count; i++)
 		SLIST_INSERT_HEAD(&job->free_slots, &job->slots[i], entry);
-	for (unsigned int i = 0; i < job->adapter_count; i++) {
-		struct adapter *adapter = &job->adapters[i];
-
-		adapter->send_mr = ibv_reg_mr(adapter->pd, job->send_memory,
-					      count * buffer_size(job), 0);
-		if (!adapter->send_mr)
-			return fail_errno("cannot register send_buffers (see ulimit -l)");
-	}
 	return 0;
 }
 
 void send_free(struct cep_job *job)
 {
-	for (unsigned int i = 0; i < job->adapter_count; i++)
-		if (job->adapters[i].send_mr)
-			ibv_dereg_mr(job->adapters[i].send_mr);
 	free(job->send_memory);
 	free(job->slots);
 }
@@ -79,10 +68,11 @@ static int post_message(struct conn *conn, struct event *message)
 	size_t index = slot - job->slots;
 	uint8_t *buffer = job->send_memory + index * buffer_size(job);
 	struct header header = {
-		{ job->key, job->rank, conn->attempt }, conn->send_sequence, message->message_type
+		{ job->env.key, job->env.rank, conn->attempt }, conn->send_sequence, message->message_type
 	};
 	struct ibv_sge sge = {
-		(uintptr_t)buffer, HEADER_SIZE + message->pub.len, link->port->adapter->send_mr->lkey
+		(uintptr_t)buffer, HEADER_SIZE + message->pub.len,
+		attachment_of(job, link->port)->send_mr->lkey
 	};
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = ((uint64_t)slot->generation << 32 | index) & ~RECEIVE_WR_ID,
@@ -120,7 +110,7 @@ void send_pump(struct peer *peer)
 	if (!peer->conn || peer->conn->state != CONN_UP)
 		return;
 	while ((message = TAILQ_FIRST(&peer->unposted)) &&
-	       peer->in_flight < (uint32_t)job->settings.send_depth) {
+	       peer->in_flight < (uint32_t)job->env.settings.send_depth) {
 		if (message->message_type == MESSAGE_GOODBYE && peer->in_flight)
 			return;
 		if (SLIST_EMPTY(&job->free_slots)) {
@@ -141,7 +131,7 @@ static void finish(struct peer *peer, struct event *message, int status)
 	job->queued -= callers;
 	job->failure_unseen |= callers && status && status != -ECANCELED &&
 			       job->state == JOB_FINALIZING;
-	job->loop.wake_waiters |= callers && !job->queued;
+	job->env.loop.wake_waiters |= callers && !job->queued;
 	message->pub.status = status;
 	if (callers && (status || message->signal))
 		event_deliver(job, message);
@@ -187,7 +177,7 @@ static void retire_acknowledged(struct peer *peer)
 		peer->in_flight--;
 		finish(peer, message, 0);
 	}
-	if (!conn->closing && peer->queued <= (uint32_t)peer->job->settings.queue_limit / 2)
+	if (!conn->closing && peer->queued <= (uint32_t)peer->job->env.settings.queue_limit / 2)
 		announce_writable(peer);
 	conn_finish_closing(conn);
 }
@@ -217,7 +207,7 @@ void send_completed(struct cep_job *job, const struct ibv_wc *wc)
 
 void send_forget_qp(struct cep_job *job, const struct ibv_qp *qp)
 {
-	for (int i = 0; job->slots && i < job->settings.send_buffers; i++)
+	for (int i = 0; job->slots && i < job->env.settings.send_buffers; i++)
 		if (job->slots[i].qp == qp)
 			free_slot(job, &job->slots[i]);
 	feed_starved(job);
@@ -257,7 +247,7 @@ static int enqueue(struct cep_job *job, struct event *message)
 	err = err ?: conn_ensure(job, id, &peer);
 	if (err)
 		return err;
-	if (peer->conn->closing || peer->queued >= (uint32_t)job->settings.queue_limit)
+	if (peer->conn->closing || peer->queued >= (uint32_t)job->env.settings.queue_limit)
 		return push_back(peer);
 	TAILQ_INSERT_TAIL(&peer->unposted, message, entry);
 	peer->queued++;
@@ -272,13 +262,13 @@ int cep_job_send(struct cep_job *job, uint64_t peer, const void *data, size_t le
 	struct event *message;
 	int err;
 
-	if (job->wiring_only)
+	if (job->env.wiring_only)
 		return fail(-EOPNOTSUPP, "with CEP_JOB_WIRING_ONLY the caller posts its own sends");
 	if (flags & ~CEP_JOB_SEND_SIGNAL || (len && !data))
 		return fail(-EINVAL, "unknown flags, or no data");
-	if (len > (size_t)job->settings.message_size)
+	if (len > (size_t)job->env.settings.message_size)
 		return fail(-EMSGSIZE, "%zu bytes exceed message_size=%d", len,
-			    job->settings.message_size);
+			    job->env.settings.message_size);
 	message = event_alloc(CEP_JOB_EVENT_SENT, peer, len);
 	if (!message)
 		return no_memory();

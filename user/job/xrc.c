@@ -4,18 +4,14 @@
  * link to need it connects it while later ones wait; those then only ask their
  * rank to hold the receive QP open and to name its SRQ.
  */
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "job.h"
 
 struct share_key {
 	uint8_t remote_gid[16];
 	uint64_t job_key;
-	uint32_t port;
+	uint64_t remote_host;	/* adapters with equal GUIDs have equal GIDs */
+	uint16_t remote_lid;
+	uint16_t source;
 	uint32_t link_index;
 };
 
@@ -40,53 +36,14 @@ void xrc_init(struct cep_job *job)
 	job->xrc_shares = TABLE_OF(struct share_slot, key, INT_MAX);
 }
 
-/* The ranks of a node share a domain by opening the same file. */
-int xrc_open_domain(struct adapter *adapter)
-{
-	const char *device = device_name(adapter->context);
-	const struct cep_job *job = adapter->job;
-	struct ibv_xrcd_init_attr attr = {
-		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, .oflags = O_CREAT,
-	};
-	struct stat status;
-	char *path;
-	int err;
-
-	if (!(adapter->limits.device_cap_flags & IBV_DEVICE_XRC))
-		return fail(-EINVAL, "xrc: %s does not support it", device);
-	if (asprintf(&path, "%s/cep-job-%u-%016" PRIx64 "-%s", job->settings.xrc_dir, getuid(),
-		     job->key, device) < 0)
-		return no_memory();
-	adapter->xrcd_path = path;
-	attr.fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (attr.fd < 0)
-		return fail_errno("xrc_dir: cannot create %s", path);
-	/* Whoever else can open the file can reach our queues. */
-	if (fstat(attr.fd, &status) || status.st_uid != geteuid() || status.st_mode & 077) {
-		err = fail(-EPERM, "xrc_dir: %s is open to another user", path);
-	} else {
-		adapter->xrcd = ibv_open_xrcd(adapter->context, &attr);
-		err = adapter->xrcd ? 0 : fail_errno("xrc: cannot open a domain on %s", device);
-	}
-	close(attr.fd);
-	return err;
-}
-
-void xrc_close_domain(struct adapter *adapter)
-{
-	if (adapter->xrcd)
-		ibv_close_xrcd(adapter->xrcd);
-	if (adapter->xrcd_path)
-		unlink(adapter->xrcd_path);
-	free(adapter->xrcd_path);
-}
-
 static struct xrc_share *find_or_add_share(struct link *link)
 {
 	struct cep_job *job = link->conn->job;
 	struct share_slot slot = {
 		.key.job_key = link->conn->peer->group->key,
-		.key.port = link->port->pub.index,
+		.key.remote_host = link->conn->search->peer_host,
+		.key.remote_lid = link->pub.remote_lid,
+		.key.source = link->source.address_id,
 		.key.link_index = link->info.index,
 	};
 	struct xrc_share *share;
@@ -126,7 +83,7 @@ int xrc_attach(struct link *link, uint32_t *receive_qpn)
 	}
 	if (share->connector) {
 		/* The connector's deadline stands in for ours until our turn comes. */
-		cep_job_timer_set(&link->conn->deadline, 2 * share->job->settings.connect_timeout);
+		cep_job_timer_set(&link->conn->deadline, 2 * share->job->env.settings.connect_timeout);
 		return -EINPROGRESS;
 	}
 	link->pub.kind = CEP_JOB_LINK_XRC_JOIN;
@@ -152,7 +109,7 @@ static void resume(struct link *waiter)
 {
 	struct conn *conn = waiter->conn;
 
-	cep_job_timer_set(&conn->deadline, conn->job->settings.connect_timeout);
+	cep_job_timer_set(&conn->deadline, conn->job->env.settings.connect_timeout);
 	cep_job_timer_set(&conn->retry, 0);
 }
 

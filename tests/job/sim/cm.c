@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The kernel's side of libucm, as far as the job layer uses it, over a perfect wire. */
+/* The kernel's side of libucm, as far as the job layer uses it. It loses nothing on a working path. */
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -27,6 +27,7 @@ struct endpoint {
 	enum cep_state state;
 	bool sidr;
 	struct endpoint *peer;
+	struct sim_end to;
 	struct cep_event view;	/* what each of its events starts from */
 };
 
@@ -124,48 +125,101 @@ void cm_kill(int process)
 			hang_up(endpoints[i]);
 }
 
-static void set_path(struct cep_event *view, const uint8_t *from, const uint8_t *to, uint8_t sl)
+static enum ibv_gid_type gid_type_of(const struct cep_path *path)
 {
-	int local, remote;
-	const struct sim_device *here = sim_device_by_gid(from, &local);
-	const struct sim_device *there = sim_device_by_gid(to, &remote);
+	return path->link == CEP_LINK_INFINIBAND ? IBV_GID_TYPE_IB :
+	       path->link == CEP_LINK_ROCE_V1 ? IBV_GID_TYPE_ROCE_V1 : IBV_GID_TYPE_ROCE_V2;
+}
 
-	assert(here && there);
-	view->path = (struct cep_path){
-		.port = local + 1, .dlid = there->ports[remote].attr.lid, .sl = sl,
-		.mtu = 128 << here->ports[local].attr.active_mtu,
-	};
-	view->path.link = view->path.dlid ? CEP_LINK_INFINIBAND : CEP_LINK_ROCE_V2;
-	memcpy(view->path.sgid, from, 16);
-	memcpy(view->path.dgid, to, 16);
+/* Completes the path in the CEP's view. */
+static int bind_path(struct endpoint *cep, uint32_t ifindex)
+{
+	struct cep_path *path = &cep->view.path;
+	struct sim_device *device = sim_device_by_index((int)path->device - 1);
+	const struct sim_port *port = &device->ports[path->port - 1];
+	int netdev = ifindex ? (int)(ifindex - sim_ifindex(device, path->port - 1, 0)) : -1;
+	int index = sim_find_gid(port, path->sgid, gid_type_of(path), netdev), err;
+	struct ibv_ah_attr ah;
+
+	if (index < 0)
+		return -EADDRNOTAVAIL;
+	path->out_sgid_index = index;
+	path->hop_limit |= port->attr.flags & IBV_QPF_GRH_REQUIRED;
+	path->mtu = path->mtu ?: 128 << port->attr.active_mtu;
+	while (path->mtu > port->netdevs[port->gids[index].netdev].mtu)
+		path->mtu /= 2;
+	cep_ah_attr(path, &ah);
+	err = sim_route(device, &ah, &cep->to);
+	cep->state = err ? CEP_STATE_IDLE : CEP_STATE_RESOLVED;
+	return err == ETIMEDOUT ? -EHOSTUNREACH : -err;
 }
 
 static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
 {
+	const struct sim_port *port =
+		&sim_device_by_index((int)param->local.device - 1)->ports[param->local.port - 1];
 	const union ibv_gid *gid = (const void *)param->remote.gid;
+	struct cep_path *path = &cep->view.path;
 	struct cep_event event;
-	int port;
+	int err = 0;
 
-	assert(sim_device_by_gid(param->local.gid, &port) ==
-	       sim_device_by_index((int)param->local.device - 1));
-	set_path(&cep->view, param->local.gid, param->remote.gid, param->sl);
-	if (cep->view.path.dlid && !(param->zero & CEP_ZERO_SL))
-		cep->view.path.sl = SIM_SA_SL(gid);
+	*path = (struct cep_path){
+		.device = param->local.device, .port = param->local.port, .pkey = param->pkey,
+		.link = port->attr.lid ? CEP_LINK_INFINIBAND : CEP_LINK_ROCE_V2, .sl = param->sl,
+		.traffic_class = param->traffic_class, .dlid = param->remote.lid,
+		.hop_limit = !!(param->flags & CEP_RESOLVE_GRH),
+	};
+	memcpy(path->sgid, param->local.gid, sizeof(path->sgid));
+	memcpy(path->dgid, param->remote.gid, sizeof(path->dgid));
+	if (!param->traffic_class && !(param->zero & CEP_ZERO_TRAFFIC_CLASS))
+		path->traffic_class = port->default_tos;
+	if (port->attr.lid) {
+		path->dlid = path->dlid ?: sim_sa_find_lid(port, gid);
+		path->sl = param->zero & CEP_ZERO_SL ? param->sl : SIM_SA_SL(gid);
+		err = sim_sa_find_lid(port, gid) ? 0 : -EHOSTUNREACH;
+	}
+	err = err ?: bind_path(cep, param->local.scope_id);
+	sim.unroutable += !!err;
+	if (err == -EADDRNOTAVAIL)
+		return err;
 	cep->view.remote = param->remote;
-	cep->state = CEP_STATE_RESOLVED;
 	event = cep->view;
-	event.type = CEP_EVENT_RESOLVED;
+	event.type = err ? CEP_EVENT_FAILED : CEP_EVENT_RESOLVED;
+	event.status = err;
 	queue_event(&event, sizeof(event));
 	return 0;
 }
 
 static int take_path(struct endpoint *cep, const struct cep_path_param *param)
 {
-	set_path(&cep->view, param->path.sgid, param->path.dgid, param->path.sl);
-	cep->view.path.link = param->path.link;
+	cep->view.path = param->path;
 	cep->view.remote.service_id = param->service_id;
-	cep->state = CEP_STATE_RESOLVED;
-	return 0;
+	return bind_path(cep, 0);
+}
+
+static struct cep_path reverse_path(const struct endpoint *cep)
+{
+	const struct cep_path *forth = &cep->view.path;
+	struct cep_path back = *forth;
+
+	back.device = sim_device_index(cep->to.device) + 1;
+	back.port = cep->to.port + 1;
+	back.out_sgid_index = cep->to.gid_index;
+	back.dlid = sim_device_by_index((int)forth->device - 1)->ports[forth->port - 1].attr.lid;
+	memcpy(back.sgid, forth->dgid, sizeof(back.sgid));
+	memcpy(back.dgid, forth->sgid, sizeof(back.dgid));
+	return back;
+}
+
+static bool hears(const struct endpoint *listener, const struct endpoint *cep, bool sidr)
+{
+	const struct cep_addr *local = &listener->view.local;
+	static const uint8_t any[16];
+
+	return listener->state == CEP_STATE_LISTEN && listener->sidr == sidr &&
+	       (int)local->device == sim_device_index(cep->to.device) + 1 &&
+	       local->port == cep->to.port + 1 &&
+	       (!memcmp(local->gid, any, 16) || !memcmp(local->gid, cep->view.path.dgid, 16));
 }
 
 static void offer_qp(struct endpoint *from, const struct cep_conn_param *param)
@@ -187,7 +241,9 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 	cep->state = sidr ? CEP_STATE_SIDR_REQ_SENT : CEP_STATE_REQ_SENT;
 	sim.sidr_queries += sidr;
 	sim.roce_v1_requests += view->path.link == CEP_LINK_ROCE_V1;
-	if (sim_faults[cep->channel->process])
+	sim.unroutable += !cep->to.arrives;
+	sim.lost_requests += !cep->to.arrives;
+	if (sim_faults[cep->channel->process] || !cep->to.arrives)
 		return 0;
 	if (sidr && sim.sidr_timeouts) {
 		struct cep_event event = *view;
@@ -204,26 +260,25 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 		tell(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
 		return 0;
 	}
-	if (!listener || listener->state != CEP_STATE_LISTEN || listener->sidr != sidr) {
+	if (!listener || !hears(listener, cep, sidr)) {
 		tell(cep, sidr ? CEP_EVENT_SIDR_REPLY : CEP_EVENT_REJECTED,
 		     sidr ? CEP_MSG_SIDR_REP : CEP_MSG_REJ,
 		     sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER, NULL);
 		return 0;
 	}
-	assert(!memcmp(listener->view.local.gid, view->path.dgid, 16));
 	child = create(listener->channel);
 	child->state = sidr ? CEP_STATE_SIDR_REQ_RCVD : CEP_STATE_REQ_RCVD;
 	child->view.context = listener->view.context;
 	child->peer = cep;
 	cep->peer = child;
-	set_path(&child->view, view->path.dgid, view->path.sgid, view->path.sl);
+	child->view.path = reverse_path(cep);
 	if (!sidr) {
-		view->path.mtu = param->mtu;
+		view->path.mtu = param->mtu ?: view->path.mtu;
 		view->qp = (struct cep_qp_attr){
 			.send_psn = view->cep, .recv_psn = child->view.cep,
 			.transport = param->transport,
 		};
-		child->view.path.mtu = param->mtu;
+		child->view.path.mtu = view->path.mtu;
 		child->view.qp = (struct cep_qp_attr){
 			.send_psn = child->view.cep, .recv_psn = view->cep,
 			.transport = param->transport, .flags = CEP_QP_PASSIVE,

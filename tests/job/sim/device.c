@@ -20,13 +20,10 @@
 static struct sim_device devices[DEVICES_MAX];
 static int device_count;
 
-void sim_set_gid(struct sim_port *port, int index, const char *gid, enum ibv_gid_type type)
-{
-	port->gids[index] = (struct ibv_gid_entry){ .gid_index = index, .gid_type = type };
-	inet_pton(AF_INET6, gid, port->gids[index].gid.raw);
-}
-
-/* Device D of a node is "simD". On RoCE, its port P is on the subnet 10.D.P.0/24. */
+/*
+ * Device D of a node is "simD". On RoCE, its port P is on the subnet 10.D.P.0/24, and
+ * on a switch of that subnet's own. All InfiniBand ports are on one.
+ */
 struct sim_device *sim_add_device(int node, int link_layer, int ports)
 {
 	struct sim_device *device = &devices[device_count++];
@@ -37,7 +34,7 @@ struct sim_device *sim_add_device(int node, int link_layer, int ports)
 	*device = (struct sim_device){ .node = node, .limits = {
 		.vendor_id = 0x5151, .vendor_part_id = 100 + node, .phys_port_cnt = ports,
 		.max_qp_wr = 4096, .max_sge = 8, .max_cqe = 32767, .max_srq_wr = 8192,
-		.max_srq_sge = 4, .max_qp_rd_atom = 8, .max_qp_init_rd_atom = 8,
+		.max_srq = 64, .max_srq_sge = 4, .max_qp_rd_atom = 8, .max_qp_init_rd_atom = 8,
 	} };
 	snprintf(device->ibv.name, sizeof(device->ibv.name), "sim%d", number);
 	for (int i = 0; i < ports; i++) {
@@ -52,12 +49,25 @@ struct sim_device *sim_add_device(int node, int link_layer, int ports)
 			.active_width = 2, .active_speed = 32,
 		};
 		port->pkeys[0] = 0xffff;
+		port->switch_id = roce ? 1 + SIM_PORTS * number + i : 0;
+		port->netdevs->mtu = 9000;
+		snprintf(port->netdevs->name, sizeof(port->netdevs->name), "%s%d",
+			 roce ? "eth" : "ib", (SIM_PORTS * number + i) % 100);
 		if (roce)
 			snprintf(gid, sizeof(gid), "::ffff:10.%d.%d.%d", number, i, node + 1);
 		else
 			snprintf(gid, sizeof(gid), "fe80::%x:%x", node, 16 * number + i + 1);
 		sim_set_gid(port, 0, gid, roce ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB);
 	}
+	return device;
+}
+
+struct sim_device *sim_device(int node, int number)
+{
+	struct sim_device *device = devices;
+
+	while (device->node != node || number--)
+		device++;
 	return device;
 }
 
@@ -106,14 +116,24 @@ struct sim_device *sim_device_by_index(int index)
 	return &devices[index];
 }
 
-struct sim_device *sim_device_by_gid(const void *gid, int *port)
+int sim_device_index(const struct sim_device *device)
+{
+	return (int)(device - devices);
+}
+
+int sim_device_count(void)
+{
+	return device_count;
+}
+
+uint16_t sim_sa_find_lid(const struct sim_port *from, const void *gid)
 {
 	for (struct sim_device *device = devices; device < devices + device_count; device++)
-		for (*port = 0; *port < device->limits.phys_port_cnt; ++*port)
-			for (int i = 0; i < SIM_GIDS; i++)
-				if (!memcmp(device->ports[*port].gids[i].gid.raw, gid, 16))
-					return device;
-	return NULL;
+		for (struct sim_port *port = device->ports; port < device->ports + SIM_PORTS; port++)
+			if (port->switch_id == from->switch_id &&
+			    sim_find_gid(port, gid, IBV_GID_TYPE_IB, -1) >= 0)
+				return port->attr.lid;
+	return 0;
 }
 
 struct ibv_device **ibv_get_device_list(int *count)
@@ -144,7 +164,7 @@ const char *ibv_get_device_name(struct ibv_device *device)
 
 int ibv_get_device_index(struct ibv_device *device)
 {
-	return (int)((struct sim_device *)device - devices);
+	return sim_device_index((struct sim_device *)device);
 }
 
 static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
@@ -190,20 +210,31 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 			     size_t room, uint32_t flags, size_t entry_size)
 {
 	const struct sim_device *device = device_of(context);
+	struct ibv_gid_entry entry;
 	size_t count = 0;
+
+	LOCKED();
 
 	assert(!flags && entry_size == sizeof(*entries));
 	for (int port = 0; port < device->limits.phys_port_cnt; port++) {
 		for (int i = 0; i < SIM_GIDS; i++) {
-			if (!device->ports[port].gids[i].gid.global.interface_id)
+			if (!sim_gid_entry(device, port, i, &entry))
 				continue;
 			if (count == room)
 				return -EINVAL;
-			entries[count] = device->ports[port].gids[i];
-			entries[count++].port_num = port + 1;
+			entries[count++] = entry;
 		}
 	}
 	return (ssize_t)count;
+}
+
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index,
+		      struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+{
+	LOCKED();
+
+	assert(!flags && entry_size == sizeof(*entry) && index < SIM_GIDS);
+	return sim_gid_entry(device_of(context), (int)port - 1, (int)index, entry) ? 0 : ENODATA;
 }
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
@@ -233,9 +264,14 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	LOCKED();
-	struct ibv_mr *mr = sim_alloc(sizeof(*mr));
+	struct ibv_mr *mr;
 
 	(void)access;
+	errno = ENOMEM;
+	if (sim.pin_limit && sim.pinned + (long)length > sim.pin_limit)
+		return NULL;
+	sim.pinned += (long)length;
+	mr = sim_alloc(sizeof(*mr));
 	*mr = (struct ibv_mr){
 		.context = pd->context, .pd = pd, .addr = addr, .length = length,
 		.lkey = (uintptr_t)pd, .rkey = (uintptr_t)pd,
@@ -254,13 +290,27 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	LOCKED();
 
+	sim.pinned -= (long)mr->length;
 	sim_free(mr);
 	return 0;
 }
 
+static __thread const struct sim_port *umad_port;
+
 int umad_open_port(const char *name, int port)
 {
-	return *name && port ? 0 : -ENODEV;
+	for (int i = 0; i < device_count; i++)
+		if (devices[i].ibv.name == name)
+			umad_port = &devices[i].ports[port - 1];
+	return 0;
+}
+
+static bool reaches_sa(const struct ib_mad_addr *addr)
+{
+	static const uint8_t sa_guid[8] = { 2, [7] = 2 };
+
+	return !(umad_port->attr.flags & IBV_QPF_GRH_REQUIRED) ||
+	       (addr->grh_present && !memcmp(addr->gid + 8, sa_guid, sizeof(sa_guid)));
 }
 
 int umad_close_port(int fd)
@@ -280,16 +330,18 @@ int umad_send(int fd, int agent, void *umad, int len, int timeout_ms, int retrie
 	struct ibv_path_record path;
 
 	LOCKED();
-	int port;
 
 	assert(!fd && !agent && len == 256 && timeout_ms && retries);
 	assert(ntohs(((struct ib_user_mad *)umad)->addr.lid) == 1000);
 	assert(ntohs(mad->mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC);
 	memcpy(&path, mad->data, sizeof(path));
-	assert(sim_device_by_gid(&path.sgid, &port) && sim_device_by_gid(&path.dgid, &port));
+	assert(sim_find_gid(umad_port, &path.sgid, IBV_GID_TYPE_IB, -1) >= 0);
+	if (!sim_sa_find_lid(umad_port, &path.dgid))
+		mad->mad_hdr.status = htons(UMAD_SA_STATUS_NO_RECORDS << 8);
 	path.qosclass_sl = htons(0x120 | SIM_SA_SL(&path.dgid));
 	memcpy(mad->data, &path, sizeof(path));
-	((struct ib_user_mad *)umad)->status = sim.sa_silent ? ETIMEDOUT : 0;
+	((struct ib_user_mad *)umad)->status =
+		sim.sa_silent || !reaches_sa(umad_get_mad_addr(umad)) ? ETIMEDOUT : 0;
 	sim.sa_queries++;
 	return 0;
 }

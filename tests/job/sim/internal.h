@@ -7,9 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "sim.h"
-
-#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
 /* Unlike the rest of this tree, verbs returns a positive errno. */
 #define VERBS_EINVAL EINVAL
@@ -47,7 +46,33 @@ void *sim_alloc(size_t size);
 void sim_free(void *object);
 
 struct sim_device *sim_device_by_index(int index);
-struct sim_device *sim_device_by_gid(const void *gid, int *port);
+int sim_device_index(const struct sim_device *device);
+int sim_device_count(void);
+
+/* One end of a packet's way. */
+struct sim_end {
+	struct sim_device *device;	/* NULL if the way leads nowhere */
+	int port, gid_index;
+	bool arrives;
+	int mtu;			/* the largest payload that does */
+};
+
+static inline struct sim_port *sim_port_of(const struct sim_end *end)
+{
+	return &end->device->ports[end->port];
+}
+
+/* Returns the errno with which verbs would refuse the address vector, or 0. */
+int sim_route(struct sim_device *device, const struct ibv_ah_attr *ah, struct sim_end *to);
+/* On any of the port's interfaces if @netdev is negative. Returns the index, or -1. */
+int sim_find_gid(const struct sim_port *port, const void *raw, int type, int netdev);
+bool sim_gid_entry(const struct sim_device *device, int port, int index,
+		   struct ibv_gid_entry *entry);
+uint32_t sim_ifindex(const struct sim_device *device, int port, int netdev);
+bool sim_pkeys_match(uint16_t a, uint16_t b);
+/* As the subnet administrator would. Returns the LID of a GID, or 0 if it knows no path. */
+uint16_t sim_sa_find_lid(const struct sim_port *from, const void *gid);
+
 /* Passes a copy of @bytes to @deliver, now or once released. Only datagrams suffer loss. */
 void sim_carry(bool datagram, void (*deliver)(void *bytes, size_t len), const void *bytes,
 	       size_t len);

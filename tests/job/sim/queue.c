@@ -137,6 +137,17 @@ int ibv_destroy_cq(struct ibv_cq *ibv)
 	return 0;
 }
 
+int ibv_resize_cq(struct ibv_cq *cq, int depth)
+{
+	LOCKED();
+
+	assert(depth <= device_of(cq->context)->limits.max_cqe);
+	cq->cqe = depth;
+	((struct sim_cq *)cq)->entries.depth = depth;
+	sim.cq_resizes++;
+	return 0;
+}
+
 void cq_complete(struct ibv_cq *ibv, struct work *work, enum ibv_wc_status status)
 {
 	struct sim_cq *cq = (struct sim_cq *)ibv;
@@ -205,8 +216,12 @@ static int close_xrcd(struct ibv_xrcd *xrcd)
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
 	LOCKED();
-	struct sim_srq *srq = sim_alloc(sizeof(*srq));
+	struct sim_srq *srq;
 
+	errno = EOPNOTSUPP;
+	if (!device_of(pd->context)->limits.max_srq)
+		return NULL;
+	srq = sim_alloc(sizeof(*srq));
 	srq->ibv.context = pd->context;
 	srq->ibv.pd = pd;
 	queue_init(&srq->receives, attr->attr.max_wr);
@@ -315,8 +330,10 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 
 	errno = EINVAL;
 	if (!qp || qp->device != device_of(context) ||
-	    qp->domain != ((struct sim_xrcd *)attr->xrcd)->file)
+	    qp->domain != ((struct sim_xrcd *)attr->xrcd)->file) {
+		sim.failed_joins++;
 		return NULL;
+	}
 	return new_handle(context, qp);
 }
 
@@ -376,12 +393,23 @@ int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask)
 {
 	LOCKED();
 	struct sim_qp *qp = ((struct sim_handle *)handle)->qp;
+	struct sim_end to;
+	int err;
 
 	if (!qp)
 		return 0;
+	if (attr->qp_state == IBV_QPS_RESET) {
+		transport_forget(qp);
+		qp->attr.qp_state = IBV_QPS_RESET;
+		return 0;
+	}
 	if (mask != (IBV_QP_STATE | required_mask(qp->type, attr->qp_state)) ||
 	    (attr->qp_state != IBV_QPS_ERR && attr->qp_state != qp->attr.qp_state + 1))
 		return VERBS_EINVAL;
+	err = mask & IBV_QP_AV ? sim_route(qp->device, &attr->ah_attr, &to) : 0;
+	sim.unroutable += !!err;
+	if (err)
+		return err;
 	qp->attr.qp_state = attr->qp_state;
 	if (attr->qp_state == IBV_QPS_INIT) {
 		qp->attr.port_num = attr->port_num;
@@ -413,13 +441,16 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	long timeout_ms = sim_get(&sim.neighbour_timeout_ms);
 	struct sim_ah *ah;
+	struct sim_end to;
 
 	if (timeout_ms)
 		usleep(timeout_ms * 1000);
 	LOCKED();
 
 	sim.neighbour_timeouts += !!timeout_ms;
-	if (timeout_ms)
+	errno = timeout_ms ? ETIMEDOUT : sim_route(device_of(pd->context), attr, &to);
+	sim.unroutable += !!errno;
+	if (errno)
 		return NULL;
 	ah = sim_alloc(sizeof(*ah));
 	*ah = (struct sim_ah){ { .context = pd->context, .pd = pd }, *attr };

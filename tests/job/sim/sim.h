@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * A simulated fabric in one process: it stands in for libibverbs (XRC included),
- * libibumad, libnuma and the kernel behind libucm. Nothing here touches an adapter.
+ * libibumad, libnuma, the host's interfaces and the kernel behind libucm. Nothing
+ * here touches an adapter.
  */
 #ifndef JOB_SIM_H
 #define JOB_SIM_H
@@ -10,12 +11,36 @@
 #include <infiniband/cep_job.h>
 
 #define SIM_PROCESSES 256
+#define SIM_PORTS 2
+#define SIM_NETDEVS 3
 #define SIM_GIDS 8
+
+struct sim_gid {
+	union ibv_gid gid;		/* zero in an empty slot */
+	enum ibv_gid_type type;
+	uint8_t prefix_len;		/* of 128 bits */
+	uint8_t netdev;			/* its index in the port */
+	uint32_t host_ifindex;		/* in place of that one's number */
+	bool transient;
+	bool foreign;			/* of another namespace, whose interface has the same number */
+};
+
+struct sim_netdev {
+	char name[16];
+	int mtu, vlan;
+	uint8_t vlan_priority[8];
+	bool hidden;			/* in another namespace */
+	bool drops;			/* the switch passes its ARP, and none of its RoCE */
+};
 
 struct sim_port {
 	struct ibv_port_attr attr;
-	struct ibv_gid_entry gids[SIM_GIDS];	/* a zero GID is an empty slot */
+	struct sim_gid gids[SIM_GIDS];
+	struct sim_netdev netdevs[SIM_NETDEVS];
+	const char *ipoib_address;
 	uint16_t pkeys[4];
+	int switch_id;			/* only a router leads to another switch */
+	int default_tos;
 };
 
 /* Tests may change a device until it is opened. */
@@ -23,7 +48,7 @@ struct sim_device {
 	struct ibv_device ibv;
 	int node;
 	struct ibv_device_attr limits;
-	struct sim_port ports[2];
+	struct sim_port ports[SIM_PORTS];
 };
 
 enum sim_fault {
@@ -36,6 +61,7 @@ enum sim_fault {
 struct sim_state {
 	long loss_percent;	/* of datagrams, which are then also repeated and reordered */
 	long drop_mask;		/* bit n drops the nth datagram from now */
+	long routers;		/* join all subnets of a family */
 	long no_cm;
 	long sa_silent;
 	long sidr_timeouts;	/* so many queries go unanswered */
@@ -43,10 +69,15 @@ struct sim_state {
 	long stale_replies;
 	long neighbour_timeout_ms;	/* making an address handle fails after so long */
 	long fail_qp_creation;	/* the nth from now */
+	long fail_datagrams;	/* so many UD sends find their GID gone */
+	long pin_limit;		/* in bytes, over all processes */
 	long stalled_qpn;	/* sends of this QP wait */
 
 	long dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
 	long roce_v1_requests, neighbour_timeouts;
+	long unroutable;	/* look-ups that failed, and packets that led nowhere */
+	long qp_errors;		/* sends from a GID that is gone */
+	long lost_requests, pinned, cq_resizes, failed_joins;
 	long contexts, address_handles, objects;
 	long qps[IBV_QPT_XRC_RECV + 1];
 };
@@ -60,7 +91,11 @@ void sim_start(void);
 /* Returns how many objects were left behind. */
 long sim_stop(void);
 struct sim_device *sim_add_device(int node, int link_layer, int ports);
-void sim_set_gid(struct sim_port *port, int index, const char *gid, enum ibv_gid_type type);
+struct sim_device *sim_device(int node, int number);
+/* An address of the port's first interface, with a prefix of 24 or 64 bits. */
+struct sim_gid *sim_set_gid(struct sim_port *port, int index, const char *text,
+			    enum ibv_gid_type type);
+void sim_remove_gid(struct sim_port *port, int index);
 void sim_set_numa_node(struct sim_device *device, int numa_node);
 
 /* What this thread opens from now on belongs to that process. */

@@ -8,7 +8,8 @@
 #define GRH_SIZE 40
 
 struct datagram {
-	struct ibv_ah_attr path;
+	struct sim_end to;
+	uint16_t pkey;
 	uint32_t qpn;
 	uint8_t payload[256];
 };
@@ -23,17 +24,28 @@ static bool alive(struct ibv_context *context)
 	return !sim_faults[process_of(context)];
 }
 
-static bool reaches(const struct ibv_ah_attr *path, const struct sim_qp *qp)
+static uint16_t pkey_of(const struct sim_qp *qp)
 {
-	int port;
+	return qp->device->ports[qp->attr.port_num - 1].pkeys[qp->attr.pkey_index];
+}
 
-	if (!qp || qp->attr.qp_state < IBV_QPS_RTR || qp->attr.qp_state == IBV_QPS_ERR ||
-	    (qp->owner && !alive(qp->owner->context)))
-		return false;
-	if (!path->is_global)
-		return path->dlid && path->dlid == qp->device->ports[qp->attr.port_num - 1].attr.lid;
-	return sim_device_by_gid(&path->grh.dgid, &port) == qp->device &&
-	       port + 1 == qp->attr.port_num;
+static bool accepts(const struct sim_qp *qp, const struct sim_end *to, uint16_t pkey)
+{
+	return qp && qp->attr.qp_state >= IBV_QPS_RTR && qp->attr.qp_state != IBV_QPS_ERR &&
+	       (!qp->owner || alive(qp->owner->context)) && to->arrives &&
+	       to->device == qp->device && to->port + 1 == qp->attr.port_num &&
+	       sim_pkeys_match(pkey, pkey_of(qp));
+}
+
+/* A packet of the full MTU gets there, and its acknowledgement back. */
+static bool connected(const struct sim_qp *qp, const struct sim_qp *target)
+{
+	struct sim_end to, back;
+
+	return !sim_route(qp->device, &qp->attr.ah_attr, &to) && accepts(target, &to, pkey_of(qp)) &&
+	       128 << qp->attr.path_mtu <= to.mtu &&
+	       !sim_route(target->device, &target->attr.ah_attr, &back) &&
+	       accepts(qp, &back, pkey_of(target));
 }
 
 static bool receive(struct work_queue *queue, struct ibv_cq *cq, const struct sim_qp *qp,
@@ -58,7 +70,7 @@ static void deliver_datagram(void *bytes, size_t len)
 	struct datagram *datagram = bytes;
 	struct sim_qp *qp = qp_by_number(datagram->qpn);
 
-	if (reaches(&datagram->path, qp) && qp->type == IBV_QPT_UD && qp->owner)
+	if (accepts(qp, &datagram->to, datagram->pkey) && qp->type == IBV_QPT_UD && qp->owner)
 		receive(&qp->receives, qp->owner->recv_cq, qp, datagram->payload,
 			len - offsetof(struct datagram, payload));
 }
@@ -71,7 +83,7 @@ static enum outcome attempt(struct sim_qp *qp, const struct work *work)
 	struct ibv_cq *cq;
 
 	sim.early_sends += target && target->attr.qp_state == IBV_QPS_INIT;
-	if (!target || !reaches(&qp->attr.ah_attr, target))
+	if (!target || !connected(qp, target))
 		return UNREACHABLE;
 	assert(target->attr.dest_qp_num == qp->number && target->attr.rq_psn == qp->attr.sq_psn);
 	assert(target->attr.path_mtu == qp->attr.path_mtu);
@@ -167,17 +179,27 @@ static struct work *new_work(uint64_t id, const struct ibv_sge *sge, const struc
 	return work;
 }
 
-static void send_datagram(struct ibv_qp *qp, struct work *work)
+static void send_datagram(struct sim_qp *qp, struct work *work)
 {
-	struct datagram datagram = {
-		.path = ((struct sim_ah *)work->wr.wr.ud.ah)->attr, .qpn = work->wr.wr.ud.remote_qpn,
-	};
+	struct datagram datagram = { .pkey = pkey_of(qp), .qpn = work->wr.wr.ud.remote_qpn };
+	const struct sim_ah *ah = (struct sim_ah *)work->wr.wr.ud.ah;
+	struct ibv_qp *handle = qp->owner;
 
+	/* As on soft-RoCE, a GID that is gone stops the QP. */
+	if (sim_route(qp->device, &ah->attr, &datagram.to) == ENODATA ||
+	    qp->attr.qp_state == IBV_QPS_ERR || sim.fail_datagrams) {
+		sim.qp_errors++;
+		sim.fail_datagrams -= !!sim.fail_datagrams;
+		cq_complete(handle->send_cq, work, IBV_WC_LOC_QP_OP_ERR);
+		transport_flush(qp);
+		return;
+	}
+	sim.unroutable += !datagram.to.arrives;
 	memcpy(datagram.payload, memory_at(work->sge.addr), work->sge.length);
-	if (alive(qp->context))
+	if (alive(handle->context))
 		sim_carry(true, deliver_datagram, &datagram,
 			  offsetof(struct datagram, payload) + work->sge.length);
-	cq_complete(qp->send_cq, work, IBV_WC_SUCCESS);
+	cq_complete(handle->send_cq, work, IBV_WC_SUCCESS);
 }
 
 static int post_send(struct ibv_qp *handle, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
@@ -193,7 +215,7 @@ static int post_send(struct ibv_qp *handle, struct ibv_send_wr *wr, struct ibv_s
 	work = new_work(wr->wr_id, wr->sg_list, handle->pd);
 	work->wr = *wr;
 	if (qp->type == IBV_QPT_UD) {
-		send_datagram(handle, work);
+		send_datagram(qp, work);
 		return 0;
 	}
 	if (!qp->sends.count)
@@ -214,6 +236,8 @@ static int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *wr, struct ibv_r
 	if (!qp || handle->srq)
 		return VERBS_EINVAL;
 	queue_push(&qp->receives, new_work(wr->wr_id, wr->sg_list, handle->pd));
+	if (qp->receives.count == 1)
+		queues_progress();
 	return 0;
 }
 

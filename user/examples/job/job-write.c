@@ -8,6 +8,7 @@
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <infiniband/cep_job.h>
 
@@ -23,7 +24,11 @@ static struct {
 	uint64_t outgoing, incoming;
 } memory;
 
-static struct ibv_mr *mr;
+/* A connection may be on any port, so the memory is registered with each. */
+static struct local_port {
+	struct cep_job_port info;
+	struct ibv_mr *mr;
+} *ports;
 
 static void check(int result)
 {
@@ -34,10 +39,9 @@ static void check(int result)
 /* Runs at both ends, whichever calls, before the peer can use the QP. */
 static int offer_window(void *context, const struct cep_job_qp *qp, void *data)
 {
-	struct window window = { (uintptr_t)&memory.incoming, mr->rkey };
+	struct window window = { (uintptr_t)&memory.incoming, ports[qp->port].mr->rkey };
 
 	(void)context;
-	(void)qp;
 	memcpy(data, &window, sizeof(window));
 	return sizeof(window);
 }
@@ -65,9 +69,9 @@ static void await(struct cep_job *job, uint64_t peer, enum cep_job_event_type ty
 	}
 }
 
-static void write_to(struct cep_job *job, uint64_t peer, struct ibv_cq *cq)
+static void write_to(struct cep_job *job, uint64_t peer)
 {
-	struct ibv_sge sge = { (uintptr_t)&memory.outgoing, sizeof(memory.outgoing), mr->lkey };
+	struct ibv_sge sge = { (uintptr_t)&memory.outgoing, sizeof(memory.outgoing), 0 };
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = WRITE_ID, .sg_list = &sge, .num_sge = 1,
 		.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED,
@@ -78,37 +82,50 @@ static void write_to(struct cep_job *job, uint64_t peer, struct ibv_cq *cq)
 	int count;
 
 	check(cep_job_query_qp(job, peer, 0, &qp));
+	sge.lkey = ports[qp.port].mr->lkey;
 	memcpy(&window, qp.data, sizeof(window));
 	wr.wr.rdma.remote_addr = window.address;
 	wr.wr.rdma.rkey = window.rkey;
 	wr.qp_type.xrc.remote_srqn = qp.remote_srqn;
 	if (ibv_post_send(qp.qp, &wr, &bad))
 		errx(1, "cannot post the write");
-	while (!(count = ibv_poll_cq(cq, 1, &wc)))
+	while (!(count = ibv_poll_cq(ports[qp.port].info.send_cq, 1, &wc)))
 		sched_yield();
 	if (count < 0 || wc.status || wc.wr_id != WRITE_ID)
 		errx(1, "the write failed");
 }
 
+static void register_memory(struct cep_job *job, unsigned int count)
+{
+	ports = calloc(count, sizeof(*ports));
+	if (!ports)
+		err(1, "calloc");
+	for (unsigned int i = 0; i < count; i++) {
+		ports[i].info.size = sizeof(ports[i].info);
+		check(cep_job_query_port(job, i, &ports[i].info));
+		ports[i].mr = ibv_reg_mr(ports[i].info.pd, &memory, sizeof(memory),
+					 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+		if (!ports[i].mr)
+			err(1, "ibv_reg_mr");
+	}
+}
+
 int main(void)
 {
-	struct cep_job_options options = { .size = sizeof(options), .flags = CEP_JOB_WIRING_ONLY };
+	struct cep_job_options options = {
+		.size = sizeof(options), .flags = CEP_JOB_WIRING_ONLY | CEP_JOB_STANDBY_PORTS,
+	};
 	struct cep_job_hooks hooks = {
 		.size = sizeof(hooks), .prepare = offer_window, .modify_qp = write_only,
 	};
 	struct cep_job_info info = { .size = sizeof(info) };
-	struct cep_job_port port = { .size = sizeof(port) };
 	struct cep_job *job;
 	uint64_t next;
 	int ret;
 
 	check(cep_job_open(&options, &job));
 	check(cep_job_query(job, &info));
-	check(cep_job_query_port(job, 0, &port));
-	mr = ibv_reg_mr(port.pd, &memory, sizeof(memory),
-			IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-	if (!mr)
-		err(1, "ibv_reg_mr");
+	register_memory(job, info.ports);
 	check(cep_job_set_hooks(job, &hooks));
 	check(cep_job_start(job));
 
@@ -119,14 +136,16 @@ int main(void)
 		check(ret);
 		await(job, next, CEP_JOB_EVENT_CONNECTED);
 	}
-	write_to(job, next, port.send_cq);
+	write_to(job, next);
 	check(cep_job_barrier(job));
 	printf("rank %u was written to by rank %" PRIu64 "\n", info.rank, memory.incoming);
 
 	/* In a job of two, the other rank may have closed our one connection first. */
 	cep_job_disconnect(job, next, 0);
 	await(job, next, CEP_JOB_EVENT_DISCONNECTED);
-	ibv_dereg_mr(mr);
+	for (unsigned int i = 0; i < info.ports; i++)
+		ibv_dereg_mr(ports[i].mr);
+	free(ports);
 	check(cep_job_finalize(job));
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Finds the launcher, and puts the errors of any launcher into words. */
-#include "bootstrap.h"
+#include "base/abi.h"
+#include "bootstrap/bootstrap.h"
 
 static int use_callbacks(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks)
 {

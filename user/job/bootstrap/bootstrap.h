@@ -5,8 +5,9 @@
 #include <pthread.h>
 #include <infiniband/cep_job.h>
 
-#include "../settings.h"
-#include "../util.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/settings.h"
 
 /* For last words with a launcher that may be gone. */
 #define PARTING_TIMEOUT_MS 5000

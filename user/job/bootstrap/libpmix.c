@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <pmix.h>
 
-#include "bootstrap.h"
+#include "bootstrap/bootstrap.h"
 
 /*
  * libpmix is one client a process, and can call back after we have given up

@@ -12,11 +12,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "bootstrap.h"
+#include "bootstrap/bootstrap.h"
 
 #define STORE_NAME_MAX 256
 #define VALUE_MAX 1024
 #define PMI_LINE_MAX (VALUE_MAX + STORE_NAME_MAX + 256)
+/* Slurm takes a command in one read() of this size, whatever vallen_max it announces. */
+#define COMMAND_MAX 1024
+#define PUT_FORMAT "cmd=put kvsname=%s key=cep-%u-%s-%u value=%c%s\n"
 #define MAPPING_BLOCKS_MAX 128
 
 struct pmi1 {
@@ -111,15 +114,15 @@ static int pmi1_put(void *context, const char *key, const void *value, size_t le
 	int err;
 
 	do {
-		size_t count = MIN(len, pmi->piece_size);
+		int overhead = snprintf(NULL, 0, PUT_FORMAT, pmi->store, pmi->rank, key, piece, '+', "");
+		size_t count = MIN(len, MIN(pmi->piece_size, (size_t)(COMMAND_MAX - overhead) / 2));
 		char hex[VALUE_MAX] = "";
 
 		for (size_t i = 0; i < count; i++)
 			snprintf(hex + 2 * i, 3, "%02x", *bytes++);
 		len -= count;
-		err = command(pmi, pmi->timeout_ms, "put_result",
-			      "cmd=put kvsname=%s key=cep-%u-%s-%u value=%c%s\n",
-			      pmi->store, pmi->rank, key, piece++, len ? '+' : '.', hex);
+		err = command(pmi, pmi->timeout_ms, "put_result", PUT_FORMAT, pmi->store, pmi->rank,
+			      key, piece++, len ? '+' : '.', hex);
 	} while (!err && len);
 	return err == -ENOENT ? -EEXIST : err;
 }

@@ -7,7 +7,7 @@
 #include <infiniband/cep.h>
 
 #include "../job.h"
-#include "../wire.h"
+#include "base/wire.h"
 #include "method.h"
 
 #define EVENTS_PER_WAKE 64
@@ -43,12 +43,10 @@ static uint32_t cep_of(const struct cep_job_link *link)
 	return ((const struct cm_link *)link->context)->cep;
 }
 
+/* Any address of the port. */
 static struct cep_addr local_addr(const struct cm *cm, const struct cep_job_port *port)
 {
-	struct cep_addr addr = { .device = cm->ports[port->index].device, .port = port->port_num };
-
-	memcpy(addr.gid, port->gid.raw, sizeof(addr.gid));
-	return addr;
+	return (struct cep_addr){ .device = cm->ports[port->index].device, .port = port->port_num };
 }
 
 static struct cep_conn_param conn_param(const struct cep_job_link *link)
@@ -68,11 +66,13 @@ static int send_request(struct cm *cm, struct cep_job_link *link, int path_mtu)
 
 	param.transport = xrc ? CEP_TRANSPORT_XRC : CEP_TRANSPORT_RC;
 	param.timeout_us = link->timeout_ms * 1000ULL;
-	param.mtu = MIN(128 << link->mtu, path_mtu);
+	/* Left to the kernel, it is lowered if the other end objects. */
+	param.mtu = 128 << link->mtu < path_mtu ? 128 << link->mtu : 0;
 	param.initiator_depth = link->read_depth;
 	param.responder_resources = xrc ? 0 : link->read_depth;
 	param.retry_count = link->retry_count;
 	param.zero |= CEP_ZERO_RETRY_COUNT;
+	param.flags |= CEP_CONN_HARD_TIMEOUT;
 	return cep_connect(cm->channel, cep_of(link), &param, link->hello, sizeof(link->hello));
 }
 
@@ -96,7 +96,8 @@ static int ask_by_roce_v1(struct cm *cm, struct cep_job_link *link,
 		.service_id = to->remote.service_id,
 		.path = {
 			.link = CEP_LINK_ROCE_V1, .device = to->local.device, .port = to->local.port,
-			.pkey = to->pkey, .sl = to->sl, .traffic_class = to->traffic_class,
+			.pkey = to->pkey, .sl = to->zero & CEP_ZERO_SL ? to->sl : link->port->sl,
+			.mtu = 128 << link->mtu, .traffic_class = to->traffic_class,
 		},
 	};
 
@@ -109,11 +110,13 @@ static int find_path(struct cm *cm, struct cep_job_link *link)
 {
 	struct wire address = wire_reader(link->address, link->address_len);
 	struct cep_resolve_param param = {
-		.local = local_addr(cm, link->port),
+		.local = local_addr(cm, link->port), .remote.lid = link->remote_lid,
 		.timeout_us = MIN(link->timeout_ms, RESOLVE_TIMEOUT_MAX_MS) * 1000ULL,
 		.pkey = link->port->pkey, .traffic_class = link->port->traffic_class,
 	};
 
+	memcpy(param.local.gid, link->port->gid.raw, sizeof(param.local.gid));
+	param.local.scope_id = link->port->ifindex;
 	memcpy(param.remote.gid, link->remote_gid.raw, sizeof(param.remote.gid));
 	wire_field(&address, &param.remote.service_id);
 	if (link->kind == CEP_JOB_LINK_XRC_JOIN)
@@ -122,6 +125,11 @@ static int find_path(struct cm *cm, struct cep_job_link *link)
 		param.sl = link->sl;
 		param.zero = CEP_ZERO_SL;
 	}
+	/* On RoCE the library has applied the port's default already. */
+	if (link->port->link_layer == IBV_LINK_LAYER_ETHERNET)
+		param.zero |= CEP_ZERO_TRAFFIC_CLASS;
+	else if (link->port->flags & CEP_JOB_PORT_GRH)
+		param.flags = CEP_RESOLVE_GRH;
 	if (address.overrun)
 		return -EBADMSG;
 	if (link->port->gid_type == IBV_GID_TYPE_ROCE_V1)
@@ -393,4 +401,5 @@ const struct cep_job_method cm_method = {
 	.size = sizeof(cm_method), .index = METHOD_CM, .priority = 60, .name = "cm",
 	.open = cm_open, .query = cm_query, .close = cm_close,
 	.connect = cm_connect, .notify = cm_notify, .release = cm_release,
+	.flags = CEP_JOB_METHOD_IN_BAND,
 };

@@ -6,10 +6,9 @@
  */
 #include <limits.h>
 
-#include "../wire.h"
+#include "base/wire.h"
 #include "handshake.h"
 
-#define VERSION 1
 #define BACKOFF_DOUBLINGS 4
 #define CLOSE_TRIES 8
 
@@ -19,7 +18,7 @@ struct message {
 	uint8_t kind;
 	uint8_t refusal;
 	uint32_t from_id, to_id;
-	uint8_t from_port, to_port;
+	uint8_t to_address_id;
 	struct station from;
 	/* Requests and replies only: */
 	uint32_t qpn, psn;
@@ -32,7 +31,7 @@ struct session {
 	struct cep_job_link *link;	/* NULL while it lingers to say CLOSE or ABORT */
 	struct cep_job_timer *timer;
 	uint32_t slot, id, remote_id;
-	uint8_t port, remote_port, sl, mtu;
+	uint8_t address_id, sl, mtu;
 	struct station remote;
 	enum message_kind says;		/* CONFIRM once established, at either end */
 	bool calling;
@@ -47,14 +46,14 @@ struct session_slot {
 
 static bool message_layout(struct wire *wire, struct message *m)
 {
-	if (wire_number(wire, VERSION, 1) != VERSION)
-		return false;
+	wire_version(wire);
 	wire_field(wire, &m->kind);
 	wire_field(wire, &m->refusal);
 	wire_field(wire, &m->from_id);
 	wire_field(wire, &m->to_id);
-	wire_field(wire, &m->from_port);
-	wire_field(wire, &m->to_port);
+	wire_field(wire, &m->to_address_id);
+	wire_field(wire, &m->from.address_id);
+	wire_field(wire, &m->from.grh);
 	wire_bytes(wire, m->from.gid.raw, sizeof(m->from.gid));
 	wire_field(wire, &m->from.lid);
 	wire_counted(wire, &m->from.address_len, m->from.address, sizeof(m->from.address));
@@ -68,15 +67,25 @@ static bool message_layout(struct wire *wire, struct message *m)
 	return !wire->overrun && m->from_id && m->mtu >= IBV_MTU_256 && m->mtu <= IBV_MTU_4096;
 }
 
-static void transmit(struct handshake *handshake, struct message *message,
+static void transmit(struct handshake *handshake, struct message *message, uint8_t address_id,
 		     const struct station *to, uint8_t sl)
 {
+	struct cep_job_port source = { .size = sizeof(source) };
 	uint8_t bytes[HANDSHAKE_MESSAGE_MAX];
 	struct wire wire = wire_writer(bytes, sizeof(bytes));
 
-	message->from = handshake->ports[message->from_port];
+	/* Without its address, the message counts as lost. */
+	if (cep_job_host_source(handshake->host, address_id, &source))
+		return;
+	if (to->grh)
+		source.flags |= CEP_JOB_PORT_GRH;
+	message->to_address_id = to->address_id;
+	message->from = handshake->ports[source.index];
+	message->from.gid = source.gid;
+	message->from.address_id = address_id;
+	message->from.grh = !!(source.flags & CEP_JOB_PORT_GRH);
 	message_layout(&wire, message);
-	handshake->transmit(handshake, message->from_port, to, sl, bytes, wire.at - bytes);
+	handshake->transmit(handshake, &source, to, sl, bytes, wire.at - bytes);
 }
 
 /* An answer that needs no session. */
@@ -85,10 +94,9 @@ static void bounce(struct handshake *handshake, const struct message *in,
 {
 	struct message out = {
 		.kind = kind, .refusal = refusal, .from_id = in->to_id, .to_id = in->from_id,
-		.from_port = in->to_port, .to_port = in->from_port,
 	};
 
-	transmit(handshake, &out, &in->from, CEP_JOB_SL_AUTO);
+	transmit(handshake, &out, in->to_address_id, &in->from, CEP_JOB_SL_AUTO);
 }
 
 static void speak(struct session *session)
@@ -96,7 +104,7 @@ static void speak(struct session *session)
 	const struct cep_job_link *link = session->link;
 	struct message out = {
 		.kind = session->says, .from_id = session->id, .to_id = session->remote_id,
-		.from_port = session->port, .to_port = session->remote_port, .mtu = session->mtu,
+		.mtu = session->mtu,
 	};
 
 	if (link) {
@@ -105,7 +113,7 @@ static void speak(struct session *session)
 		out.read_depth = link->read_depth;
 		memcpy(out.hello, link->hello, sizeof(out.hello));
 	}
-	transmit(session->handshake, &out, &session->remote, session->sl);
+	transmit(session->handshake, &out, session->address_id, &session->remote, session->sl);
 }
 
 static void session_free(struct session *session)
@@ -162,7 +170,7 @@ static struct session *session_create(struct handshake *handshake, struct cep_jo
 				  &(struct session_slot){ .id = session->id, .session = session });
 	session->handshake = handshake;
 	session->link = link;
-	session->port = link->port->index;
+	session->address_id = link->port->address_id;
 	session->sl = link->sl;
 	session->mtu = link->mtu;
 	session->resend_ms = link->resend_ms;
@@ -174,17 +182,18 @@ int handshake_connect(void *state, struct cep_job_link *link)
 {
 	struct session *session;
 
-	if (!link->address_len || link->address_len > 1 + sizeof(session->remote.address))
+	if (!link->address_len || link->address_len > sizeof(session->remote.address))
 		return -EBADMSG;
 	session = session_create(state, link);
 	if (!session)
 		return -ENOMEM;
 	session->calling = true;
-	session->remote_port = link->address[0];
+	session->remote.address_id = link->remote_address_id;
+	session->remote.grh = !!(link->port->flags & CEP_JOB_PORT_GRH);
 	session->remote.gid = link->remote_gid;
 	session->remote.lid = link->remote_lid;
-	session->remote.address_len = link->address_len - 1;
-	memcpy(session->remote.address, link->address + 1, session->remote.address_len);
+	session->remote.address_len = link->address_len;
+	memcpy(session->remote.address, link->address, session->remote.address_len);
 	start_saying(session, REQUEST);
 	return 0;
 }
@@ -231,11 +240,11 @@ static int make_ready(struct session *session, const struct message *in)
 	return cep_job_link_ready(link, &route);
 }
 
-static void on_request(struct handshake *handshake, const struct message *in)
+static void on_request(struct handshake *handshake, unsigned int port, const struct message *in)
 {
 	struct cep_job_link *link;
 	struct session *session;
-	int refusal = cep_job_link_request(handshake->host, in->to_port, in->hello, &link);
+	int refusal = cep_job_link_request(handshake->host, port, in->hello, &link);
 
 	if (refusal) {
 		bounce(handshake, in, REFUSE, refusal);
@@ -253,7 +262,6 @@ static void on_request(struct handshake *handshake, const struct message *in)
 		return;
 	}
 	session->remote_id = in->from_id;
-	session->remote_port = in->from_port;
 	session->remote = in->from;
 	if (!make_ready(session, in))
 		start_saying(session, REPLY);
@@ -304,14 +312,16 @@ static void dispatch(struct session *session, const struct message *in)
 void handshake_receive(struct handshake *handshake, const void *message, size_t len)
 {
 	struct wire wire = wire_reader(message, len);
+	struct cep_job_port port = { .size = sizeof(port) };
 	struct session *session;
 	struct message in = {};
 
-	if (!message_layout(&wire, &in) || in.to_port >= PORTS_MAX ||
-	    !handshake->ports[in.to_port].address_len)
+	if (!message_layout(&wire, &in))
 		return;
 	if (in.kind == REQUEST) {
-		on_request(handshake, &in);
+		if (!cep_job_host_source(handshake->host, in.to_address_id, &port) &&
+		    handshake->ports[port.index].address_len)
+			on_request(handshake, port.index, &in);
 		return;
 	}
 	session = find_session(handshake, in.to_id);
@@ -344,13 +354,10 @@ int handshake_add_port(struct handshake *handshake, const struct cep_job_port *p
 		       const void *carrier_address, size_t len, void *published)
 {
 	struct station *station = &handshake->ports[port->index];
-	uint8_t *bytes = published;
 
-	station->gid = port->gid;
 	station->lid = port->lid;
 	station->address_len = len;
 	memcpy(station->address, carrier_address, len);
-	bytes[0] = port->index;
-	memcpy(bytes + 1, carrier_address, len);
-	return (int)len + 1;
+	memcpy(published, carrier_address, len);
+	return (int)len;
 }

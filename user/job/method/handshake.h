@@ -4,27 +4,29 @@
 
 #include <infiniband/cep_job_method.h>
 
-#include "../settings.h"
-#include "../table.h"
+#include "base/settings.h"
+#include "base/table.h"
 
 #define HANDSHAKE_MESSAGE_MAX 216
 
-/* Where a handshake message goes. */
+/* One end of a handshake. */
 struct station {
 	union ibv_gid gid;
 	uint16_t lid;
+	uint8_t address_id;
+	uint8_t grh;
 	uint8_t address_len;
 	uint8_t address[CEP_JOB_CHANNEL_ADDRESS_MAX];	/* the carrier's own */
 };
 
 /*
  * A handshake over any carrier of datagrams, which embeds this first in its state
- * and supplies @transmit. Each port publishes its index and its carrier address.
+ * and supplies @transmit. Each port publishes its carrier address.
  */
 struct handshake {
 	struct cep_job_host *host;
-	void (*transmit)(struct handshake *handshake, unsigned int port, const struct station *to,
-			 uint8_t sl, const void *message, size_t len);
+	void (*transmit)(struct handshake *handshake, const struct cep_job_port *from,
+			 const struct station *to, uint8_t sl, const void *message, size_t len);
 	struct station ports[PORTS_MAX];
 	struct table sessions;
 	uint32_t last_id;

@@ -11,12 +11,12 @@ struct oob {
 	const struct cep_job_channel *channel;
 };
 
-static void oob_transmit(struct handshake *handshake, unsigned int port, const struct station *to,
-			 uint8_t sl, const void *message, size_t len)
+static void oob_transmit(struct handshake *handshake, const struct cep_job_port *from,
+			 const struct station *to, uint8_t sl, const void *message, size_t len)
 {
 	const struct cep_job_channel *channel = ((struct oob *)handshake)->channel;
 
-	(void)port;
+	(void)from;
 	(void)sl;
 	channel->send(channel->context, to->address, to->address_len, message, len);
 }

@@ -23,7 +23,8 @@ extern "C" {
  * Calls fail with a negative errno, and cep_job_last_error() says why in words.
  * Between start and finalize any thread may make any call. A timeout is in
  * milliseconds, and a negative one means none. Each struct starts with its size,
- * which whoever allocates it sets; a longer one is accepted if its tail is zero.
+ * which whoever allocates it sets; a longer one is accepted if its tail is zero,
+ * and so is that of an earlier release.
  */
 
 struct cep_job;
@@ -92,9 +93,13 @@ struct cep_job_adapter {
  * enum cep_job_flags - flags of &struct cep_job_options
  * @CEP_JOB_WIRING_ONLY: only make connections. The caller owns every work
  *	request, completion and work request ID, and cep_job_send() is refused.
+ * @CEP_JOB_STANDBY_PORTS: with %CEP_JOB_WIRING_ONLY, the caller is ready for a QP
+ *	on any of the job's ports, so the library may add ports that stand by for
+ *	peers whom the rails do not reach. Other jobs always have them.
  */
 enum cep_job_flags {
 	CEP_JOB_WIRING_ONLY = 1 << 0,
+	CEP_JOB_STANDBY_PORTS = 1 << 1,
 };
 
 /**
@@ -173,7 +178,7 @@ const char *cep_job_last_error(void);
  * @local_rank: this process's index among the ranks on its node
  * @key: a hash of the job's name
  * @launcher: "pmix", "pmi1" or "callbacks"
- * @ports: the number of local ports, or rails
+ * @ports: the number of local ports: the rails, then those that stand by
  * @qps_per_port: QPs to each peer on each rail
  * @message_size: the most that cep_job_send() takes
  * @connections: connections that are up now
@@ -181,6 +186,8 @@ const char *cep_job_last_error(void);
  * @accepted: connections that came up on a peer's request
  * @crossed: requests that arrived while this rank was calling the same peer
  * @strangers: requests refused as malformed or from outside the known jobs
+ * @rails: the most ports that one connection uses
+ * @reserved: zero
  */
 struct cep_job_info {
 	uint32_t size;
@@ -197,6 +204,8 @@ struct cep_job_info {
 	uint64_t accepted;
 	uint64_t crossed;
 	uint64_t strangers;
+	uint32_t rails;
+	uint32_t reserved;
 };
 
 /**
@@ -209,10 +218,20 @@ struct cep_job_info {
 int cep_job_query(struct cep_job *job, struct cep_job_info *info);
 
 /**
+ * enum cep_job_port_flags - flags of &struct cep_job_port
+ * @CEP_JOB_PORT_GRH: packets need a global route header
+ * @CEP_JOB_PORT_STANDBY: used only where it reaches a peer better than a rail does
+ */
+enum cep_job_port_flags {
+	CEP_JOB_PORT_GRH = 1 << 0,
+	CEP_JOB_PORT_STANDBY = 1 << 1,
+};
+
+/**
  * struct cep_job_port - one local port and its adapter's resources
  * @size: sizeof(struct cep_job_port)
  * @index: its index in the job
- * @gid: the chosen GID
+ * @gid: one of its addresses
  * @gid_index: that GID's index
  * @gid_type: an enum ibv_gid_type
  * @lid: the LID, or 0 on RoCE
@@ -220,7 +239,7 @@ int cep_job_query(struct cep_job *job, struct cep_job_info *info);
  * @pkey_index: that P_Key's index
  * @port_num: the port's number on its adapter
  * @link_layer: IBV_LINK_LAYER_INFINIBAND or IBV_LINK_LAYER_ETHERNET
- * @mtu: an enum ibv_mtu
+ * @mtu: an enum ibv_mtu, that of the interface that has @gid
  * @traffic_class: the traffic class of its packets
  * @context: the open device
  * @pd: its protection domain
@@ -229,6 +248,15 @@ int cep_job_query(struct cep_job *job, struct cep_job_info *info);
  * @channel: completion channel of the CQs that the library made, or NULL
  * @srq: the shared receive queue of its RC QPs, or NULL
  * @xrc_srq: the receive queue for XRC, or NULL if XRC is not in use
+ * @flags: &enum cep_job_port_flags
+ * @ifindex: on RoCE, the interface that has @gid
+ * @address_id: the number by which peers know @gid
+ * @sl: the service level to use if none is given
+ * @reserved: zero
+ *
+ * cep_job_query_port() gives the address that was best when the job was opened. Each
+ * connection has its own; ibv_query_qp() tells which, and the MTU that goes with it.
+ * A port that is in several partitions appears once for each.
  */
 struct cep_job_port {
 	uint32_t size;
@@ -250,6 +278,11 @@ struct cep_job_port {
 	struct ibv_comp_channel *channel;
 	struct ibv_srq *srq;
 	struct ibv_srq *xrc_srq;
+	uint32_t flags;
+	uint32_t ifindex;
+	uint16_t address_id;
+	uint8_t sl;
+	uint8_t reserved[5];
 };
 
 /**
@@ -448,7 +481,7 @@ int cep_job_flush(struct cep_job *job, int timeout_ms);
  * An event or a hook tells the result, within the connect_timeout setting.
  *
  * Return: 0, also if it is under way already; -EISCONN if it is up; -EAGAIN if it
- * is closing; -ENOENT; or -EHOSTUNREACH if we share no subnet or method.
+ * is closing; -ENOENT; or -EHOSTUNREACH if we share no network, partition or method.
  */
 int cep_job_connect(struct cep_job *job, uint64_t peer);
 

@@ -53,7 +53,7 @@ enum cep_job_link_kind {
  * @size: sizeof(struct cep_job_link)
  * @kind: an &enum cep_job_link_kind
  * @context: the method's own; NULL at first, and the only field it may write
- * @port: the local port
+ * @port: the local port, with the address that this link uses
  * @qp: the local QP, in INIT
  * @psn: a random first packet sequence number
  * @timeout_ms: how long the whole handshake may take
@@ -64,10 +64,11 @@ enum cep_job_link_kind {
  * @rnr_retry: its RNR retry count
  * @remote_gid: at the caller's end, the GID of the port to call
  * @remote_lid: likewise its LID
- * @mtu: likewise the largest enum ibv_mtu of both ports
+ * @mtu: the largest enum ibv_mtu of both ends
  * @address_len: the length of @address
- * @address: likewise what query() wrote for that port
+ * @address: at the caller's end, what query() wrote for the port to call
  * @hello: what to carry to the other end
+ * @remote_address_id: at the caller's end, the other's number for @remote_gid
  */
 struct cep_job_link {
 	uint32_t size;
@@ -88,6 +89,7 @@ struct cep_job_link {
 	uint8_t address_len;
 	uint8_t address[CEP_JOB_ADDRESS_MAX];
 	uint8_t hello[CEP_JOB_HELLO_SIZE];
+	uint16_t remote_address_id;
 };
 
 /**
@@ -115,6 +117,15 @@ struct cep_job_route {
 };
 
 /**
+ * enum cep_job_method_flags - flags of &struct cep_job_method
+ * @CEP_JOB_METHOD_IN_BAND: the handshake takes the link's own path, and so proves
+ *	it. Otherwise the library tests the path first, if there is a choice.
+ */
+enum cep_job_method_flags {
+	CEP_JOB_METHOD_IN_BAND = 1 << 0,
+};
+
+/**
  * struct cep_job_method - a way of making connections
  * @size: sizeof(struct cep_job_method)
  * @index: its number on the wire, from %CEP_JOB_METHOD_USER to 255
@@ -129,6 +140,8 @@ struct cep_job_route {
  * @notify: optional; data has arrived on a link that awaits its confirmation
  * @release: forget a link. Tell the other end, and whether it is on purpose.
  * @close: free the state; all links have been released
+ * @flags: &enum cep_job_method_flags
+ * @reserved: zero
  */
 struct cep_job_method {
 	uint32_t size;
@@ -142,6 +155,8 @@ struct cep_job_method {
 	void (*notify)(void *state, struct cep_job_link *link);
 	void (*release)(void *state, struct cep_job_link *link, int on_purpose);
 	void (*close)(void *state);
+	uint32_t flags;
+	uint32_t reserved;
 };
 
 /**
@@ -206,6 +221,9 @@ void cep_job_link_established(struct cep_job_link *link);
  * @link: the link; it is released
  * @error: a negative errno, or 0 if the other end closed it on purpose
  * @reason: the error in words
+ *
+ * If a request fails for its path, as with -ENETUNREACH or -EHOSTUNREACH, the
+ * library goes on with another.
  */
 void cep_job_link_closed(struct cep_job_link *link, int error, const char *reason);
 
@@ -219,6 +237,20 @@ void cep_job_link_closed(struct cep_job_link *link, int error, const char *reaso
  */
 void cep_job_port_path(const struct cep_job_port *port, const union ibv_gid *gid,
 		       uint16_t lid, uint8_t sl, struct ibv_ah_attr *ah);
+
+/**
+ * cep_job_host_source() - describe a local port with one of its addresses
+ * @host: what open() was given
+ * @address_id: the address
+ * @port: receives the description; the caller sets the size
+ *
+ * An address that is removed and added again gets another GID index, so ask before
+ * each use.
+ *
+ * Return: 0, -EADDRNOTAVAIL while the address is gone, or -EINVAL.
+ */
+int cep_job_host_source(struct cep_job_host *host, unsigned int address_id,
+			struct cep_job_port *port);
 
 /**
  * cep_job_host_watch() - have a function called while a descriptor is readable

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <infiniband/cep_job_av.h>
 
-#include "util.h"
+#include "base/abi.h"
 
 #define TEXT_VERSION 1
 

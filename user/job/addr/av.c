@@ -6,9 +6,9 @@
 #include <limits.h>
 #include <pthread.h>
 
-#include "av.h"
-#include "table.h"
-#include "util.h"
+#include "addr/av.h"
+#include "base/abi.h"
+#include "base/table.h"
 
 #define NODE_BITS 24
 #define RX_CONTEXT_BITS_MAX 16

@@ -2,7 +2,10 @@
 #ifndef JOB_WIRE_H
 #define JOB_WIRE_H
 
-#include "util.h"
+#include "base/util.h"
+
+/* Of all that ranks exchange. */
+#define WIRE_VERSION 2
 
 /*
  * A cursor over big-endian fields. One function describes a layout for both
@@ -55,6 +58,11 @@ static inline uint64_t wire_number(struct wire *wire, uint64_t value, size_t len
 		result = result << 8 | at[i];
 	}
 	return result;
+}
+
+static inline void wire_version(struct wire *wire)
+{
+	wire->overrun |= wire_number(wire, WIRE_VERSION, 1) != WIRE_VERSION;
 }
 
 /* An unsigned field, as wide on the wire as in memory. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "table.h"
-#include "util.h"
+#include "base/hash.h"
+#include "base/table.h"
 
 /* Growing by chunks wastes at most one of them, where doubling wastes half. */
 #define CHUNK_ITEMS 1024

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Asks the subnet administrator for the service level of a path, once for each path. */
 #include <endian.h>
+#include <limits.h>
 #include <infiniband/sa.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
 
-#include "job.h"
+#include "base/error.h"
+#include "fabric/sa.h"
 
 #define SA_TIMEOUT_MS 1000
 #define SA_RETRIES 4
+#define SA_WELL_KNOWN_GUID 0x0200000000000002ULL
 #define PATH_DGID (1ULL << 2)
 #define PATH_SGID (1ULL << 3)
 #define PATH_REVERSIBLE (1ULL << 11)
@@ -24,10 +26,30 @@ struct answer {
 	} path;
 };
 
-void sa_init(struct cep_job *job)
+void sa_init(struct sa_cache *cache)
 {
-	pthread_mutex_init(&job->sa_lock, NULL);
-	job->sa_answers = TABLE_OF(struct answer, path, INT_MAX);
+	pthread_mutex_init(&cache->lock, NULL);
+	cache->answers = TABLE_OF(struct answer, path, INT_MAX);
+}
+
+void sa_free(struct sa_cache *cache)
+{
+	table_free(&cache->answers);
+}
+
+static void address_to_sa(void *umad, const struct port *port)
+{
+	struct ib_mad_addr *addr = umad_get_mad_addr(umad);
+	union ibv_gid sa = {
+		.global = { port->pub.gid.global.subnet_prefix, htobe64(SA_WELL_KNOWN_GUID) }
+	};
+
+	umad_set_addr(umad, port->sm_lid, 1, port->sm_sl, (int)UMAD_QKEY);
+	if (!(port->pub.flags & CEP_JOB_PORT_GRH))
+		return;
+	addr->grh_present = 1;
+	addr->gid_index = port->pub.gid_index;
+	memcpy(addr->gid, sa.raw, sizeof(addr->gid));
 }
 
 static int exchange(int fd, void *umad, const struct port *port, const union ibv_gid *gid)
@@ -47,7 +69,7 @@ static int exchange(int fd, void *umad, const struct port *port, const union ibv
 	};
 	mad->comp_mask = htobe64(PATH_DGID | PATH_SGID | PATH_REVERSIBLE | PATH_COUNT | PATH_PKEY);
 	memcpy(mad->data, &path, sizeof(path));
-	umad_set_addr(umad, port->sm_lid, 1, port->sm_sl, (int)UMAD_QKEY);
+	address_to_sa(umad, port);
 
 	if (agent < 0 || umad_send(fd, agent, umad, len, SA_TIMEOUT_MS, SA_RETRIES))
 		return fail(-EIO, "sl=sa: cannot send to the subnet administrator");
@@ -75,21 +97,21 @@ static int ask(const struct port *port, const union ibv_gid *gid)
 	return sl;
 }
 
-int sa_service_level(struct cep_job *job, const struct port *port, const union ibv_gid *gid)
+int sa_service_level(struct sa_cache *cache, const struct port *port, const union ibv_gid *gid)
 {
 	struct answer answer = { .path.port = port->pub.index };
 	int index;
 
 	memcpy(answer.path.gid, gid->raw, sizeof(answer.path.gid));
-	pthread_mutex_lock(&job->sa_lock);
-	index = table_find(&job->sa_answers, &answer);
+	pthread_mutex_lock(&cache->lock);
+	index = table_find(&cache->answers, &answer);
 	if (index >= 0) {
-		answer.sl = ((struct answer *)table_item(&job->sa_answers, index))->sl;
+		answer.sl = ((struct answer *)table_item(&cache->answers, index))->sl;
 	} else {
 		answer.sl = ask(port, gid);
 		if (answer.sl >= 0)
-			table_add(&job->sa_answers, &answer);
+			table_add(&cache->answers, &answer);
 	}
-	pthread_mutex_unlock(&job->sa_lock);
+	pthread_mutex_unlock(&cache->lock);
 	return answer.sl;
 }

@@ -6,8 +6,10 @@
 #include <bsd/sys/tree.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <infiniband/cep_job_method.h>
 
-#include "util.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 struct cep_job_timer {
 	RB_ENTRY(cep_job_timer) node;
@@ -20,7 +22,7 @@ struct cep_job_timer {
 /*
  * The job's thread and its lock. The lock guards all of a started job that
  * changes, and is held around every timer, watcher, method function and hook.
- * It is never held while calling the launcher or the subnet administrator.
+ * It is never held while calling the launcher.
  */
 struct loop {
 	pthread_mutex_t lock;

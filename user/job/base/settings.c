@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <infiniband/verbs.h>
 
-#include "settings.h"
-#include "util.h"
+#include "base/error.h"
+#include "base/settings.h"
 
 #define PREFIX "CEP_JOB_"
 #define DAY_MS (24 * 3600 * 1000)
@@ -31,13 +31,13 @@ struct setting {
 static const struct word automatic[] = { { "auto", UNSET }, {} };
 static const struct word never[] = { { "off", 0 }, {} };
 static const struct word sl_words[] = { { "auto", UNSET }, { "sa", SL_FROM_SA }, {} };
-static const struct word xrc_words[] = {
-	{ "auto", XRC_AUTO }, { "on", 1 }, { "off", 0 }, { "yes", 1 }, { "no", 0 },
+static const struct word on_off_auto[] = {
+	{ "auto", SWITCH_AUTO }, { "on", 1 }, { "off", 0 }, { "yes", 1 }, { "no", 0 },
 	{ "true", 1 }, { "false", 0 }, { "1", 1 }, { "0", 0 }, {}
 };
 
 /* The same without "auto". */
-#define ON_OFF (xrc_words + 1)
+#define ON_OFF (on_off_auto + 1)
 
 static const struct word link_layers[] = {
 	{ "auto", UNSET },
@@ -70,6 +70,7 @@ static const struct word log_levels[] = {
 
 static const struct setting all_settings[] = {
 	{ FIELD(devices),	  "",	   TEXT,   0, 0, NULL },
+	{ FIELD(network),	  "",	   TEXT,   0, 0, NULL },
 	{ FIELD(adapters),	  "auto",  NUMBER, 1, INT_MAX, automatic },
 	{ FIELD(ports),		  "1",	   NUMBER, 1, PORTS_PER_ADAPTER_MAX, NULL },
 	{ FIELD(port),		  "auto",  NUMBER, 1, 255, automatic },
@@ -80,11 +81,11 @@ static const struct setting all_settings[] = {
 	{ FIELD(pkey),		  "auto",  NUMBER, 1, 0xffff, automatic },
 	{ FIELD(numa_distance),	  "auto",  NUMBER, 0, 255, automatic },
 	{ FIELD(mtu),		  "auto",  WORD,   0, 0, mtus },
-	{ FIELD(traffic_class),	  "0",	   NUMBER, 0, 255, NULL },
+	{ FIELD(traffic_class),	  "auto",  NUMBER, 0, 255, automatic },
 	{ FIELD(sl),		  "auto",  NUMBER, 0, SL_MAX, sl_words },
-	{ FIELD(xrc),		  "off",   WORD,   0, 0, xrc_words },
+	{ FIELD(xrc),		  "off",   WORD,   0, 0, on_off_auto },
 	{ FIELD(xrc_dir),	  "/dev/shm", TEXT, 0, 0, NULL },
-	{ FIELD(srq),		  "on",	   WORD,   0, 0, ON_OFF },
+	{ FIELD(srq),		  "auto",  WORD,   0, 0, on_off_auto },
 	{ FIELD(blocking),	  "on",	   WORD,   0, 0, ON_OFF },
 	{ FIELD(cq_depth),	  "auto",  NUMBER, 1, DEPTH_MAX, automatic },
 	{ FIELD(srq_depth),	  "256",   NUMBER, 1, DEPTH_MAX, NULL },

@@ -3,9 +3,8 @@
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
-#include <infiniband/cep_job_method.h>
 
-#include "loop.h"
+#include "base/loop.h"
 
 struct watcher {
 	SLIST_ENTRY(watcher) entry;

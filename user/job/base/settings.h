@@ -2,9 +2,11 @@
 #ifndef JOB_SETTINGS_H
 #define JOB_SETTINGS_H
 
+/* Of rails. With those that stand by, a rank has up to PORTS_MAX ports and adapters. */
 #define ADAPTERS_MAX 4
 #define PORTS_PER_ADAPTER_MAX 2
-#define PORTS_MAX (ADAPTERS_MAX * PORTS_PER_ADAPTER_MAX)
+#define RAILS_MAX (ADAPTERS_MAX * PORTS_PER_ADAPTER_MAX)
+#define PORTS_MAX 16
 #define QPS_PER_PORT_MAX 4
 #define SEND_DEPTH_MAX 16384
 #define SL_MAX 15
@@ -13,13 +15,14 @@
 #define UNSET (-1)
 #define SL_FROM_SA (-2)
 
-enum { XRC_OFF, XRC_ON, XRC_AUTO };
+enum { SWITCH_OFF, SWITCH_ON, SWITCH_AUTO };
 enum { LAUNCHER_PMIX, LAUNCHER_PMI1 };
 enum log_level { LOG_QUIET, LOG_WARN, LOG_INFO, LOG_DEBUG };
 
 /* Times are in milliseconds. Documentation/job-settings.md describes each field. */
 struct settings {
 	char devices[SETTING_TEXT_MAX];
+	char network[SETTING_TEXT_MAX];
 	int adapters, ports, port, qps_per_port;
 	int link_layer, gid_type, gid_index, pkey, numa_distance;
 	int mtu, traffic_class, sl;

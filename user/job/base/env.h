@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What every layer needs to know of the job that it serves. */
+#ifndef JOB_BASE_ENV_H
+#define JOB_BASE_ENV_H
+
+#include "base/loop.h"
+#include "base/settings.h"
+
+/* Constant once the job is open, apart from the loop. */
+struct env {
+	struct settings settings;
+	struct loop loop;
+	uint64_t key;
+	uint32_t rank, local_rank;
+	bool wiring_only;
+	char host_name[HOST_NAME_MAX + 1];
+};
+
+__printf(3, 4) void env_log(const struct env *env, enum log_level level, const char *format, ...);
+
+/* As peers and the caller are told it. */
+static inline uint32_t env_message_size(const struct env *env)
+{
+	return env->wiring_only ? 0 : env->settings.message_size;
+}
+
+/* Names a rank of any job in 64 bits, for messages that have no room for both parts. */
+static inline uint64_t rank_tag(uint64_t key, uint32_t rank)
+{
+	return key + rank;
+}
+
+#endif
