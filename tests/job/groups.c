@@ -62,8 +62,8 @@ DEFINE_TEST(a_job_that_never_adds_ours_is_named)
 	struct rank *a = world_launch(1, 1, "connect_timeout=1s")->rank, *b = second_job(1);
 
 	send_messages(a, cep_job_peer(add_group(a, b), 0), 1);
-	assert_string_equal(await(a, CEP_JOB_EVENT_FAILED).message,
-			    "rank 0 of group 1: refused for 1000 ms: it has not added our job");
+	assert_contains(await(a, CEP_JOB_EVENT_FAILED).message,
+			"rank 0 of group 1: refused for 1000 ms: it has not added our job; tried ");
 	assert_quiet(b);
 }
 
