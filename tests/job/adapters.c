@@ -101,7 +101,11 @@ static unsigned int pkey_between(struct rank *from, struct rank *to)
 DEFINE_TEST(a_pair_takes_a_partition_in_which_one_is_a_full_member)
 {
 	static const uint16_t pkeys[][4] = {
-		{ 0x7fff, 0x0001, 0x8002, 0x8001 }, { 0x7fff, 0x8001 }, { 0xffff }, { 0x7fff }, { 0x8009 },
+		{ 0x7fff, 0x0001, 0x8002, 0x8001 },
+		{ 0x7fff, 0x8001 },
+		{ 0xffff },
+		{ 0x7fff },
+		{ 0x8009 },
 	};
 	struct rank *rank;
 

@@ -29,7 +29,7 @@ DEFINE_TEST(a_ring_makes_one_connection_a_rank_and_none_before)
 	}
 	/* No rank has looked at its events, yet all is delivered. */
 	for (unsigned int i = 0; i < 8; i++)
-		assert_ok(cep_job_flush(world->rank[i].job, PATIENCE_MS));
+		assert_ok(cep_job_flush(world->rank[i].job, WAIT_MS));
 	for (unsigned int i = 0; i < 8; i++) {
 		receive_messages(&world->rank[i], 100);
 		assert_int_equal(world->rank[i].gets, 1);
@@ -59,7 +59,7 @@ DEFINE_TEST(eager_wiring_connects_all_at_start)
 	}
 }
 
-DEFINE_TEST(crossed_calls_leave_one_connection)
+DEFINE_TEST(crossed_requests_leave_one_connection)
 {
 	struct world *world = world_launch(2, 1, "qps_per_port=2");
 	struct rank *low = &world->rank[0], *high = &world->rank[1];
@@ -101,7 +101,7 @@ DEFINE_TEST(a_rank_can_send_to_itself)
 	assert_fails(cep_job_send(rank->job, 0, "", 0, NULL, 2), -EINVAL, "flags");
 	for (size_t len = 0; len <= 64; len += 64) {
 		assert_ok(cep_job_send(rank->job, 0, longest, len, NULL, 0));
-		assert_ok(cep_job_get_event(rank->job, &event, PATIENCE_MS));
+		assert_ok(cep_job_get_event(rank->job, &event, WAIT_MS));
 		assert_int_equal(event->len, len);
 		cep_job_put_event(rank->job, event);
 	}
@@ -301,9 +301,9 @@ DEFINE_TEST(threads_share_a_job_that_polls_or_uses_the_descriptor)
 	for (int i = 0; i < 4; i++)
 		pthread_create(&threads[i], NULL, send_from_thread, world->rank);
 	for (int i = 0; i < 401; i++) {
-		assert_ok(cep_job_get_event(world->rank[1].job, &event, PATIENCE_MS));
+		assert_ok(cep_job_get_event(world->rank[1].job, &event, WAIT_MS));
 		cep_job_put_event(world->rank[1].job, event);
-		assert_int_equal(poll(&events, 1, PATIENCE_MS), 1);
+		assert_int_equal(poll(&events, 1, WAIT_MS), 1);
 		assert_ok(cep_job_get_event(world->rank[2].job, &event, 0));
 		cep_job_put_event(world->rank[2].job, event);
 	}
@@ -318,7 +318,7 @@ DEFINE_TEST(threads_share_a_job_that_polls_or_uses_the_descriptor)
 SUITE(engine,
 	EACH_METHOD(a_ring_makes_one_connection_a_rank_and_none_before),
 	EACH_METHOD(eager_wiring_connects_all_at_start),
-	EACH_METHOD(crossed_calls_leave_one_connection),
+	EACH_METHOD(crossed_requests_leave_one_connection),
 	TEST(a_rank_can_send_to_itself),
 	TEST(the_queue_is_bounded_and_later_sends_do_not_overtake),
 	TEST(order_survives_a_slow_rail),

@@ -150,7 +150,7 @@ DEFINE_TEST(start_ends_when_a_rank_never_arrives)
 	assert_contains(world->rank->error, "not all ranks reached the barrier");
 }
 
-DEFINE_TEST(eager_start_names_a_dead_rank_whoever_should_call)
+DEFINE_TEST(eager_start_names_a_dead_rank_whoever_should_connect)
 {
 	struct world *world = world_create(2, 1, "eager=on connect_timeout=100ms");
 
@@ -187,7 +187,7 @@ DEFINE_TEST(finalize_reports_a_failure_whose_event_was_not_taken)
 
 	sim_fault(1, SIM_SILENT);
 	send_messages(world->rank, 1, 1);
-	assert_ok(cep_job_flush(world->rank->job, PATIENCE_MS));
+	assert_ok(cep_job_flush(world->rank->job, WAIT_MS));
 	assert_int_equal(world_together(world, step_finalize), 1);
 	assert_contains(world->rank->error, "rank 1: no answer");
 }
@@ -236,14 +236,14 @@ DEFINE_TEST(a_qp_number_that_the_peer_still_knows_only_delays)
 	assert_int_equal(sim_get(&sim.qps[IBV_QPT_RC]), 4);
 }
 
-DEFINE_TEST(a_call_that_was_taken_and_dropped_is_made_afresh)
+DEFINE_TEST(a_request_that_was_taken_and_dropped_is_made_afresh)
 {
 	struct world *world = world_launch(2, 1, "");
 	struct rank *a = &world->rank[0], *b = &world->rank[1];
 
 	/* Once the address handles are made, a datagram leaves at once. */
 	exchange(a, b);
-	hang_up(a, b);
+	disconnect(a, b);
 	/* The refusal is lost, so the request comes again. */
 	sim_hold();
 	send_messages(a, 1, 3);
@@ -291,7 +291,7 @@ DEFINE_TEST(an_unreachable_node_is_not_looked_up_for_each_message)
 	eventually(sim_get(&sim.neighbour_timeouts));
 	sim_set(&sim.neighbour_timeout_ms, 0);
 	assert_in_range(sim_get(&sim.neighbour_timeouts), 1, 4);
-	assert_ok(cep_job_flush(world->rank->job, PATIENCE_MS));
+	assert_ok(cep_job_flush(world->rank->job, WAIT_MS));
 	receive_messages(&world->rank[15], 1);
 }
 
@@ -337,13 +337,13 @@ SUITE(failure,
 	EACH_METHOD(a_peer_without_resources_refuses_the_whole_connection),
 	EACH_METHOD(ranks_that_disagree_are_told_so),
 	TEST(start_ends_when_a_rank_never_arrives),
-	WITH_METHOD(eager_start_names_a_dead_rank_whoever_should_call, "ud"),
+	WITH_METHOD(eager_start_names_a_dead_rank_whoever_should_connect, "ud"),
 	TEST(finalize_names_a_dead_rank_and_returns),
 	TEST(finalize_reports_a_failure_whose_event_was_not_taken),
 	TEST(a_rank_killed_in_the_last_barrier_is_named_though_it_passes),
 	TEST(an_xrc_sender_killed_in_the_last_barrier_is_named),
 	TEST(a_qp_number_that_the_peer_still_knows_only_delays),
-	WITH_METHOD(a_call_that_was_taken_and_dropped_is_made_afresh, "ud"),
+	WITH_METHOD(a_request_that_was_taken_and_dropped_is_made_afresh, "ud"),
 	WITH_METHOD(an_unreachable_node_is_not_looked_up_for_each_message, "ud"),
 	TEST(a_repeated_sequence_number_breaks_the_connection),
 	TEST(a_channel_that_hangs_up_does_not_keep_the_thread_busy))

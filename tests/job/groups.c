@@ -32,7 +32,7 @@ DEFINE_TEST(two_jobs_connect_and_part)
 
 	assert_ok(cep_job_query_group(a->job, theirs, &ranks));
 	assert_int_equal(ranks, 3);
-	/* A stranger is refused, does no harm, and gets in once its job is added. */
+	/* A rank of an unknown job is refused, does no harm, and gets in once its job is added. */
 	send_messages(a, cep_job_peer(theirs, 2), 5);
 	eventually(info_of(&b[2]).strangers);
 	exchange(&b[0], &b[2]);
@@ -42,7 +42,7 @@ DEFINE_TEST(two_jobs_connect_and_part)
 	assert_int_equal(await(a, CEP_JOB_EVENT_RECEIVED).event.peer, cep_job_peer(theirs, 2));
 	receive_messages(a, 4);
 
-	assert_ok(cep_job_flush(b[2].job, PATIENCE_MS));
+	assert_ok(cep_job_flush(b[2].job, WAIT_MS));
 	assert_ok(cep_job_remove_group(a->job, theirs));
 	await(&b[2], CEP_JOB_EVENT_DISCONNECTED);
 	assert_fails(try_send(a, cep_job_peer(theirs, 2), 0), -ENOENT, "no rank 2 of group 1");

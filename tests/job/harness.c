@@ -336,7 +336,7 @@ struct seen await(struct rank *rank, enum cep_job_event_type type)
 	struct seen seen;
 
 	do {
-		assert_ok(cep_job_get_event(rank->job, &event, PATIENCE_MS));
+		assert_ok(cep_job_get_event(rank->job, &event, WAIT_MS));
 		seen.event = *event;
 		snprintf(seen.message, sizeof(seen.message), "%s", event->message);
 		if (event->type == CEP_JOB_EVENT_RECEIVED) {
@@ -365,10 +365,10 @@ void exchange(struct rank *from, struct rank *to)
 {
 	send_messages(from, to->number, 1);
 	receive_messages(to, 1);
-	assert_ok(cep_job_flush(from->job, PATIENCE_MS));
+	assert_ok(cep_job_flush(from->job, WAIT_MS));
 }
 
-void hang_up(struct rank *a, struct rank *b)
+void disconnect(struct rank *a, struct rank *b)
 {
 	assert_ok(cep_job_disconnect(a->job, b->number, 0));
 	await(a, CEP_JOB_EVENT_DISCONNECTED);
@@ -381,7 +381,8 @@ void assert_quiet(struct rank *rank)
 
 	while (!cep_job_get_event(rank->job, &event, 0)) {
 		if (event->type != CEP_JOB_EVENT_CONNECTED)
-			fail_msg("rank %u: event %u: %s", rank->number, event->type, event->message);
+			fail_msg("rank %u: event %u: %s", rank->number, event->type,
+				 event->message);
 		cep_job_put_event(rank->job, event);
 	}
 }
@@ -392,5 +393,6 @@ int main(int argc, char **argv)
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
 	return av_suite() + ports_suite() + paths_suite() + adapters_suite() + methods_suite() +
-	       engine_suite() + failure_suite() + xrc_suite() + wiring_suite() + groups_suite() != 0;
+	       engine_suite() + failure_suite() + xrc_suite() + wiring_suite() +
+	       groups_suite() != 0;
 }

@@ -17,7 +17,7 @@
 
 #define RANKS_MAX 64
 /* Only a failing test waits this long. */
-#define PATIENCE_MS 60000
+#define WAIT_MS 60000
 
 struct rank {
 	struct world *world;
@@ -81,7 +81,7 @@ int groups_suite(void);
 } while (0)
 #define eventually(condition) do {						\
 	for (int waited = 0; !(condition); waited++) {				\
-		assert_in_range(waited, 0, PATIENCE_MS);			\
+		assert_in_range(waited, 0, WAIT_MS);			\
 		usleep(1000);							\
 	}									\
 } while (0)
@@ -113,7 +113,7 @@ int try_send(struct rank *rank, uint64_t peer, unsigned int flags);
 void send_messages(struct rank *rank, uint64_t peer, unsigned int count);
 void receive_messages(struct rank *rank, unsigned int count);
 void exchange(struct rank *from, struct rank *to);
-void hang_up(struct rank *a, struct rank *b);
+void disconnect(struct rank *a, struct rank *b);
 
 struct seen {
 	struct cep_job_event event;

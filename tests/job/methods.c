@@ -7,13 +7,13 @@
 #include "harness.h"
 
 /* The program's method: pipes, which lose nothing, between ranks that share memory. */
-struct post_office {
+struct pipe_method {
 	struct cep_job_host *host;
 	int pipe[2];
 	int open_error;
 };
 
-struct letter {
+struct packet {
 	enum { REQUEST, REPLY, CONFIRM } kind;
 	int reply_fd;
 	struct cep_job_link *from, *to;
@@ -22,98 +22,99 @@ struct letter {
 	uint8_t hello[CEP_JOB_HELLO_SIZE];
 };
 
-static void mail(struct post_office *office, int fd, int kind, struct cep_job_link *from,
+static void transmit(struct pipe_method *pipes, int fd, int kind, struct cep_job_link *from,
 		 struct cep_job_link *to)
 {
-	struct letter letter = {
-		kind, office->pipe[1], from, to, from->port->gid, from->qp->qp_num, from->psn, {}
+	struct packet packet = {
+		kind, pipes->pipe[1], from, to, from->port->gid, from->qp->qp_num, from->psn, {}
 	};
 
-	memcpy(letter.hello, from->hello, sizeof(letter.hello));
-	if (write(fd, &letter, sizeof(letter)) != sizeof(letter))
+	memcpy(packet.hello, from->hello, sizeof(packet.hello));
+	if (write(fd, &packet, sizeof(packet)) != sizeof(packet))
 		abort();
 }
 
-static int make_ready(struct cep_job_link *link, const struct letter *letter)
+static int make_ready(struct cep_job_link *link, const struct packet *packet)
 {
 	struct cep_job_route route = {
-		.size = sizeof(route), .remote_qpn = letter->qpn, .mtu = link->mtu,
-		.send_psn = link->psn, .recv_psn = letter->psn,
+		.size = sizeof(route), .remote_qpn = packet->qpn, .mtu = link->mtu,
+		.send_psn = link->psn, .recv_psn = packet->psn,
 	};
 
-	cep_job_port_path(link->port, &letter->gid, 0, link->sl, &route.ah);
+	cep_job_port_path(link->port, &packet->gid, 0, link->sl, &route.ah);
 	return cep_job_link_ready(link, &route);
 }
 
-static void read_mail(void *arg)
+static void receive(void *arg)
 {
-	struct post_office *office = arg;
+	struct pipe_method *pipes = arg;
 	struct cep_job_link *link;
-	struct letter in;
+	struct packet in;
 
-	if (read(office->pipe[0], &in, sizeof(in)) != sizeof(in))
+	if (read(pipes->pipe[0], &in, sizeof(in)) != sizeof(in))
 		return;
 	if (in.kind == REQUEST) {
-		if (!cep_job_link_request(office->host, 0, in.hello, &link) && !make_ready(link, &in))
-			mail(office, in.reply_fd, REPLY, link, in.from);
+		if (!cep_job_link_request(pipes->host, 0, in.hello, &link) &&
+		    !make_ready(link, &in))
+			transmit(pipes, in.reply_fd, REPLY, link, in.from);
 		return;
 	}
 	if (in.kind == REPLY) {
 		if (cep_job_link_reply(in.to, in.hello) || make_ready(in.to, &in))
 			return;
-		mail(office, in.reply_fd, CONFIRM, in.to, in.from);
+		transmit(pipes, in.reply_fd, CONFIRM, in.to, in.from);
 	}
 	cep_job_link_established(in.to);
 }
 
-static int office_open(void *context, struct cep_job_host *host, void **state)
+static int pipes_open(void *context, struct cep_job_host *host, void **state)
 {
-	struct post_office *office = context;
+	struct pipe_method *pipes = context;
 
-	*state = office;
-	office->host = host;
-	return office->open_error ?: pipe2(office->pipe, O_NONBLOCK) ?:
-	       cep_job_host_watch(host, office->pipe[0], read_mail, office);
+	*state = pipes;
+	pipes->host = host;
+	return pipes->open_error ?: pipe2(pipes->pipe, O_NONBLOCK) ?:
+	       cep_job_host_watch(host, pipes->pipe[0], receive, pipes);
 }
 
-static int office_query(void *state, const struct cep_job_port *port, void *address)
+static int pipes_query(void *state, const struct cep_job_port *port, void *address)
 {
-	memcpy(address, &((struct post_office *)state)->pipe[1], sizeof(int));
+	memcpy(address, &((struct pipe_method *)state)->pipe[1], sizeof(int));
 	return port->index ? -EOPNOTSUPP : (int)sizeof(int);
 }
 
-static int office_connect(void *state, struct cep_job_link *link)
+static int pipes_connect(void *state, struct cep_job_link *link)
 {
 	int fd;
 
 	memcpy(&fd, link->address, sizeof(fd));
-	mail(state, fd, REQUEST, link, NULL);
+	transmit(state, fd, REQUEST, link, NULL);
 	return 0;
 }
 
-static void office_release(void *state, struct cep_job_link *link, int on_purpose)
+static void pipes_release(void *state, struct cep_job_link *link, int on_purpose)
 {
 	(void)state;
 	(void)link;
 	(void)on_purpose;
 }
 
-static void office_close(void *state)
+static void pipes_close(void *state)
 {
-	close(((struct post_office *)state)->pipe[0]);
-	close(((struct post_office *)state)->pipe[1]);
+	close(((struct pipe_method *)state)->pipe[0]);
+	close(((struct pipe_method *)state)->pipe[1]);
 }
 
-static int add_office(struct rank *rank, const char *name, int index, int open_error)
+static int add_pipes(struct rank *rank, const char *name, int index, int open_error)
 {
-	static struct post_office offices[RANKS_MAX];
+	static struct pipe_method instances[RANKS_MAX];
 	struct cep_job_method own = {
 		.size = sizeof(own), .index = index, .priority = 90, .name = name,
-		.context = &offices[rank->number], .open = office_open, .query = office_query,
-		.connect = office_connect, .release = office_release, .close = office_close,
+		.context = &instances[rank->number], .open = pipes_open, .query = pipes_query,
+		.connect = pipes_connect, .release = pipes_release, .close = pipes_close,
 	};
 
-	offices[rank->number].open_error = open_error;
+	instances[rank->number].open_error = open_error;
 	return cep_job_register_method(rank->job, &own);
 }
 
@@ -131,16 +132,16 @@ DEFINE_TEST(a_program_adds_its_own_and_others_skip_it)
 
 	add_nodes(1, false);
 	world_open(world);
-	assert_fails(add_office(rank, "post", 5, 0), -EINVAL, "index");
-	assert_fails(add_office(rank, "UD", 200, 0), -EEXIST, "taken");
-	assert_ok(add_office(&rank[0], "post", 200, 0));
-	assert_ok(add_office(&rank[1], "post", 200, 0));
-	assert_fails(add_office(rank, "other", 200, 0), -EEXIST, "taken");
+	assert_fails(add_pipes(rank, "post", 5, 0), -EINVAL, "index");
+	assert_fails(add_pipes(rank, "UD", 200, 0), -EEXIST, "taken");
+	assert_ok(add_pipes(&rank[0], "post", 200, 0));
+	assert_ok(add_pipes(&rank[1], "post", 200, 0));
+	assert_fails(add_pipes(rank, "other", 200, 0), -EEXIST, "taken");
 	world_start(world);
 
 	assert_string_equal(method_between(&rank[0], &rank[1]), "post");
 	assert_string_equal(method_between(&rank[2], &rank[0]), "cm");
-	assert_fails(add_office(rank, "late", 201, 0), -EBUSY, "started");
+	assert_fails(add_pipes(rank, "late", 201, 0), -EBUSY, "started");
 }
 
 DEFINE_TEST(the_highest_priority_of_either_side_wins_and_ties_go_by_index)
@@ -177,8 +178,8 @@ DEFINE_TEST(unsupported_is_quiet_and_other_trouble_is_named)
 	add_settings(&rank[4], "exclude_methods=cm,ud,oob");
 	add_settings(&rank[5], "methods=ud:101");
 	world_open(world);
-	assert_ok(add_office(&rank[0], "post", 200, -EOPNOTSUPP));
-	assert_ok(add_office(&rank[6], "post", 200, -EACCES));
+	assert_ok(add_pipes(&rank[0], "post", 200, -EOPNOTSUPP));
+	assert_ok(add_pipes(&rank[6], "post", 200, -EACCES));
 	launcher_excuse(world, 5);
 
 	assert_int_equal(world_together(world, step_start), 5);

@@ -87,7 +87,7 @@ DEFINE_TEST(each_pair_takes_the_best_network_that_both_have)
 		     "rank 4: no address of ours (fe80::4) can reach one of its own (10.7.0.5, 2001:db8::5)");
 }
 
-DEFINE_TEST(either_caller_makes_the_same_choice)
+DEFINE_TEST(either_end_makes_the_same_choice)
 {
 	struct sim_port *a = add_port(0, ROCE), *b = add_port(1, ROCE);
 	struct rank *rank;
@@ -97,7 +97,7 @@ DEFINE_TEST(either_caller_makes_the_same_choice)
 	sim_set_gid(b, 1, "10.0.0.2", V2);
 	rank = ranks_start(2, 1, FIRST_TIME);
 	assert_string_equal(path_between(&rank[0], &rank[1]), "10.0.0.1 > 10.0.0.2");
-	hang_up(&rank[0], &rank[1]);
+	disconnect(&rank[0], &rank[1]);
 	assert_string_equal(path_between(&rank[1], &rank[0]), "10.0.0.2 > 10.0.0.1");
 }
 
@@ -112,7 +112,7 @@ DEFINE_TEST(subnets_are_routed_if_they_can_be_and_else_link_local_serves)
 	sim_set(&sim.routers, true);
 	rank = ranks_start(2, 1, "");
 	assert_string_equal(path_between(&rank[0], &rank[1]), "10.0.0.1 > 10.9.0.2");
-	hang_up(&rank[0], &rank[1]);
+	disconnect(&rank[0], &rank[1]);
 	world_finalize(rank->world);
 	sim_set(&sim.routers, false);
 	rank = ranks_start(2, 1, "");
@@ -200,7 +200,8 @@ DEFINE_TEST(a_failure_names_the_addresses_tried)
 	rank = ranks_start(2, 1, "connect_timeout=1s");
 	assert_ok(cep_job_connect(rank->job, 1));
 	seen = await(rank, CEP_JOB_EVENT_FAILED);
-	assert_contains(seen.message, "rank 1: no answer within 1000 ms; tried 10.0.0.1 (eth0) to 10.0.0.2, ");
+	assert_contains(seen.message,
+			"rank 1: no answer within 1000 ms; tried 10.0.0.1 (eth0) to 10.0.0.2, ");
 	assert_contains(seen.message, "172.16.0.1 (eth0.100) to 172.16.0.2 [No route to host]");
 	assert_contains(seen.message, "10.0.0.1 (eth0) to 172.16.0.2 [Network is unreachable]");
 }
@@ -229,7 +230,7 @@ DEFINE_TEST(the_mtu_is_that_of_the_chosen_interfaces)
 	for (int caller = 0; caller < 2; caller++) {
 		exchange(&rank[caller], &rank[!caller]);
 		assert_int_equal(attr_of(&rank[0], &rank[1], 0).path_mtu, IBV_MTU_1024);
-		hang_up(&rank[0], &rank[1]);
+		disconnect(&rank[0], &rank[1]);
 	}
 	rank = world_create(1, 1, "network=eth0.100 mtu=2048")->rank;
 	assert_fails(rank_open(rank), -EINVAL, "mtu=2048: too large for 172.16.0.1 (eth0.100)");
@@ -356,7 +357,8 @@ DEFINE_TEST(wiring_only_has_standby_ports_if_it_asks)
 		struct rank *rank = world->rank;
 
 		for (int i = 0; i < 2; i++)
-			rank[i].options.flags = CEP_JOB_WIRING_ONLY | (standby ? CEP_JOB_STANDBY_PORTS : 0);
+			rank[i].options.flags = CEP_JOB_WIRING_ONLY |
+						(standby ? CEP_JOB_STANDBY_PORTS : 0);
 		world_open(world);
 		world_start(world);
 		assert_int_equal(info_of(&rank[1]).ports, 1 + standby);
@@ -401,9 +403,10 @@ DEFINE_TEST(a_lost_address_gives_way_to_another)
 	sim_remove_gid(ports[1], 0);
 	assert_string_equal(path_between(&rank[0], &rank[2]), "172.16.0.1 > 172.16.0.2");
 	assert_string_equal(path_between(&rank[3], &rank[1]), "172.16.0.2 > 172.16.0.1");
+	assert_string_equal(path_between(&rank[2], &rank[2]), "172.16.0.2 > 172.16.0.2");
 }
 
-DEFINE_TEST(a_renumbered_rank_can_still_call)
+DEFINE_TEST(a_renumbered_rank_can_still_connect)
 {
 	struct rank *rank = world_launch(2, 1, "")->rank;
 
@@ -430,7 +433,8 @@ DEFINE_TEST(only_the_addresses_of_our_namespace_count)
 	struct cep_job_port chosen;
 
 	port->netdevs->hidden = true;
-	assert_fails(rank_open(rank), -ENODEV, "network namespace has any of its addresses: 10.0.0.1");
+	assert_fails(rank_open(rank), -ENODEV,
+		     "network namespace has any of its addresses: 10.0.0.1");
 	port->netdevs->hidden = false;
 	port->gids[0].foreign = true;
 	assert_fails(rank_open(rank), -ENODEV, "network namespace");
@@ -480,7 +484,7 @@ DEFINE_TEST(the_network_setting_takes_any_ordinary_spelling)
 		assert_fails(rank_open(rank), -EINVAL, "is neither an interface nor a subnet");
 		assert_contains(cep_job_last_error(), malformed[i]);
 	}
-	strcpy(rank->settings, "network=eth7");
+	snprintf(rank->settings, sizeof(rank->settings), "network=eth7");
 	assert_fails(rank_open(rank), -ENODEV,
 		     "network=eth7: it has only 10.0.0.1 (eth0), 172.16.5.1 (eth0.100), ");
 }
@@ -511,7 +515,10 @@ DEFINE_TEST(the_sites_traffic_class_applies_unless_one_is_set)
 		const char *settings;
 		int class;
 	} cases[] = {
-		{ "", 104 }, { "gid_type=v1", 104 }, { "traffic_class=0", 0 }, { "traffic_class=8", 8 },
+		{ "", 104 },
+		{ "gid_type=v1", 104 },
+		{ "traffic_class=0", 0 },
+		{ "traffic_class=8", 8 },
 	};
 
 	for (int node = 0; node < 2; node++) {
@@ -524,8 +531,10 @@ DEFINE_TEST(the_sites_traffic_class_applies_unless_one_is_set)
 		struct rank *rank = ranks_start(2, 1, cases[i].settings);
 
 		exchange(&rank[0], &rank[1]);
-		assert_int_equal(attr_of(&rank[0], &rank[1], 0).ah_attr.grh.traffic_class, cases[i].class);
-		assert_int_equal(attr_of(&rank[1], &rank[0], 0).ah_attr.grh.traffic_class, cases[i].class);
+		assert_int_equal(attr_of(&rank[0], &rank[1], 0).ah_attr.grh.traffic_class,
+				 cases[i].class);
+		assert_int_equal(attr_of(&rank[1], &rank[0], 0).ah_attr.grh.traffic_class,
+				 cases[i].class);
 	}
 }
 
@@ -547,7 +556,7 @@ DEFINE_TEST(a_vlan_gives_the_traffic_class_its_priority)
 
 SUITE(paths,
 	EACH_METHOD(each_pair_takes_the_best_network_that_both_have),
-	TEST(either_caller_makes_the_same_choice),
+	TEST(either_end_makes_the_same_choice),
 	EACH_METHOD(subnets_are_routed_if_they_can_be_and_else_link_local_serves),
 	TEST(a_fast_routed_fabric_beats_a_slow_shared_subnet),
 	EACH_METHOD(a_path_that_carries_nothing_gives_way_and_is_remembered),
@@ -566,7 +575,7 @@ SUITE(paths,
 	TEST(wiring_only_has_standby_ports_if_it_asks),
 	EACH_METHOD(an_address_may_come_back_at_another_index),
 	EACH_METHOD(a_lost_address_gives_way_to_another),
-	WITH_METHOD(a_renumbered_rank_can_still_call, "ud"),
+	WITH_METHOD(a_renumbered_rank_can_still_connect, "ud"),
 	WITH_METHOD(a_datagram_qp_outlives_a_send_from_a_lost_address, "ud"),
 	TEST(only_the_addresses_of_our_namespace_count),
 	TEST(the_network_setting_takes_any_ordinary_spelling),

@@ -138,7 +138,7 @@ DEFINE_TEST(the_runtime_owns_attributes_receives_and_completions)
 
 	/* The QP outlives the connection until the runtime has heard. */
 	assert_ok(cep_job_disconnect(rank->job, 1, 0));
-	assert_ok(cep_job_get_event(rank[1].job, &event, PATIENCE_MS));
+	assert_ok(cep_job_get_event(rank[1].job, &event, WAIT_MS));
 	assert_int_equal(event->type, CEP_JOB_EVENT_DISCONNECTED);
 	assert_int_equal(post(&qp, IBV_WR_SEND, 1), IBV_WC_WR_FLUSH_ERR);
 	assert_int_equal(runtimes[1].retired, 0);
@@ -147,7 +147,7 @@ DEFINE_TEST(the_runtime_owns_attributes_receives_and_completions)
 	finish(rank);
 }
 
-DEFINE_TEST(hooks_replace_events_and_see_crossed_calls_through)
+DEFINE_TEST(hooks_replace_events_and_see_crossed_requests_through)
 {
 	struct rank *rank = launch("srq=off", true);
 
@@ -210,6 +210,6 @@ DEFINE_TEST(the_callers_verbs_objects_are_used_and_left_alone)
 
 SUITE(wiring,
 	EACH_METHOD(the_runtime_owns_attributes_receives_and_completions),
-	EACH_METHOD(hooks_replace_events_and_see_crossed_calls_through),
+	EACH_METHOD(hooks_replace_events_and_see_crossed_requests_through),
 	WITH_METHOD(the_runtime_reports_data_that_beats_the_confirmation, "ud"),
 	TEST(the_callers_verbs_objects_are_used_and_left_alone))

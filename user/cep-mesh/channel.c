@@ -38,7 +38,8 @@ static union socket_address address_of(const struct endpoint *endpoint, bool ipv
 {
 	if (ipv6)
 		return (union socket_address){ .ipv6 = {
-			.sin6_family = AF_INET6, .sin6_addr = endpoint->ipv6, .sin6_port = endpoint->port,
+			.sin6_family = AF_INET6, .sin6_addr = endpoint->ipv6,
+			.sin6_port = endpoint->port,
 		} };
 	return (union socket_address){ .ipv4 = {
 		.sin_family = AF_INET, .sin_addr = endpoint->ipv4, .sin_port = endpoint->port,
@@ -72,7 +73,8 @@ static void offer(const struct sockaddr *any)
 
 	if (any->sa_family == AF_INET && !self.ipv4.s_addr)
 		self.ipv4 = ipv4->sin_addr;
-	if (any->sa_family == AF_INET6 && !has_ipv6(&self) && !IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr))
+	if (any->sa_family == AF_INET6 && !has_ipv6(&self) &&
+	    !IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr))
 		self.ipv6 = ipv6->sin6_addr;
 }
 
@@ -110,7 +112,8 @@ static bool open_socket(void)
 {
 	/* A socket can be bound to one address, or to all. */
 	bool both = self.ipv4.s_addr && has_ipv6(&self);
-	union socket_address local = address_of(both ? &(struct endpoint){} : &self, has_ipv6(&self));
+	union socket_address local =
+		address_of(both ? &(struct endpoint){} : &self, has_ipv6(&self));
 	socklen_t len = sizeof(local);
 
 	udp = socket(local.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -200,7 +200,7 @@ void traffic_run(struct mesh *mesh)
 		traffic.in[peer].open = sends_to(mesh, peer, rank);
 		traffic.open_flows += traffic.out[peer].open + traffic.in[peer].open;
 	}
-	/* Each starts with its neighbour, so that not all call rank 0 at once. */
+	/* Each starts with its neighbour, so that not all connect to rank 0 at once. */
 	for (uint64_t i = 1; i <= ranks; i++) {
 		send_more(&traffic, (rank + i) % ranks);
 		take_events(&traffic, 0);

@@ -3,7 +3,7 @@
 LIBUCM_JOB := build/lib/libucm-job.so.1
 JOB_INCLUDE := -Iuser/job/include
 JOB_PMIX_SOURCE := user/job/bootstrap/libpmix.c
-JOB_SOURCES := $(filter-out $(JOB_PMIX_SOURCE),$(wildcard user/job/*.c user/job/*/*.c))
+JOB_SOURCES := $(filter-out $(JOB_PMIX_SOURCE),$(wildcard user/job/*/*.c))
 
 # PMIx is optional: without it the library speaks PMI-1 and takes callbacks.
 PMIX ?= $(shell pkg-config --exists pmix && echo yes)

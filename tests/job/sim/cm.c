@@ -85,7 +85,7 @@ static void tell(struct endpoint *to, enum cep_event_type type, enum cep_message
 	sim_carry(false, queue_event, &event, sizeof(event));
 }
 
-static void part(struct endpoint *cep, enum cep_event_type type, enum cep_message message,
+static void end_connection(struct endpoint *cep, enum cep_event_type type, enum cep_message message,
 		 int reason, const struct cep_command *command)
 {
 	struct endpoint *peer = cep->peer;
@@ -100,19 +100,20 @@ static void part(struct endpoint *cep, enum cep_event_type type, enum cep_messag
 		tell(peer, type, message, reason, command);
 }
 
-static void hang_up(struct endpoint *cep)
+static void abandon(struct endpoint *cep)
 {
 	if (cep->state == CEP_STATE_ESTABLISHED)
-		part(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, NULL);
+		end_connection(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, NULL);
 	else if (cep->state == CEP_STATE_SIDR_REQ_RCVD)
-		part(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, CEP_SIDR_REJECTED, NULL);
+		end_connection(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, CEP_SIDR_REJECTED,
+			       NULL);
 	else
-		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_TIMEOUT, NULL);
+		end_connection(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_TIMEOUT, NULL);
 }
 
 static void destroy(struct endpoint *cep)
 {
-	hang_up(cep);
+	abandon(cep);
 	endpoints[cep->view.cep % HANDLES] = NULL;
 	LIST_REMOVE(cep, entry);
 	sim_free(cep);
@@ -122,7 +123,7 @@ void cm_kill(int process)
 {
 	for (int i = 0; i < HANDLES; i++)
 		if (endpoints[i] && endpoints[i]->channel->process == process)
-			hang_up(endpoints[i]);
+			abandon(endpoints[i]);
 }
 
 static enum ibv_gid_type gid_type_of(const struct cep_path *path)
@@ -151,7 +152,7 @@ static int bind_path(struct endpoint *cep, uint32_t ifindex)
 	cep_ah_attr(path, &ah);
 	err = sim_route(device, &ah, &cep->to);
 	cep->state = err ? CEP_STATE_IDLE : CEP_STATE_RESOLVED;
-	return err == ETIMEDOUT ? -EHOSTUNREACH : -err;
+	return err == -ETIMEDOUT ? -EHOSTUNREACH : err;
 }
 
 static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
@@ -296,7 +297,7 @@ static int accept_request(struct endpoint *cep, const struct cep_command *comman
 	if (sim.stale_replies) {
 		sim.stale_replies--;
 		tell(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
-		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
+		end_connection(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_STALE, NULL);
 		return 0;
 	}
 	offer_qp(cep, memory_at(command->param));
@@ -349,15 +350,16 @@ static int run(struct endpoint *cep, struct cep_command *command)
 	case CEP_OP_ESTABLISH:
 		return cep->state == CEP_STATE_ESTABLISHED ? -EISCONN : -EBADFD;
 	case CEP_OP_REJECT:
-		part(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_CONSUMER, command);
+		end_connection(cep, CEP_EVENT_REJECTED, CEP_MSG_REJ, CEP_REJ_CONSUMER, command);
 		return 0;
 	case CEP_OP_SIDR_RESPOND:
-		part(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, answer->reason, command);
+		end_connection(cep, CEP_EVENT_SIDR_REPLY, CEP_MSG_SIDR_REP, answer->reason,
+			       command);
 		return 0;
 	case CEP_OP_DISCONNECT:
 		if (cep->state != CEP_STATE_ESTABLISHED)
 			return -EBADFD;
-		part(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, command);
+		end_connection(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, command);
 		return 0;
 	default:
 		abort();
@@ -367,7 +369,8 @@ static int run(struct endpoint *cep, struct cep_command *command)
 int cep_submit(struct cep_channel *channel, struct cep_command *command)
 {
 	LOCKED();
-	struct endpoint *cep = command->op == CEP_OP_CREATE ? create(channel) : lookup(command->cep);
+	struct endpoint *cep = command->op == CEP_OP_CREATE ? create(channel) :
+							      lookup(command->cep);
 
 	assert(cep && cep->channel == channel);
 	command->cep = cep->view.cep;

@@ -129,7 +129,8 @@ int sim_device_count(void)
 uint16_t sim_sa_find_lid(const struct sim_port *from, const void *gid)
 {
 	for (struct sim_device *device = devices; device < devices + device_count; device++)
-		for (struct sim_port *port = device->ports; port < device->ports + SIM_PORTS; port++)
+		for (struct sim_port *port = device->ports; port < device->ports + SIM_PORTS;
+		     port++)
 			if (port->switch_id == from->switch_id &&
 			    sim_find_gid(port, gid, IBV_GID_TYPE_IB, -1) >= 0)
 				return port->attr.lid;
@@ -320,7 +321,8 @@ int umad_close_port(int fd)
 
 int umad_register(int fd, int class, int version, uint8_t rmpp, long methods[16 / sizeof(long)])
 {
-	return !fd && class == UMAD_CLASS_SUBN_ADM && version == 2 && !rmpp && !methods ? 0 : -EINVAL;
+	assert(!fd && class == UMAD_CLASS_SUBN_ADM && version == 2 && !rmpp && !methods);
+	return 0;
 }
 
 /* The answer takes the place of the query, which the caller then receives into. */

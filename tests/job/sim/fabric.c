@@ -8,8 +8,8 @@
 
 #define TICK_US 5000
 
-struct parcel {
-	TAILQ_ENTRY(parcel) entry;
+struct packet {
+	TAILQ_ENTRY(packet) entry;
 	void (*deliver)(void *bytes, size_t len);
 	size_t len;
 	uint64_t bytes[];
@@ -20,8 +20,8 @@ __thread int sim_node, sim_process;
 enum sim_fault sim_faults[SIM_PROCESSES];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(parcels, parcel) held = TAILQ_HEAD_INITIALIZER(held);
-static struct parcels delayed = TAILQ_HEAD_INITIALIZER(delayed);
+static TAILQ_HEAD(packets, packet) held = TAILQ_HEAD_INITIALIZER(held);
+static struct packets delayed = TAILQ_HEAD_INITIALIZER(delayed);
 static bool holding, running;
 static unsigned int seed;
 static pthread_t clock_thread;
@@ -84,29 +84,29 @@ void sim_fault(int process, enum sim_fault fault)
 	sim_faults[process] = fault;
 }
 
-static void set_aside(struct parcels *list, void (*deliver)(void *bytes, size_t len),
+static void set_aside(struct packets *list, void (*deliver)(void *bytes, size_t len),
 		      const void *bytes, size_t len)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel) + len);
+	struct packet *packet = malloc(sizeof(*packet) + len);
 
-	assert(parcel);
-	parcel->deliver = deliver;
-	parcel->len = len;
-	memcpy(parcel->bytes, bytes, len);
-	TAILQ_INSERT_TAIL(list, parcel, entry);
+	assert(packet);
+	packet->deliver = deliver;
+	packet->len = len;
+	memcpy(packet->bytes, bytes, len);
+	TAILQ_INSERT_TAIL(list, packet, entry);
 }
 
-static void deliver_all(struct parcels *list, bool reversed)
+static void deliver_all(struct packets *list, bool reversed)
 {
-	struct parcel *parcel, *next;
+	struct packet *packet, *next;
 
 	if (reversed)
-		TAILQ_FOREACH_REVERSE(parcel, list, parcels, entry)
-			parcel->deliver(parcel->bytes, parcel->len);
-	TAILQ_FOREACH_SAFE(parcel, list, entry, next) {
+		TAILQ_FOREACH_REVERSE(packet, list, packets, entry)
+			packet->deliver(packet->bytes, packet->len);
+	TAILQ_FOREACH_SAFE(packet, list, entry, next) {
 		if (!reversed)
-			parcel->deliver(parcel->bytes, parcel->len);
-		free(parcel);
+			packet->deliver(packet->bytes, packet->len);
+		free(packet);
 	}
 	TAILQ_INIT(list);
 }

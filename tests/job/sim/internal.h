@@ -62,7 +62,7 @@ static inline struct sim_port *sim_port_of(const struct sim_end *end)
 	return &end->device->ports[end->port];
 }
 
-/* Returns the errno with which verbs would refuse the address vector, or 0. */
+/* Returns the negative errno with which verbs would refuse the address vector, or 0. */
 int sim_route(struct sim_device *device, const struct ibv_ah_attr *ah, struct sim_end *to);
 /* On any of the port's interfaces if @netdev is negative. Returns the index, or -1. */
 int sim_find_gid(const struct sim_port *port, const void *raw, int type, int netdev);

@@ -71,7 +71,9 @@ static void list_port(struct netdevs *list, const struct sim_device *device, int
 		if (!*from->name || from->hidden)
 			continue;
 		*dev = (struct netdev){
-			.ifindex = sim_ifindex(device, number, i), .mtu = from->mtu, .vlan = from->vlan,
+			.ifindex = sim_ifindex(device, number, i),
+			.mtu = from->mtu,
+			.vlan = from->vlan,
 			.ipoib = !is_roce(port),
 		};
 		if (dev->ipoib)
@@ -163,7 +165,8 @@ static bool hop_infiniband(const struct sim_end *from, const struct ibv_ah_attr 
 		return false;
 	/* The virtual functions of an adapter share its LID, and are told apart by GID. */
 	to->gid_index = ah->is_global ? sim_find_gid(there, &ah->grh.dgid, IBV_GID_TYPE_IB, -1) : 0;
-	to->arrives = ah->is_global ? to->gid_index >= 0 : !(there->attr.flags & IBV_QPF_GRH_REQUIRED);
+	to->arrives = ah->is_global ? to->gid_index >= 0 :
+				      !(there->attr.flags & IBV_QPF_GRH_REQUIRED);
 	to->mtu = 4096;
 	return true;
 }
@@ -174,8 +177,10 @@ static bool find_target(const struct sim_end *from, const struct ibv_ah_attr *ah
 	bool roce = is_roce(sim_port_of(from));
 
 	for (int i = 0; i < sim_device_count() * SIM_PORTS; i++) {
-		*to = (struct sim_end){ .device = sim_device_by_index(i / SIM_PORTS), .port = i % SIM_PORTS };
-		if (to->port < to->device->limits.phys_port_cnt && is_roce(sim_port_of(to)) == roce &&
+		*to = (struct sim_end){ .device = sim_device_by_index(i / SIM_PORTS),
+					.port = i % SIM_PORTS };
+		if (to->port < to->device->limits.phys_port_cnt &&
+		    is_roce(sim_port_of(to)) == roce &&
 		    (to->device->node == from->device->node) == own_node &&
 		    (roce ? hop_ethernet(from, &ah->grh.dgid, to) : hop_infiniband(from, ah, to)))
 			return true;
@@ -186,20 +191,22 @@ static bool find_target(const struct sim_end *from, const struct ibv_ah_attr *ah
 
 int sim_route(struct sim_device *device, const struct ibv_ah_attr *ah, struct sim_end *to)
 {
-	struct sim_end from = { .device = device, .port = ah->port_num - 1, .gid_index = ah->grh.sgid_index };
+	struct sim_end from = { .device = device,
+				.port = ah->port_num - 1,
+				.gid_index = ah->grh.sgid_index };
 	const struct sim_port *port = sim_port_of(&from);
 	const struct sim_gid *source = &port->gids[from.gid_index];
 
 	*to = (struct sim_end){};
 	if (!ah->is_global && (is_roce(port) || port->attr.flags & IBV_QPF_GRH_REQUIRED))
-		return EINVAL;
+		return -EINVAL;
 	if (!in_use(source))
-		return ENODATA;
+		return -ENODATA;
 	if (is_roce(port) && !on_link(source, &ah->grh.dgid) && !sim.routers)
-		return ENETUNREACH;
+		return -ENETUNREACH;
 	if (find_target(&from, ah, true, to) || find_target(&from, ah, false, to))
 		return 0;
-	return is_roce(port) && on_link(source, &ah->grh.dgid) ? ETIMEDOUT : 0;
+	return is_roce(port) && on_link(source, &ah->grh.dgid) ? -ETIMEDOUT : 0;
 }
 
 bool sim_pkeys_match(uint16_t a, uint16_t b)

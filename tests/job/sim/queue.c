@@ -406,7 +406,7 @@ int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask)
 	if (mask != (IBV_QP_STATE | required_mask(qp->type, attr->qp_state)) ||
 	    (attr->qp_state != IBV_QPS_ERR && attr->qp_state != qp->attr.qp_state + 1))
 		return VERBS_EINVAL;
-	err = mask & IBV_QP_AV ? sim_route(qp->device, &attr->ah_attr, &to) : 0;
+	err = mask & IBV_QP_AV ? -sim_route(qp->device, &attr->ah_attr, &to) : 0;
 	sim.unroutable += !!err;
 	if (err)
 		return err;
@@ -448,7 +448,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	LOCKED();
 
 	sim.neighbour_timeouts += !!timeout_ms;
-	errno = timeout_ms ? ETIMEDOUT : sim_route(device_of(pd->context), attr, &to);
+	errno = timeout_ms ? ETIMEDOUT : -sim_route(device_of(pd->context), attr, &to);
 	sim.unroutable += !!errno;
 	if (errno)
 		return NULL;

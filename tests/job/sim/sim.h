@@ -22,7 +22,7 @@ struct sim_gid {
 	uint8_t netdev;			/* its index in the port */
 	uint32_t host_ifindex;		/* in place of that one's number */
 	bool transient;
-	bool foreign;			/* of another namespace, whose interface has the same number */
+	bool foreign;			/* of another namespace, where numbers overlap */
 };
 
 struct sim_netdev {

@@ -42,8 +42,8 @@ static bool connected(const struct sim_qp *qp, const struct sim_qp *target)
 {
 	struct sim_end to, back;
 
-	return !sim_route(qp->device, &qp->attr.ah_attr, &to) && accepts(target, &to, pkey_of(qp)) &&
-	       128 << qp->attr.path_mtu <= to.mtu &&
+	return !sim_route(qp->device, &qp->attr.ah_attr, &to) &&
+	       accepts(target, &to, pkey_of(qp)) && 128 << qp->attr.path_mtu <= to.mtu &&
 	       !sim_route(target->device, &target->attr.ah_attr, &back) &&
 	       accepts(qp, &back, pkey_of(target));
 }
@@ -134,7 +134,7 @@ void transport_forget(struct sim_qp *qp)
 
 static bool out_of_retries(struct sim_qp *qp)
 {
-	uint64_t patience = (qp->attr.retry_cnt + 1) * (4096ULL << qp->attr.timeout) / 1000000;
+	uint64_t timeout = (qp->attr.retry_cnt + 1) * (4096ULL << qp->attr.timeout) / 1000000;
 	struct timespec now;
 	uint64_t now_ms;
 
@@ -142,7 +142,7 @@ static bool out_of_retries(struct sim_qp *qp)
 		return false;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	now_ms = now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-	qp->give_up_ms = qp->give_up_ms ?: now_ms + patience;
+	qp->give_up_ms = qp->give_up_ms ?: now_ms + timeout;
 	return now_ms >= qp->give_up_ms;
 }
 
@@ -155,7 +155,8 @@ static void run_sends(struct sim_qp *qp)
 		if (outcome == NOT_READY || (outcome == UNREACHABLE && !out_of_retries(qp)))
 			return;
 		complete_send(qp, outcome == DELIVERED ? IBV_WC_SUCCESS :
-				  outcome == REFUSED ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_RETRY_EXC_ERR);
+				  outcome == REFUSED   ? IBV_WC_REM_INV_REQ_ERR :
+							 IBV_WC_RETRY_EXC_ERR);
 		if (outcome != DELIVERED)
 			transport_flush(qp);
 	}
@@ -186,7 +187,7 @@ static void send_datagram(struct sim_qp *qp, struct work *work)
 	struct ibv_qp *handle = qp->owner;
 
 	/* As on soft-RoCE, a GID that is gone stops the QP. */
-	if (sim_route(qp->device, &ah->attr, &datagram.to) == ENODATA ||
+	if (sim_route(qp->device, &ah->attr, &datagram.to) == -ENODATA ||
 	    qp->attr.qp_state == IBV_QPS_ERR || sim.fail_datagrams) {
 		sim.qp_errors++;
 		sim.fail_datagrams -= !!sim.fail_datagrams;

@@ -36,7 +36,7 @@ static void check(int result)
 		errx(1, "%s", cep_job_last_error());
 }
 
-/* Runs at both ends, whichever calls, before the peer can use the QP. */
+/* Runs at both ends, whichever connects, before the peer can use the QP. */
 static int offer_window(void *context, const struct cep_job_qp *qp, void *data)
 {
 	struct window window = { (uintptr_t)&memory.incoming, ports[qp->port].mr->rkey };

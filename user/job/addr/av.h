@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_AV_H
-#define JOB_AV_H
+#ifndef JOB_ADDR_AV_H
+#define JOB_ADDR_AV_H
 
 #include <infiniband/cep_job_av.h>
 

@@ -221,7 +221,8 @@ static bool pins_removed_gid(const struct datagram_qp *dqp)
 	struct ibv_gid_entry entry;
 
 	for (uint32_t i = 0; i < ARRAY_SIZE(dqp->gid_in_use); i++)
-		if (dqp->gid_in_use[i] && ibv_query_gid_ex(port->context, port->port_num, i, &entry, 0))
+		if (dqp->gid_in_use[i] &&
+		    ibv_query_gid_ex(port->context, port->port_num, i, &entry, 0))
 			return true;
 	return false;
 }
@@ -229,16 +230,17 @@ static bool pins_removed_gid(const struct datagram_qp *dqp)
 static struct dest *find_dest(struct datagram_qp *dqp, const struct ibv_ah_attr *to)
 {
 	uint8_t gid_index = to->grh.sgid_index;
-	struct dest dest = {
-		.key = { .lid = to->dlid, .sl = to->sl, .gid_index = gid_index, .global = to->is_global }
-	};
+	struct dest dest = { .key = {
+		.lid = to->dlid, .sl = to->sl, .gid_index = gid_index, .global = to->is_global,
+	} };
 	int index;
 
 	memcpy(dest.key.gid, to->grh.dgid.raw, sizeof(dest.key.gid));
 	index = table_find(&dqp->dests, &dest);
 	if (index >= 0)
 		return table_item(&dqp->dests, index);
-	if ((dqp->dests.count == DESTS_MAX || (!dqp->gid_in_use[gid_index] && pins_removed_gid(dqp))) &&
+	if ((dqp->dests.count == DESTS_MAX ||
+	     (!dqp->gid_in_use[gid_index] && pins_removed_gid(dqp))) &&
 	    !dqp->lookups && !sends_in_flight(dqp))
 		forget_dests(dqp);
 	dqp->gid_in_use[gid_index] = true;

@@ -6,9 +6,10 @@
 #include "base/loop.h"
 #include "base/settings.h"
 
-/* Constant once the job is open, apart from the loop. */
+/* Constant once the job has started, apart from the loop. */
 struct env {
 	struct settings settings;
+	struct cep_job_hooks hooks;
 	struct loop loop;
 	uint64_t key;
 	uint32_t rank, local_rank;

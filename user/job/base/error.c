@@ -46,5 +46,5 @@ void list_append(char *list, size_t room, const char *format, ...)
 	len += vsnprintf(list + len, room - len, format, args);
 	va_end(args);
 	if (len >= room)
-		strcpy(list + room - sizeof("..."), "...");
+		memcpy(list + room - sizeof("..."), "...", sizeof("..."));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_LOOP_H
-#define JOB_LOOP_H
+#ifndef JOB_BASE_LOOP_H
+#define JOB_BASE_LOOP_H
 
 #include <bsd/sys/queue.h>
 #include <bsd/sys/tree.h>

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_SETTINGS_H
-#define JOB_SETTINGS_H
+#ifndef JOB_BASE_SETTINGS_H
+#define JOB_BASE_SETTINGS_H
+
+#include <infiniband/cep_job_method.h>
 
 /* Of rails. With those that stand by, a rank has up to PORTS_MAX ports and adapters. */
 #define ADAPTERS_MAX 4
 #define PORTS_PER_ADAPTER_MAX 2
 #define RAILS_MAX (ADAPTERS_MAX * PORTS_PER_ADAPTER_MAX)
-#define PORTS_MAX 16
+#define PORTS_MAX CEP_JOB_PORTS_MAX
 #define QPS_PER_PORT_MAX 4
 #define SEND_DEPTH_MAX 16384
 #define SL_MAX 15

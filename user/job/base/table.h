@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_TABLE_H
-#define JOB_TABLE_H
+#ifndef JOB_BASE_TABLE_H
+#define JOB_BASE_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_WIRE_H
-#define JOB_WIRE_H
+#ifndef JOB_BASE_WIRE_H
+#define JOB_BASE_WIRE_H
 
 #include "base/util.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_BOOTSTRAP_H
-#define JOB_BOOTSTRAP_H
+#ifndef JOB_BOOTSTRAP_BOOTSTRAP_H
+#define JOB_BOOTSTRAP_BOOTSTRAP_H
 
 #include <pthread.h>
 #include <infiniband/cep_job.h>
@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/settings.h"
 
-/* For last words with a launcher that may be gone. */
-#define PARTING_TIMEOUT_MS 5000
+/* For the last commands to a launcher that may be gone. */
+#define TEARDOWN_TIMEOUT_MS 5000
 
 struct bootstrap {
 	pthread_mutex_t lock;	/* one call to the launcher at a time; nests in nothing */

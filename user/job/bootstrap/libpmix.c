@@ -205,11 +205,11 @@ static void libpmix_list_dead(void *context, char *list, size_t room)
 
 	(void)context;
 	/* A fence fails when a rank's socket closes, a moment before its death is on record. */
-	for (int pause_ms = 20; !*list && pause_ms < PARTING_TIMEOUT_MS; pause_ms *= 2) {
+	for (int pause_ms = 20; !*list && pause_ms < TEARDOWN_TIMEOUT_MS; pause_ms *= 2) {
 		usleep(pause_ms * 1000);
 		expect_answer();
 		if (PMIx_Query_info_nb(&query, 1, take_process_table, NULL) ||
-		    await_answer(PARTING_TIMEOUT_MS))
+		    await_answer(TEARDOWN_TIMEOUT_MS))
 			return;
 		pthread_mutex_lock(&client.lock);
 		snprintf(list, room, "%s", client.dead);

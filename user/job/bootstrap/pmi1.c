@@ -114,7 +114,8 @@ static int pmi1_put(void *context, const char *key, const void *value, size_t le
 	int err;
 
 	do {
-		int overhead = snprintf(NULL, 0, PUT_FORMAT, pmi->store, pmi->rank, key, piece, '+', "");
+		int overhead =
+			snprintf(NULL, 0, PUT_FORMAT, pmi->store, pmi->rank, key, piece, '+', "");
 		size_t count = MIN(len, MIN(pmi->piece_size, (size_t)(COMMAND_MAX - overhead) / 2));
 		char hex[VALUE_MAX] = "";
 
@@ -165,7 +166,7 @@ static void pmi1_list_dead(void *context, char *list, size_t room)
 {
 	char text[VALUE_MAX + 1];
 
-	if (!get_text(context, PARTING_TIMEOUT_MS, "PMI_dead_processes", text))
+	if (!get_text(context, TEARDOWN_TIMEOUT_MS, "PMI_dead_processes", text))
 		snprintf(list, room, "%.*s", (int)strspn(text, "0123456789,-"), text);
 }
 
@@ -173,7 +174,7 @@ static void pmi1_close(void *context)
 {
 	struct pmi1 *pmi = context;
 
-	command(pmi, PARTING_TIMEOUT_MS, "finalize_ack", "cmd=finalize\n");
+	command(pmi, TEARDOWN_TIMEOUT_MS, "finalize_ack", "cmd=finalize\n");
 	free(pmi);
 }
 
@@ -214,7 +215,7 @@ static uint32_t find_local_rank(struct pmi1 *pmi)
 	return local_rank;
 }
 
-static int greet(struct pmi1 *pmi)
+static int start_session(struct pmi1 *pmi)
 {
 	char limit[16];
 	long longest;
@@ -260,7 +261,7 @@ int pmi1_open(struct bootstrap *bootstrap, const struct settings *settings)
 	pmi->fd = fd;
 	pmi->rank = rank;
 	pmi->timeout_ms = settings->barrier_timeout;
-	err = greet(pmi);
+	err = start_session(pmi);
 	if (err) {
 		free(pmi);
 		return fail(err, "no PMI-1 launcher answers on PMI_FD: %s", strerror(-err));

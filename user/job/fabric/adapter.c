@@ -75,7 +75,8 @@ static struct sizes work_out_sizes(const struct adapter *adapter, const struct e
 	};
 
 	if (!env->wiring_only) {
-		sizes.least_cq_depth = settings->srq_depth * (sizes.srq + xrc) + settings->send_buffers;
+		sizes.least_cq_depth =
+			settings->srq_depth * (sizes.srq + xrc) + settings->send_buffers;
 		sizes.cq_depth = sizes.least_cq_depth;
 	}
 	if (settings->cq_depth != UNSET)
@@ -98,7 +99,8 @@ static int check_limits(struct adapter *adapter, const struct env *env, const st
 		{ "recv_depth", sizes->srq ? 0 : settings->recv_depth, limits->max_qp_wr },
 		{ "srq_depth", sizes->srq ? settings->srq_depth : 0, limits->max_srq_wr },
 		{ "send_sge", settings->send_sge, limits->max_sge },
-		{ "recv_sge", settings->recv_sge, sizes->srq ? limits->max_srq_sge : limits->max_sge },
+		{ "recv_sge", settings->recv_sge,
+		  sizes->srq ? limits->max_srq_sge : limits->max_sge },
 		{ "read_depth", settings->read_depth, read_limit },
 		{ settings->cq_depth == UNSET ? "srq_depth+send_buffers" : "cq_depth",
 		  sizes->cq_depth, limits->max_cqe },
@@ -109,7 +111,8 @@ static int check_limits(struct adapter *adapter, const struct env *env, const st
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
 		if (checks[i].value > checks[i].limit)
 			return fail(-EINVAL, "%s=%d: %s allows at most %d", checks[i].name,
-				    checks[i].value, device_name(adapter->context), checks[i].limit);
+				    checks[i].value, device_name(adapter->context),
+				    checks[i].limit);
 	if (sizes->cq_depth < sizes->least_cq_depth)
 		return fail(-EINVAL, "cq_depth=%d: srq_depth and send_buffers need %d",
 			    sizes->cq_depth, sizes->least_cq_depth);
@@ -139,11 +142,13 @@ static int create_cqs(struct adapter *adapter, const struct env *env, int depth)
 	if (!env->wiring_only || (env->settings.blocking && !(given->send_cq && given->recv_cq))) {
 		adapter->channel = ibv_create_comp_channel(context);
 		if (!adapter->channel)
-			return fail_errno("%s: cannot make a completion channel", device_name(context));
+			return fail_errno("%s: cannot make a completion channel",
+					  device_name(context));
 		if (!env->wiring_only)
 			fcntl(adapter->channel->fd, F_SETFL, O_NONBLOCK);
 	}
-	adapter->send_cq = given->send_cq ?: ibv_create_cq(context, depth, NULL, adapter->channel, 0);
+	adapter->send_cq = given->send_cq ?:
+			   ibv_create_cq(context, depth, NULL, adapter->channel, 0);
 	adapter->recv_cq = env->wiring_only ? given->recv_cq : adapter->send_cq;
 	if (adapter->send_cq && !adapter->recv_cq)
 		adapter->recv_cq = ibv_create_cq(context, depth, NULL, adapter->channel, 0);
@@ -191,7 +196,8 @@ int adapter_setup(struct adapter *adapter, const struct env *env, bool xrc)
 	adapter->pd = adapter->given.pd ?: ibv_alloc_pd(adapter->context);
 	if (!adapter->pd)
 		return fail_errno("%s: cannot make a PD", device_name(adapter->context));
-	return create_cqs(adapter, env, sizes.cq_depth) ?: create_srqs(adapter, &env->settings, &sizes);
+	return create_cqs(adapter, env, sizes.cq_depth) ?:
+	       create_srqs(adapter, &env->settings, &sizes);
 }
 
 void adapter_describe(const struct adapter *adapter, struct cep_job_port *port)

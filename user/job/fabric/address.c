@@ -11,12 +11,12 @@
 #define ROCE_HEADERS_SIZE 96
 
 /* The tests that a GID has to pass, in order. The furthest that any got explains a failure. */
-enum hurdle { NO_GID, WRONG_INDEX, WRONG_TYPE, NOT_OURS, FILTERED, MTU_TOO_SMALL, USABLE };
+enum gid_status { NO_GID, WRONG_INDEX, WRONG_TYPE, NOT_OURS, FILTERED, MTU_TOO_SMALL, USABLE };
 
 struct scan {
 	const struct port *port;
 	const struct address_rules *rules;
-	enum hurdle furthest;
+	enum gid_status furthest;
 	char stopped[ERROR_MAX / 2];	/* the addresses that got that far */
 };
 
@@ -64,7 +64,7 @@ static uint8_t vlan_priority(const struct netdev *dev, uint8_t traffic_class)
 	return dev->vlan_priority[skb_priority[traffic_class >> 3 & 3]];
 }
 
-static enum hurdle examine_roce(const struct scan *scan, struct address *address)
+static enum gid_status examine_roce(const struct scan *scan, struct address *address)
 {
 	const struct address_rules *rules = scan->rules;
 	const struct netdev *dev = find_netdev(rules->netdevs, address->ifindex);
@@ -97,7 +97,7 @@ static void match_alias(const struct filter *filter, const struct netdev *dev,
 }
 
 /* People know an InfiniBand port by its IPoIB interface, so the filter may name that too. */
-static enum hurdle examine_infiniband(const struct scan *scan, struct address *address)
+static enum gid_status examine_infiniband(const struct scan *scan, struct address *address)
 {
 	const struct netdevs *netdevs = scan->rules->netdevs;
 	const struct filter *filter = scan->rules->filter;
@@ -121,7 +121,7 @@ static enum hurdle examine_infiniband(const struct scan *scan, struct address *a
 	return place < 0 || excluded ? FILTERED : USABLE;
 }
 
-static enum hurdle examine(const struct scan *scan, const struct ibv_gid_entry *entry,
+static enum gid_status examine(const struct scan *scan, const struct ibv_gid_entry *entry,
 			   struct address *address)
 {
 	const struct settings *settings = scan->rules->settings;
@@ -157,13 +157,15 @@ static int explain(const struct scan *scan)
 		return fail(-ENODEV, "gid_type: it has no GID of that type%s",
 			    settings->gid_index == UNSET ? "" : " at that gid_index");
 	case NOT_OURS:
-		return fail(-ENODEV, "no interface that is up in this network namespace has any of its addresses: %s",
+		return fail(-ENODEV,
+			    "no interface that is up in this network namespace has any of its addresses: %s",
 			    scan->stopped);
 	case FILTERED:
-		return fail(-ENODEV, "network=%s: it has only %s", settings->network, scan->stopped);
-	case MTU_TOO_SMALL:
-		return fail(-EINVAL, "mtu=%d: too large for %s", 128 << MAX(settings->mtu, IBV_MTU_256),
+		return fail(-ENODEV, "network=%s: it has only %s", settings->network,
 			    scan->stopped);
+	case MTU_TOO_SMALL:
+		return fail(-EINVAL, "mtu=%d: too large for %s",
+			    128 << MAX(settings->mtu, IBV_MTU_256), scan->stopped);
 	default:
 		return fail(-ENODEV, "it has no GID");
 	}
@@ -194,15 +196,15 @@ static int examine_all(struct scan *scan, const struct ibv_gid_entry *table, siz
 	int count = 0;
 
 	for (size_t i = 0; i < entries; i++) {
-		enum hurdle hurdle = examine(scan, &table[i], &found[count]);
+		enum gid_status status = examine(scan, &table[i], &found[count]);
 
-		if (hurdle > scan->furthest) {
-			scan->furthest = hurdle;
+		if (status > scan->furthest) {
+			scan->furthest = status;
 			*scan->stopped = '\0';
 		}
-		if (hurdle == USABLE)
+		if (status == USABLE)
 			count++;
-		else if (hurdle == scan->furthest)
+		else if (status == scan->furthest)
 			list_append(scan->stopped, sizeof(scan->stopped), "%s",
 				    address_name(&found[count]));
 	}
@@ -215,7 +217,8 @@ int address_scan(const struct port *port, const struct address_rules *rules,
 		 struct address **found)
 {
 	struct ibv_gid_entry *table = calloc(GIDS_MAX, sizeof(*table));
-	ssize_t entries = table ? ibv_query_gid_table(port->pub.context, table, GIDS_MAX, 0) : -ENOMEM;
+	ssize_t entries = table ? ibv_query_gid_table(port->pub.context, table, GIDS_MAX, 0) :
+				  -ENOMEM;
 	struct scan scan = { .port = port, .rules = rules };
 	int result;
 
@@ -230,11 +233,12 @@ int address_scan(const struct port *port, const struct address_rules *rules,
 
 bool address_in_place(const struct address *address, const struct port *port)
 {
+	const struct cep_job_port *pub = &port->pub;
 	struct ibv_gid_entry entry;
 
-	return !ibv_query_gid_ex(port->pub.context, port->pub.port_num, address->gid_index, &entry, 0) &&
-	       gid_equal(&entry.gid, &address->pub.gid) && entry.gid_type == address->pub.gid_type &&
-	       entry.ndev_ifindex == address->ifindex;
+	return !ibv_query_gid_ex(pub->context, pub->port_num, address->gid_index, &entry, 0) &&
+	       gid_equal(&entry.gid, &address->pub.gid) &&
+	       entry.gid_type == address->pub.gid_type && entry.ndev_ifindex == address->ifindex;
 }
 
 void address_apply(const struct address *address, struct cep_job_port *pub)

@@ -164,11 +164,10 @@ int fabric_listen(struct fabric *fabric)
 	for (unsigned int i = 0; i < fabric->port_count; i++) {
 		int qpn = prober_listen(&fabric->prober, &fabric->ports[i].pub);
 
-		if (qpn >= 0)
-			fabric->record.ports[i].probe_qpn = qpn;
-		else if (i < fabric->rail_count)
+		if (qpn < 0 && i < fabric->rail_count)
 			return qpn;
-		else
+		fabric->record.ports[i].probe_qpn = MAX(qpn, 0);
+		if (qpn < 0)
 			env_log(fabric->env, LOG_INFO, "no standby: %s", cep_job_last_error());
 	}
 	return 0;

@@ -59,7 +59,8 @@ static int parse_prefix(const char *text, bool ipv4)
 
 static bool set_name(struct filter_rule *rule, const char *name)
 {
-	return *name && snprintf(rule->name, sizeof(rule->name), "%s", name) < (int)sizeof(rule->name);
+	return *name &&
+	       snprintf(rule->name, sizeof(rule->name), "%s", name) < (int)sizeof(rule->name);
 }
 
 static bool parse_subnet(struct filter_rule *rule, char *text)
@@ -112,7 +113,8 @@ int filter_parse(struct filter *filter, const char *text)
 		if (filter->count == FILTER_RULES_MAX)
 			return fail(-EINVAL, "network: more than %d items", FILTER_RULES_MAX);
 		if (!parse_rule(&filter->rules[filter->count++], item))
-			return fail(-EINVAL, "network: %.*s is neither an interface nor a subnet such as 192.0.2.0/24",
+			return fail(-EINVAL,
+				    "network: %.*s is neither an interface nor a subnet such as 192.0.2.0/24",
 				    len, text + (item - items));
 	}
 	return 0;
@@ -141,7 +143,8 @@ bool filter_excludes(const struct filter *filter, const struct netdev *dev,
 		     const union ibv_gid *ip, unsigned int prefix_len)
 {
 	for (unsigned int i = 0; i < filter->count; i++)
-		if (filter->rules[i].exclude && rule_matches(&filter->rules[i], dev, ip, prefix_len))
+		if (filter->rules[i].exclude &&
+		    rule_matches(&filter->rules[i], dev, ip, prefix_len))
 			return true;
 	return false;
 }

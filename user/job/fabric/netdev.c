@@ -74,7 +74,8 @@ static union ibv_gid default_gid(struct span address)
 		memcpy(gid.raw, mac + IPOIB_ADDRESS_LEN - sizeof(gid), sizeof(gid));
 	if (address.len == MAC_LEN)
 		gid = (union ibv_gid){ .raw = {
-			0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]
+			0xfe, 0x80,
+			[8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5],
 		} };
 	return gid;
 }

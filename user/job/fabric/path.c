@@ -9,7 +9,7 @@
 enum reach { ON_LINK, ROUTED, LINK_LOCAL, V1_ON_LINK, V1_LINK_LOCAL, OUT_OF_REACH };
 
 /* Why two addresses make no path. The furthest that any pair got explains a failure. */
-enum obstacle { NO_NETWORK, NO_PARTITION, BOTH_LIMITED, NO_METHOD, NO_OBSTACLE };
+enum mismatch { NO_NETWORK, NO_PARTITION, BOTH_LIMITED, NO_METHOD, MATCHED };
 
 struct end {
 	const struct record *record;
@@ -65,7 +65,7 @@ static const struct record_method *match_method(const struct record_port *ours,
 	return match;
 }
 
-static enum obstacle obstacle_between(const struct end *a, const struct end *b)
+static enum mismatch mismatch_between(const struct end *a, const struct end *b)
 {
 	if (reach_between(a->address, b->address) == OUT_OF_REACH)
 		return NO_NETWORK;
@@ -73,7 +73,7 @@ static enum obstacle obstacle_between(const struct end *a, const struct end *b)
 		return NO_PARTITION;
 	if (!((a->port->pkey | b->port->pkey) & PKEY_FULL_MEMBER))
 		return BOTH_LIMITED;
-	return match_method(a->port, b->port) ? NO_OBSTACLE : NO_METHOD;
+	return match_method(a->port, b->port) ? MATCHED : NO_METHOD;
 }
 
 /* What is sent to an IP address that the sender has too never leaves its host. */
@@ -100,11 +100,13 @@ static void set_order(struct path *path, const struct end *leader, const struct 
 	int standbys = stands_by(leader) + stands_by(other);
 	enum reach reach = reach_between(a, b);
 	const uint8_t order[] = {
-		also_on_other_host(leader, other->record) || also_on_other_host(other, leader->record),
+		also_on_other_host(leader, other->record) ||
+			also_on_other_host(other, leader->record),
 		a->preference + b->preference,
 		/* The ports that the ranks chose for themselves, if they are sure to work. */
 		standbys || reach != ON_LINK || hairpin,
-		slowness >> 8, slowness & 0xff,
+		slowness >> 8,
+		slowness & 0xff,
 		reach,
 		/* Within a host, an adapter's own loopback needs neither switch nor route. */
 		hairpin,
@@ -113,7 +115,8 @@ static void set_order(struct path *path, const struct end *leader, const struct 
 		a->vlan != b->vlan,
 		!!((a->flags | b->flags) & ADDRESS_TRANSIENT),
 		reach == ROUTED ? GID_BITS - gid_common_bits(&a->gid, &b->gid) : 0,
-		leader->id, other->id,
+		leader->id,
+		other->id,
 	};
 
 	_Static_assert(sizeof(order) == sizeof(path->order), "PATH_ORDER_SIZE is wrong");
@@ -142,9 +145,12 @@ static int compare_paths(const void *a, const void *b)
 
 static const char *list_addresses(const struct record *record, char list[ERROR_MAX / 3])
 {
-	for (int i = 0; i < record->address_count; i++)
-		list_append(list, ERROR_MAX / 3, "%s%s", gid_text(&record->addresses[i].gid),
-			    record->addresses[i].gid_type == IBV_GID_TYPE_ROCE_V1 ? " (RoCE v1)" : "");
+	for (int i = 0; i < record->address_count; i++) {
+		const struct record_address *address = &record->addresses[i];
+
+		list_append(list, ERROR_MAX / 3, "%s%s", gid_text(&address->gid),
+			    address->gid_type == IBV_GID_TYPE_ROCE_V1 ? " (RoCE v1)" : "");
+	}
 	return list;
 }
 
@@ -155,17 +161,17 @@ static const char *list_pkeys(const struct record *record, char list[ERROR_MAX /
 	return list;
 }
 
-static int explain(enum obstacle obstacle, const struct record *ours, const struct record *theirs)
+static int explain(enum mismatch mismatch, const struct record *ours, const struct record *theirs)
 {
 	char local[ERROR_MAX / 3] = "", remote[ERROR_MAX / 3] = "";
 
-	if (obstacle == NO_METHOD)
+	if (mismatch == NO_METHOD)
 		return fail(-EHOSTUNREACH, "it has none of our connection methods");
-	if (obstacle == NO_NETWORK)
+	if (mismatch == NO_NETWORK)
 		return fail(-EHOSTUNREACH, "no address of ours (%s) can reach one of its own (%s)",
 			    list_addresses(ours, local), list_addresses(theirs, remote));
 	return fail(-EHOSTUNREACH, "%s: our P_Keys are %s, and its own %s",
-		    obstacle == NO_PARTITION ? "we share no partition" :
+		    mismatch == NO_PARTITION ? "we share no partition" :
 					       "we are both limited members of what we share",
 		    list_pkeys(ours, local), list_pkeys(theirs, remote));
 }
@@ -174,18 +180,18 @@ static int explain(enum obstacle obstacle, const struct record *ours, const stru
 static int pair_addresses(const struct record *ours, const struct record *theirs, bool leading,
 			  struct path *paths)
 {
-	enum obstacle furthest = NO_NETWORK;
+	enum mismatch furthest = NO_NETWORK;
 	int count = 0;
 
 	for (int i = 0; i < ours->address_count; i++) {
 		for (int j = 0; j < theirs->address_count; j++) {
 			struct end local = end_of(ours, i), remote = end_of(theirs, j);
-			enum obstacle obstacle = obstacle_between(&local, &remote);
+			enum mismatch mismatch = mismatch_between(&local, &remote);
 
-			furthest = MAX(furthest, obstacle);
-			if (obstacle == NO_OBSTACLE && paths)
+			furthest = MAX(furthest, mismatch);
+			if (mismatch == MATCHED && paths)
 				make_path(&paths[count], &local, &remote, leading);
-			count += obstacle == NO_OBSTACLE;
+			count += mismatch == MATCHED;
 		}
 	}
 	return count ?: explain(furthest, ours, theirs);

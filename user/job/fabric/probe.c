@@ -92,7 +92,8 @@ static struct probe_client *find_client(struct prober *prober, uint32_t token)
 {
 	int index = table_find(&prober->clients, &(struct client_slot){ .token = token });
 
-	return index < 0 ? NULL : ((struct client_slot *)table_item(&prober->clients, index))->client;
+	return index < 0 ? NULL :
+			   ((struct client_slot *)table_item(&prober->clients, index))->client;
 }
 
 static void on_datagram(void *arg, const void *message, size_t len)

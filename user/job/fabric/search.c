@@ -48,9 +48,9 @@ static int probe_interval(const struct search *search)
 
 static struct avoided_path avoided_key(const struct path *path)
 {
-	struct avoided_path entry = {
-		.key = { .lid = path->remote_lid, .vlan = path->remote.vlan, .local_id = path->local_id }
-	};
+	struct avoided_path entry = { .key = {
+		.lid = path->remote_lid, .vlan = path->remote.vlan, .local_id = path->local_id,
+	} };
 
 	memcpy(entry.key.gid, path->remote.gid.raw, sizeof(entry.key.gid));
 	return entry;
@@ -123,10 +123,12 @@ static bool choose_untested(struct search *search)
 
 static void decide(struct search *search, const struct path_set *set)
 {
-	bool restart = !search->usable || memcmp(set->paths, search->chosen.paths, sizeof(set->paths)) != 0;
+	bool restart = !search->usable ||
+		       memcmp(set->paths, search->chosen.paths, sizeof(set->paths)) != 0;
 
 	for (struct path *path = search->paths; path < search->paths + search->path_count; path++) {
-		if (!path->answered && path->probes >= PROBES_TO_GIVE_UP && !time_left(search->settle_at))
+		if (!path->answered && path->probes >= PROBES_TO_GIVE_UP &&
+		    !time_left(search->settle_at))
 			set_avoided(search, path, true);
 		path->answered = false;
 	}
@@ -195,25 +197,33 @@ static void probe(struct search *search, struct path *path)
 	path->probes += path->probes < PROBES_TO_GIVE_UP;
 }
 
-static void probe_round(void *arg)
+/* The chosen paths go first, and at first alone, which is enough if they work. */
+static void send_probes(struct search *search)
 {
-	struct search *search = arg;
-	unsigned int doublings = 0;
-
-	if (search->heard && !time_left(search->settle_at) && settle(search))
+	if (!search->round) {
+		for (unsigned int i = 0; i < search->chosen.count; i++)
+			probe(search, search->chosen.paths[i]);
 		return;
-	/* The chosen paths go first, and at first alone, which is enough if they work. */
-	for (unsigned int i = 0; !search->round && i < search->chosen.count; i++)
-		probe(search, search->chosen.paths[i]);
-	for (unsigned int i = 0; search->round && i < MIN(search->path_count, PROBES_PER_ROUND); i++) {
+	}
+	for (unsigned int i = 0; i < MIN(search->path_count, PROBES_PER_ROUND); i++) {
 		struct path *path = &search->paths[search->cursor++ % search->path_count];
 
 		if (!path->answered)
 			probe(search, path);
 	}
-	search->round++;
-	if (!search->heard && search->round > ROUNDS_BEFORE_BACKOFF + search->path_count / PROBES_PER_ROUND)
-		doublings = MIN(search->round - ROUNDS_BEFORE_BACKOFF, BACKOFF_DOUBLINGS);
+}
+
+static void probe_round(void *arg)
+{
+	struct search *search = arg;
+	unsigned int quick_rounds = ROUNDS_BEFORE_BACKOFF + search->path_count / PROBES_PER_ROUND;
+	unsigned int doublings = 0;
+
+	if (search->heard && !time_left(search->settle_at) && settle(search))
+		return;
+	send_probes(search);
+	if (++search->round > quick_rounds && !search->heard)
+		doublings = MIN(search->round - quick_rounds, BACKOFF_DOUBLINGS);
 	cep_job_timer_set(&search->timer, probe_interval(search) << doublings);
 }
 
@@ -261,13 +271,14 @@ static const char *error_text(int error)
 
 void search_describe(const struct search *search, char *text, size_t room)
 {
-	for (const struct path *path = search->paths; path < search->paths + search->path_count; path++) {
+	for (unsigned int i = 0; i < search->path_count; i++) {
+		const struct path *path = &search->paths[i];
 		bool has_cause = path->error && path->error != -ETIMEDOUT;
 
 		if (path->tried)
 			list_append(text, room, has_cause ? "%s to %s [%s]" : "%s to %s",
-				    address_name(source_of(search, path)), gid_text(&path->remote.gid),
-				    error_text(path->error));
+				    address_name(source_of(search, path)),
+				    gid_text(&path->remote.gid), error_text(path->error));
 	}
 }
 
@@ -287,8 +298,8 @@ int search_create(struct fabric *fabric, const struct record *theirs, uint64_t k
 	};
 	timer_init(&new->timer, &env->loop, probe_round, new);
 	sources_describe(&fabric->sources, &fabric->record);
-	count = paths_list(&fabric->record, theirs, env->key != key ? env->key < key : env->rank < rank,
-			   &new->paths);
+	count = paths_list(&fabric->record, theirs,
+			   env->key != key ? env->key < key : env->rank < rank, &new->paths);
 	if (count >= 0) {
 		new->path_count = count;
 		count = probe_client_add(&fabric->prober, &new->client);

@@ -44,8 +44,8 @@ static int add_port(const struct selection *selection, struct candidate *candida
 			   PORTS_PER_ADAPTER_MAX);
 	err = err ?: examine_port(selection, candidate, port_num);
 	if (err)
-		return fail(err, "%s port %d: %s", device_name(candidate->adapter.context), port_num,
-			    cep_job_last_error());
+		return fail(err, "%s port %d: %s", device_name(candidate->adapter.context),
+			    port_num, cep_job_last_error());
 	if (rail) {
 		candidate->rate += candidate->ports[candidate->port_count].partitions->rate;
 		candidate->rail_count++;
@@ -244,7 +244,8 @@ static int compare_candidates(const void *first, const void *second)
 
 	if (a->chosen != b->chosen)
 		return b->chosen - a->chosen;
-	return !a->chosen && a->rate != b->rate ? (int)(b->rate - a->rate) : (int)(a->place - b->place);
+	return !a->chosen && a->rate != b->rate ? (int)(b->rate - a->rate) :
+						  (int)(a->place - b->place);
 }
 
 static void choose(struct selection *selection, bool named)

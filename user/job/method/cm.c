@@ -6,9 +6,9 @@
  */
 #include <infiniband/cep.h>
 
-#include "../job.h"
+#include "base/error.h"
 #include "base/wire.h"
-#include "method.h"
+#include "method/builtin.h"
 
 #define EVENTS_PER_WAKE 64
 #define BACKLOG 4096
@@ -17,8 +17,8 @@
 /* A SIDR query is never resent early, so a short one is asked again instead. */
 #define SIDR_TIMEOUT_MS(link) ((SIDR_RETRIES + 1ULL) * (link)->resend_ms)
 
-/* The private data of a reject or a disconnect. A dead process leaves zeroes. */
-struct parting {
+/* The private data of a REJ, a DREQ or a SIDR_REP that refuses. A dead process leaves zeroes. */
+struct end_data {
 	uint8_t refusal;
 	uint8_t on_purpose;
 };
@@ -31,7 +31,7 @@ struct cm_port {
 struct cm {
 	struct cep_job_host *host;
 	struct cep_channel *channel;
-	struct cm_port ports[PORTS_MAX];	/* the contexts of the listeners */
+	struct cm_port ports[CEP_JOB_PORTS_MAX];	/* the contexts of the listeners */
 };
 
 struct cm_link {
@@ -77,7 +77,7 @@ static int send_request(struct cm *cm, struct cep_job_link *link, int path_mtu)
 }
 
 /* Once the link's CEP has its path. */
-static int ask(struct cm *cm, struct cep_job_link *link, int path_mtu)
+static int send_req_or_query(struct cm *cm, struct cep_job_link *link, int path_mtu)
 {
 	struct cep_query_param param = {
 		.timeout_us = SIDR_TIMEOUT_MS(link) * 1000, .cm_retries = SIDR_RETRIES,
@@ -89,8 +89,8 @@ static int ask(struct cm *cm, struct cep_job_link *link, int path_mtu)
 }
 
 /* Left to find the path, the kernel would prefer the same GID's RoCE v2 entry. */
-static int ask_by_roce_v1(struct cm *cm, struct cep_job_link *link,
-			  const struct cep_resolve_param *to)
+static int set_roce_v1_path(struct cm *cm, struct cep_job_link *link,
+			    const struct cep_resolve_param *to)
 {
 	struct cep_path_param param = {
 		.service_id = to->remote.service_id,
@@ -103,7 +103,8 @@ static int ask_by_roce_v1(struct cm *cm, struct cep_job_link *link,
 
 	memcpy(param.path.sgid, to->local.gid, sizeof(param.path.sgid));
 	memcpy(param.path.dgid, to->remote.gid, sizeof(param.path.dgid));
-	return cep_set_path(cm->channel, cep_of(link), &param) ?: ask(cm, link, 128 << link->mtu);
+	return cep_set_path(cm->channel, cep_of(link), &param) ?:
+	       send_req_or_query(cm, link, 128 << link->mtu);
 }
 
 static int find_path(struct cm *cm, struct cep_job_link *link)
@@ -133,7 +134,7 @@ static int find_path(struct cm *cm, struct cep_job_link *link)
 	if (address.overrun)
 		return -EBADMSG;
 	if (link->port->gid_type == IBV_GID_TYPE_ROCE_V1)
-		return ask_by_roce_v1(cm, link, &param);
+		return set_roce_v1_path(cm, link, &param);
 	return cep_resolve(cm->channel, cep_of(link), &param);
 }
 
@@ -157,14 +158,14 @@ static void cm_notify(void *state, struct cep_job_link *link)
 
 static void cm_release(void *state, struct cep_job_link *link, int on_purpose)
 {
-	struct parting parting = { .on_purpose = on_purpose };
+	struct end_data data = { .on_purpose = on_purpose };
 	struct cm_link *ours = link->context;
 	struct cm *cm = state;
 
 	if (ours && ours->cep) {
 		/* The kernel may be a step ahead of what we have read. */
-		if (on_purpose && cep_disconnect(cm->channel, ours->cep, &parting, sizeof(parting)))
-			cep_reject(cm->channel, ours->cep, NULL, &parting, sizeof(parting));
+		if (on_purpose && cep_disconnect(cm->channel, ours->cep, &data, sizeof(data)))
+			cep_reject(cm->channel, ours->cep, NULL, &data, sizeof(data));
 		cep_destroy(cm->channel, ours->cep);
 	}
 	free(ours);
@@ -173,7 +174,8 @@ static void cm_release(void *state, struct cep_job_link *link, int on_purpose)
 static void fail_link(struct cep_job_link *link, int err, const char *step)
 {
 	if (err)
-		cep_job_link_closed(link, fail(err, "the CM cannot %s: %s", step, cep_strerror(err)),
+		cep_job_link_closed(link,
+				    fail(err, "the CM cannot %s: %s", step, cep_strerror(err)),
 				    cep_job_last_error());
 }
 
@@ -225,12 +227,12 @@ static bool on_request(struct cm *cm, const struct cep_event *event)
 {
 	const struct cm_port *port = cep_event_context(event);
 	struct cep_job_link *link;
-	struct parting parting = {
+	struct end_data data = {
 		.refusal = cep_job_link_request(cm->host, port->index, event->private_data, &link),
 	};
 
-	if (parting.refusal || link->context) {
-		cep_reject(cm->channel, event->cep, NULL, &parting, sizeof(parting));
+	if (data.refusal || link->context) {
+		cep_reject(cm->channel, event->cep, NULL, &data, sizeof(data));
 		return false;
 	}
 	if (!adopt(link, event->cep))
@@ -245,12 +247,12 @@ static void on_query(struct cm *cm, const struct cep_event *event)
 	const struct cm_port *port = cep_event_context(event);
 	struct cep_answer_param param = { .reason = CEP_SIDR_REJECTED };
 	struct cep_job_link *link;
-	struct parting parting = {
+	struct end_data data = {
 		.refusal = cep_job_link_request(cm->host, port->index, event->private_data, &link),
 	};
 
-	if (parting.refusal) {
-		cep_sidr_respond(cm->channel, event->cep, &param, &parting, sizeof(parting));
+	if (data.refusal) {
+		cep_sidr_respond(cm->channel, event->cep, &param, &data, sizeof(data));
 		return;
 	}
 	if (link->kind != CEP_JOB_LINK_XRC_JOIN ||
@@ -282,26 +284,27 @@ static void on_reply(struct cm *cm, struct cep_job_link *link, const struct cep_
 
 static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
 {
-	bool from_program = event->message == CEP_MSG_DREQ ||
-			    (event->message == CEP_MSG_REJ && event->reason == CEP_REJ_CONSUMER) ||
-			    (event->message == CEP_MSG_SIDR_REP && event->reason == CEP_SIDR_REJECTED);
-	bool nobody_there = event->message == CEP_MSG_REJ && event->reason == CEP_REJ_NO_LISTENER;
+	bool from_program =
+		event->message == CEP_MSG_DREQ ||
+		(event->message == CEP_MSG_REJ && event->reason == CEP_REJ_CONSUMER) ||
+		(event->message == CEP_MSG_SIDR_REP && event->reason == CEP_SIDR_REJECTED);
+	bool no_listener = event->message == CEP_MSG_REJ && event->reason == CEP_REJ_NO_LISTENER;
 	char text[CEP_EXPLAIN_STRLEN] = "it has exited or given up the connection";
-	struct parting parting = {};
+	struct end_data data = {};
 
 	if (from_program)
-		memcpy(&parting, event->private_data, sizeof(parting));
+		memcpy(&data, event->private_data, sizeof(data));
 	/* Adapters reuse QP numbers at once, while the peer may be in timewait. */
 	if (event->message == CEP_MSG_REJ && event->reason == CEP_REJ_STALE)
-		parting.refusal = REFUSED_QP_IN_USE;
+		data.refusal = CEP_JOB_REFUSED_QP_IN_USE;
 	if (event->unanswered == CEP_MSG_SIDR_REQ) {
 		fail_link(link, find_path(cm, link), "query");
-	} else if (parting.refusal) {
-		cep_job_link_refused(link, parting.refusal);
+	} else if (data.refusal) {
+		cep_job_link_refused(link, data.refusal);
 	} else {
-		if (event->status && !from_program && !nobody_there)
+		if (event->status && !from_program && !no_listener)
 			cep_explain(event, text, sizeof(text));
-		cep_job_link_closed(link, parting.on_purpose ? 0 : event->status ?: -ECONNRESET,
+		cep_job_link_closed(link, data.on_purpose ? 0 : event->status ?: -ECONNRESET,
 				    text);
 	}
 }
@@ -318,7 +321,7 @@ static void on_event(struct cm *cm, const struct cep_event *event)
 	} else if ((void *)link >= (void *)cm->ports && (void *)link < (void *)(cm + 1)) {
 		/* A listener's device is gone; each link hears so itself. */
 	} else if (event->type == CEP_EVENT_RESOLVED) {
-		fail_link(link, ask(cm, link, event->path.mtu), "connect");
+		fail_link(link, send_req_or_query(cm, link, event->path.mtu), "connect");
 	} else if (event->type == CEP_EVENT_REPLY ||
 		   (event->type == CEP_EVENT_SIDR_REPLY && !event->status)) {
 		on_reply(cm, link, event);
@@ -351,7 +354,8 @@ static int listen_on(struct cm *cm, const struct cep_job_port *port, uint32_t fl
 
 	if (err)
 		return fail(err == -ENODEV || err == -EADDRNOTAVAIL ? -EOPNOTSUPP : err,
-			    "cannot listen on %s: %s", device_name(port->context), cep_strerror(err));
+			    "cannot listen on %s: %s", ibv_get_device_name(port->context->device),
+			    cep_strerror(err));
 	wire_number(address, param.out_service_id, sizeof(param.out_service_id));
 	return 0;
 }
@@ -362,7 +366,8 @@ static int cm_query(void *state, const struct cep_job_port *port, void *address)
 	struct cm *cm = state;
 	int err;
 
-	cm->ports[port->index] = (struct cm_port){ cep_device_id(port->context->device), port->index };
+	cm->ports[port->index] =
+		(struct cm_port){ cep_device_id(port->context->device), port->index };
 	err = listen_on(cm, port, 0, &wire);
 	if (!err && port->xrc_srq)
 		err = listen_on(cm, port, CEP_LISTEN_SIDR, &wire);
@@ -401,5 +406,5 @@ const struct cep_job_method cm_method = {
 	.size = sizeof(cm_method), .index = METHOD_CM, .priority = 60, .name = "cm",
 	.open = cm_open, .query = cm_query, .close = cm_close,
 	.connect = cm_connect, .notify = cm_notify, .release = cm_release,
-	.flags = CEP_JOB_METHOD_IN_BAND,
+	.flags = CEP_JOB_METHOD_IN_BAND | CEP_JOB_METHOD_ASKS_SA,
 };

@@ -7,7 +7,7 @@
 #include <limits.h>
 
 #include "base/wire.h"
-#include "handshake.h"
+#include "method/handshake.h"
 
 #define BACKOFF_DOUBLINGS 4
 #define CLOSE_TRIES 8
@@ -19,7 +19,7 @@ struct message {
 	uint8_t refusal;
 	uint32_t from_id, to_id;
 	uint8_t to_address_id;
-	struct station from;
+	struct endpoint from;
 	/* Requests and replies only: */
 	uint32_t qpn, psn;
 	uint8_t mtu, read_depth;
@@ -28,13 +28,13 @@ struct message {
 
 struct session {
 	struct handshake *handshake;
-	struct cep_job_link *link;	/* NULL while it lingers to say CLOSE or ABORT */
+	struct cep_job_link *link;	/* NULL while it lingers to send CLOSE or ABORT */
 	struct cep_job_timer *timer;
 	uint32_t slot, id, remote_id;
 	uint8_t address_id, sl, mtu;
-	struct station remote;
-	enum message_kind says;		/* CONFIRM once established, at either end */
-	bool calling;
+	struct endpoint remote;
+	enum message_kind sending;		/* CONFIRM once established, at either end */
+	bool active;
 	unsigned int tries, resend_ms;
 };
 
@@ -68,7 +68,7 @@ static bool message_layout(struct wire *wire, struct message *m)
 }
 
 static void transmit(struct handshake *handshake, struct message *message, uint8_t address_id,
-		     const struct station *to, uint8_t sl)
+		     const struct endpoint *to, uint8_t sl)
 {
 	struct cep_job_port source = { .size = sizeof(source) };
 	uint8_t bytes[HANDSHAKE_MESSAGE_MAX];
@@ -89,8 +89,8 @@ static void transmit(struct handshake *handshake, struct message *message, uint8
 }
 
 /* An answer that needs no session. */
-static void bounce(struct handshake *handshake, const struct message *in,
-		   enum message_kind kind, int refusal)
+static void respond(struct handshake *handshake, const struct message *in,
+		    enum message_kind kind, int refusal)
 {
 	struct message out = {
 		.kind = kind, .refusal = refusal, .from_id = in->to_id, .to_id = in->from_id,
@@ -99,11 +99,11 @@ static void bounce(struct handshake *handshake, const struct message *in,
 	transmit(handshake, &out, in->to_address_id, &in->from, CEP_JOB_SL_AUTO);
 }
 
-static void speak(struct session *session)
+static void send_current(struct session *session)
 {
 	const struct cep_job_link *link = session->link;
 	struct message out = {
-		.kind = session->says, .from_id = session->id, .to_id = session->remote_id,
+		.kind = session->sending, .from_id = session->id, .to_id = session->remote_id,
 		.mtu = session->mtu,
 	};
 
@@ -123,7 +123,7 @@ static void session_free(struct session *session)
 	free(session);
 }
 
-static void speak_and_wait(void *arg)
+static void retransmit(void *arg)
 {
 	struct session *session = arg;
 	unsigned int wait = session->resend_ms << MIN(session->tries, BACKOFF_DOUBLINGS);
@@ -133,15 +133,15 @@ static void speak_and_wait(void *arg)
 		return;
 	}
 	session->tries++;
-	speak(session);
+	send_current(session);
 	cep_job_timer_set(session->timer, (int)(wait + arc4random_uniform(wait / 4)));
 }
 
-static void start_saying(struct session *session, enum message_kind kind)
+static void start_sending(struct session *session, enum message_kind kind)
 {
-	session->says = kind;
+	session->sending = kind;
 	session->tries = 0;
-	speak_and_wait(session);
+	retransmit(session);
 }
 
 static struct session *find_session(struct handshake *handshake, uint32_t id)
@@ -158,7 +158,7 @@ static struct session *session_create(struct handshake *handshake, struct cep_jo
 	struct session *session = calloc(1, sizeof(*session));
 
 	if (session && table_reserve(&handshake->sessions) >= 0)
-		session->timer = cep_job_timer_create(handshake->host, speak_and_wait, session);
+		session->timer = cep_job_timer_create(handshake->host, retransmit, session);
 	if (!session || !session->timer) {
 		free(session);
 		return NULL;
@@ -187,27 +187,27 @@ int handshake_connect(void *state, struct cep_job_link *link)
 	session = session_create(state, link);
 	if (!session)
 		return -ENOMEM;
-	session->calling = true;
+	session->active = true;
 	session->remote.address_id = link->remote_address_id;
 	session->remote.grh = !!(link->port->flags & CEP_JOB_PORT_GRH);
 	session->remote.gid = link->remote_gid;
 	session->remote.lid = link->remote_lid;
 	session->remote.address_len = link->address_len;
 	memcpy(session->remote.address, link->address, session->remote.address_len);
-	start_saying(session, REQUEST);
+	start_sending(session, REQUEST);
 	return 0;
 }
 
-static void settle(struct session *session)
+static void set_established(struct session *session)
 {
-	session->says = CONFIRM;
+	session->sending = CONFIRM;
 	cep_job_timer_set(session->timer, -1);
 }
 
 void handshake_notify(void *state, struct cep_job_link *link)
 {
 	(void)state;
-	settle(link->context);
+	set_established(link->context);
 }
 
 void handshake_release(void *state, struct cep_job_link *link, int on_purpose)
@@ -220,7 +220,7 @@ void handshake_release(void *state, struct cep_job_link *link, int on_purpose)
 	session->link = NULL;
 	/* If an unanswered request did arrive, its reply will draw an ABORT. */
 	if (session->remote_id)
-		start_saying(session, on_purpose ? CLOSE : ABORT);
+		start_sending(session, on_purpose ? CLOSE : ABORT);
 	else
 		session_free(session);
 }
@@ -247,13 +247,13 @@ static void on_request(struct handshake *handshake, unsigned int port, const str
 	int refusal = cep_job_link_request(handshake->host, port, in->hello, &link);
 
 	if (refusal) {
-		bounce(handshake, in, REFUSE, refusal);
+		respond(handshake, in, REFUSE, refusal);
 		return;
 	}
 	session = link->context;
 	if (session) {
-		if (session->says == REPLY && session->remote_id == in->from_id)
-			speak(session);
+		if (session->sending == REPLY && session->remote_id == in->from_id)
+			send_current(session);
 		return;
 	}
 	session = session_create(handshake, link);
@@ -264,26 +264,26 @@ static void on_request(struct handshake *handshake, unsigned int port, const str
 	session->remote_id = in->from_id;
 	session->remote = in->from;
 	if (!make_ready(session, in))
-		start_saying(session, REPLY);
+		start_sending(session, REPLY);
 }
 
 static void on_reply(struct session *session, const struct message *in)
 {
-	if (session->says == CONFIRM) {
-		speak(session);
+	if (session->sending == CONFIRM) {
+		send_current(session);
 		return;
 	}
 	session->remote_id = in->from_id;
 	if (cep_job_link_reply(session->link, in->hello) || make_ready(session, in))
 		return;
-	settle(session);
-	speak(session);
+	set_established(session);
+	send_current(session);
 	cep_job_link_established(session->link);
 }
 
 static void on_close(struct session *session, const struct message *in)
 {
-	bounce(session->handshake, in, CLOSE_ACK, 0);
+	respond(session->handshake, in, CLOSE_ACK, 0);
 	session->remote_id = 0;	/* there is nobody left to tell */
 	if (!session->link)
 		session_free(session);
@@ -299,12 +299,12 @@ static void dispatch(struct session *session, const struct message *in)
 	} else if (!session->link) {
 		if (in->kind == CLOSE_ACK)
 			session_free(session);
-	} else if (in->kind == REPLY && session->calling) {
+	} else if (in->kind == REPLY && session->active) {
 		on_reply(session, in);
-	} else if (in->kind == REFUSE && session->says == REQUEST) {
+	} else if (in->kind == REFUSE && session->sending == REQUEST) {
 		cep_job_link_refused(session->link, in->refusal);
-	} else if (in->kind == CONFIRM && session->says == REPLY) {
-		settle(session);
+	} else if (in->kind == CONFIRM && session->sending == REPLY) {
+		set_established(session);
 		cep_job_link_established(session->link);
 	}
 }
@@ -328,9 +328,9 @@ void handshake_receive(struct handshake *handshake, const void *message, size_t 
 	if (session && (!session->remote_id || session->remote_id == in.from_id))
 		dispatch(session, &in);
 	else if (in.kind == REPLY)
-		bounce(handshake, &in, ABORT, 0);
+		respond(handshake, &in, ABORT, 0);
 	else if (in.kind == CLOSE || in.kind == ABORT)
-		bounce(handshake, &in, CLOSE_ACK, 0);
+		respond(handshake, &in, CLOSE_ACK, 0);
 }
 
 void handshake_init(struct handshake *handshake, struct cep_job_host *host)
@@ -353,11 +353,11 @@ void handshake_free(struct handshake *handshake)
 int handshake_add_port(struct handshake *handshake, const struct cep_job_port *port,
 		       const void *carrier_address, size_t len, void *published)
 {
-	struct station *station = &handshake->ports[port->index];
+	struct endpoint *endpoint = &handshake->ports[port->index];
 
-	station->lid = port->lid;
-	station->address_len = len;
-	memcpy(station->address, carrier_address, len);
+	endpoint->lid = port->lid;
+	endpoint->address_len = len;
+	memcpy(endpoint->address, carrier_address, len);
 	memcpy(published, carrier_address, len);
 	return (int)len;
 }

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef JOB_HANDSHAKE_H
-#define JOB_HANDSHAKE_H
+#ifndef JOB_METHOD_HANDSHAKE_H
+#define JOB_METHOD_HANDSHAKE_H
 
 #include <infiniband/cep_job_method.h>
 
-#include "base/settings.h"
 #include "base/table.h"
 
 #define HANDSHAKE_MESSAGE_MAX 216
 
 /* One end of a handshake. */
-struct station {
+struct endpoint {
 	union ibv_gid gid;
 	uint16_t lid;
 	uint8_t address_id;
@@ -26,8 +25,8 @@ struct station {
 struct handshake {
 	struct cep_job_host *host;
 	void (*transmit)(struct handshake *handshake, const struct cep_job_port *from,
-			 const struct station *to, uint8_t sl, const void *message, size_t len);
-	struct station ports[PORTS_MAX];
+			 const struct endpoint *to, uint8_t sl, const void *message, size_t len);
+	struct endpoint ports[CEP_JOB_PORTS_MAX];
 	struct table sessions;
 	uint32_t last_id;
 };

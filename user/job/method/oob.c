@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The "oob" method: the handshake over a channel that the caller supplies. */
-#include "../job.h"
-#include "handshake.h"
-#include "method.h"
+#include "base/error.h"
+#include "method/builtin.h"
+#include "method/handshake.h"
 
 #define MESSAGES_PER_WAKE 64
 
@@ -12,7 +12,7 @@ struct oob {
 };
 
 static void oob_transmit(struct handshake *handshake, const struct cep_job_port *from,
-			 const struct station *to, uint8_t sl, const void *message, size_t len)
+			 const struct endpoint *to, uint8_t sl, const void *message, size_t len)
 {
 	const struct cep_job_channel *channel = ((struct oob *)handshake)->channel;
 
@@ -37,18 +37,18 @@ static void oob_readable(void *arg)
 
 static int oob_open(void *context, struct cep_job_host *host, void **state)
 {
-	const struct cep_job *job = context;
+	const struct cep_job_channel *channel = context;
 	struct oob *oob;
 	int err;
 
-	if (!job->channel.send)
+	if (!channel->send)
 		return fail(-EOPNOTSUPP, "the program has supplied no channel");
 	oob = calloc(1, sizeof(*oob));
 	if (!oob)
 		return no_memory();
 	handshake_init(&oob->handshake, host);
 	oob->handshake.transmit = oob_transmit;
-	oob->channel = &job->channel;
+	oob->channel = channel;
 	err = cep_job_host_watch(host, oob->channel->fd, oob_readable, oob);
 	if (err)
 		free(oob);

@@ -2,10 +2,10 @@
 /* The "ud" method: the handshake over a UD QP on each port, with no kernel CM. */
 #include <endian.h>
 
-#include "../job.h"
 #include "base/datagram.h"
-#include "handshake.h"
-#include "method.h"
+#include "base/error.h"
+#include "method/builtin.h"
+#include "method/handshake.h"
 
 #define SEND_BUFFERS 256
 /* A port that stands by may never be used, and pins so much less memory. */
@@ -16,12 +16,12 @@ _Static_assert(HANDSHAKE_MESSAGE_MAX <= DATAGRAM_MAX, "a message must fit a data
 struct ud {
 	struct handshake handshake;
 	unsigned int receives;
-	struct datagram_qp *qps[PORTS_MAX];
+	struct datagram_qp *qps[CEP_JOB_PORTS_MAX];
 };
 
 /* A message that cannot leave counts as lost, and is repeated like one. */
 static void ud_transmit(struct handshake *handshake, const struct cep_job_port *from,
-			const struct station *to, uint8_t sl, const void *message, size_t len)
+			const struct endpoint *to, uint8_t sl, const void *message, size_t len)
 {
 	struct datagram_qp *qp = ((struct ud *)handshake)->qps[from->index];
 	struct ibv_ah_attr path;
@@ -51,7 +51,7 @@ static int ud_query(void *state, const struct cep_job_port *port, void *address)
 
 	if (!qp)
 		return fail_pinning("cannot set up a UD QP with ud_buffers=%u on %s", ud->receives,
-				    device_name(port->context));
+				    ibv_get_device_name(port->context->device));
 	ud->qps[port->index] = qp;
 	qpn = htobe32(datagram_qpn(qp));
 	return cep_job_host_watch(ud->handshake.host, datagram_fd(qp), datagram_readable, qp) ?:
@@ -60,14 +60,13 @@ static int ud_query(void *state, const struct cep_job_port *port, void *address)
 
 static int ud_open(void *context, struct cep_job_host *host, void **state)
 {
-	const struct cep_job *job = context;
 	struct ud *ud = calloc(1, sizeof(*ud));
 
 	if (!ud)
 		return no_memory();
 	handshake_init(&ud->handshake, host);
 	ud->handshake.transmit = ud_transmit;
-	ud->receives = job->env.settings.ud_buffers;
+	ud->receives = *(const int *)context;
 	*state = ud;
 	return 0;
 }
@@ -77,7 +76,7 @@ static void ud_close(void *state)
 	struct ud *ud = state;
 
 	handshake_free(&ud->handshake);
-	for (int i = 0; i < PORTS_MAX; i++)
+	for (int i = 0; i < CEP_JOB_PORTS_MAX; i++)
 		datagram_close(ud->qps[i]);
 	free(ud);
 }

@@ -184,7 +184,7 @@ const char *cep_job_last_error(void);
  * @connections: connections that are up now
  * @initiated: connections that came up on this rank's request
  * @accepted: connections that came up on a peer's request
- * @crossed: requests that arrived while this rank was calling the same peer
+ * @crossed: requests that arrived while this rank was connecting to the same peer
  * @strangers: requests refused as malformed or from outside the known jobs
  * @rails: the most ports that one connection uses
  * @reserved: zero
@@ -456,7 +456,7 @@ enum cep_job_send_flags {
  * It does not wait for the peer. If the connection fails, each send that is not
  * known to have arrived gets an event with the error, and further sends fail
  * until cep_job_connect() or cep_job_disconnect() is called or, without XRC, the
- * peer calls us.
+ * peer connects to us.
  *
  * Return: 0; -EAGAIN if the peer's queue is full or its connection is closing;
  * -EMSGSIZE; -ENOENT for no such peer; or why the peer cannot be reached.

@@ -14,9 +14,9 @@ extern "C" {
  * A method carries the handshake of one link, which is one QP of a connection.
  * The library makes the QPs, settles crossed requests and keeps the deadline.
  *
- * The caller's end gets connect(), and sends the link's hello and QP number. The
- * other end passes the hello to cep_job_link_request(), calls
- * cep_job_link_ready() and answers with its own hello and QP number. The caller's
+ * The active end gets connect(), and sends the link's hello and QP number. The
+ * passive end passes the hello to cep_job_link_request(), calls
+ * cep_job_link_ready() and answers with its own hello and QP number. The active
  * end then calls cep_job_link_reply() and cep_job_link_ready(), and confirms. Each
  * calls cep_job_link_established() once it knows that the other is ready.
  *
@@ -34,11 +34,15 @@ struct cep_job_timer;
 #define CEP_JOB_SL_AUTO 0xff
 /* Wire indexes below this one belong to the library's own methods. */
 #define CEP_JOB_METHOD_USER 128
+/* A port's index is below this. */
+#define CEP_JOB_PORTS_MAX 16
+/* The one refusal that a method may report by itself, of a request or of a reply. */
+#define CEP_JOB_REFUSED_QP_IN_USE 9
 
 /**
  * enum cep_job_link_kind - what a link joins
  * @CEP_JOB_LINK_RC: two RC QPs
- * @CEP_JOB_LINK_XRC: the caller's XRC send QP and the other's XRC receive QP
+ * @CEP_JOB_LINK_XRC: the active end's XRC send QP and the passive end's receive QP
  * @CEP_JOB_LINK_XRC_JOIN: nothing new: only the hellos are exchanged, and
  *	cep_job_link_ready() does nothing
  */
@@ -62,13 +66,13 @@ enum cep_job_link_kind {
  * @read_depth: RDMA reads that may be outstanding in each direction
  * @retry_count: the QP's retry count
  * @rnr_retry: its RNR retry count
- * @remote_gid: at the caller's end, the GID of the port to call
+ * @remote_gid: at the active end, the GID of the other end's port
  * @remote_lid: likewise its LID
  * @mtu: the largest enum ibv_mtu of both ends
  * @address_len: the length of @address
- * @address: at the caller's end, what query() wrote for the port to call
+ * @address: at the active end, what query() wrote for the other end's port
  * @hello: what to carry to the other end
- * @remote_address_id: at the caller's end, the other's number for @remote_gid
+ * @remote_address_id: at the active end, the other's number for @remote_gid
  */
 struct cep_job_link {
 	uint32_t size;
@@ -120,9 +124,12 @@ struct cep_job_route {
  * enum cep_job_method_flags - flags of &struct cep_job_method
  * @CEP_JOB_METHOD_IN_BAND: the handshake takes the link's own path, and so proves
  *	it. Otherwise the library tests the path first, if there is a choice.
+ * @CEP_JOB_METHOD_ASKS_SA: given %CEP_JOB_SL_AUTO, the method asks the subnet
+ *	administrator, so the library need not.
  */
 enum cep_job_method_flags {
 	CEP_JOB_METHOD_IN_BAND = 1 << 0,
+	CEP_JOB_METHOD_ASKS_SA = 1 << 1,
 };
 
 /**
@@ -180,7 +187,7 @@ int cep_job_register_method(struct cep_job *job, const struct cep_job_method *me
  * @link: receives the link to answer with. If its context is set the request is
  *	a repeat: answer as before.
  *
- * Return: 0, or a refusal from 1 to 255 for the caller's cep_job_link_refused().
+ * Return: 0, or a refusal from 1 to 255 for the other end's cep_job_link_refused().
  */
 int cep_job_link_request(struct cep_job_host *host, unsigned int port, const void *hello,
 			 struct cep_job_link **link);
@@ -197,7 +204,8 @@ int cep_job_link_reply(struct cep_job_link *link, const void *hello);
 /**
  * cep_job_link_refused() - report that our request was refused
  * @link: the link; it is released, and may be given to connect() again
- * @refusal: what the other end's cep_job_link_request() returned
+ * @refusal: what the other end's cep_job_link_request() returned, or
+ *	%CEP_JOB_REFUSED_QP_IN_USE if its CM still has a connection to our QP number
  */
 void cep_job_link_refused(struct cep_job_link *link, int refusal);
 

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdio.h>
+
+#include "message/disconnect.h"
+#include "message/messenger.h"
+
+static void keep_alive(struct stream *stream)
+{
+	bool idle = !stream->busy && !stream->send.in_flight;
+
+	stream->busy = false;
+	cep_job_timer_set(&stream->timer, conn_env(stream->conn)->settings.keepalive);
+	if (idle)
+		send_control(stream, MESSAGE_KEEPALIVE);
+}
+
+static void timer_expired(void *arg)
+{
+	struct stream *stream = arg;
+
+	if (stream->conn->user.closing)
+		disconnect_timed_out(stream);
+	else
+		keep_alive(stream);
+}
+
+int stream_create(struct conn *conn)
+{
+	struct stream *stream = malloc(sizeof(*stream));
+
+	if (!stream)
+		return -ENOMEM;
+	*stream = (struct stream){
+		.messenger = messenger_of(conn->manager), .conn = conn,
+		.up_event = event_alloc(CEP_JOB_EVENT_CONNECTED, conn->peer_id, 0),
+		.end_event = event_alloc(CEP_JOB_EVENT_FAILED, conn->peer_id, ERROR_MAX),
+	};
+	conn->user.context = stream;
+	if (!stream->up_event || !stream->end_event) {
+		stream_destroy(conn);
+		return -ENOMEM;
+	}
+	TAILQ_INIT(&stream->send.unposted);
+	TAILQ_INIT(&stream->send.posted);
+	TAILQ_INIT(&stream->receive.early);
+	timer_init(&stream->timer, &conn_env(conn)->loop, timer_expired, stream);
+	return 0;
+}
+
+void stream_start(struct conn *conn)
+{
+	const struct env *env = conn_env(conn);
+	struct stream *stream = stream_of(conn);
+	struct event *event = stream->up_event;
+
+	if (conn->inbound)
+		return;
+	if (conn->user.closing)
+		cep_job_timer_set(&stream->timer, env->settings.connect_timeout);
+	else if (!env->wiring_only && env->settings.keepalive)
+		cep_job_timer_set(&stream->timer, env->settings.keepalive);
+	stream->up_event = NULL;
+	events_deliver(&stream->messenger->events, event);
+	send_progress(stream);
+}
+
+void stream_stop(struct conn *conn, int error, int send_error, const char *text)
+{
+	struct stream *stream = stream_of(conn);
+	struct messenger *messenger = stream->messenger;
+	struct event *event = stream->end_event;
+
+	messenger->closing -= conn->user.closing;
+	cep_job_timer_set(&stream->timer, -1);
+	event_list_free(&stream->receive.early);
+	if (conn->inbound) {
+		conn_put(conn);
+		return;
+	}
+	snprintf(event->payload, ERROR_MAX, "%s", text);
+	event->pub.type = error ? CEP_JOB_EVENT_FAILED : CEP_JOB_EVENT_DISCONNECTED;
+	event->pub.status = error;
+	event->pub.message = event->payload;
+	stream->end_event = NULL;
+	send_fail_all(stream, send_error);
+	/* A runtime may go on using its QPs until it has seen the event. */
+	if (conn_env(conn)->wiring_only)
+		event->conn = conn;
+	else
+		conn_put(conn);
+	events_deliver(&messenger->events, event);
+}
+
+void stream_destroy(struct conn *conn)
+{
+	struct stream *stream = stream_of(conn);
+
+	free(stream->up_event);
+	free(stream->end_event);
+	free(stream);
+}
