@@ -276,3 +276,37 @@ UNIT(unresolved_sender_is_parked_in_order_and_bounded)
 	expect_equal(lab_counters()->dropped[CEP_DROP_NO_ROOM], 2100 - 2048);
 	lab_close();
 }
+
+UNIT(silent_neighbour_stops_no_known_peer)
+{
+	struct ib_cep *cep;
+
+	lab_open(CEP_LINK_ROCE_V2);
+	cep = lab_establish(NULL, lab_path());
+	lab.peer.netdev->silent = true;
+	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, NULL);
+	lab_destroy(cep);
+	shim_sleep(SECONDS / 2);
+	expect_equal(lab_count(CEP_MSG_DREQ), 0);
+	shim_sleep(SECONDS);
+	expect(!memcmp(lab_last(CEP_MSG_DREQ)->packet.dmac, lab.peer.netdev->dev_addr, ETH_ALEN));
+	lab_close();
+}
+
+/* The failover takes the source from the destination on which the request is parked. */
+UNIT(replayed_request_knows_its_next_hop)
+{
+	struct ib_cep *listener;
+	struct cep_event event;
+
+	lab_open(CEP_LINK_ROCE_V2);
+	listener = lab_listen(NULL, 0);
+	lab.peer.netdev->silent = true;
+	peer_send(peer_req(1));
+	shim_netdev_notify(lab.node.netdev, NETDEV_BONDING_FAILOVER);
+	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, lab.peer.netdev->dev_addr);
+	shim_sleep(MS);
+	ib_cep_describe(lab_take_request(listener), &event);
+	expect(!memcmp(event.path.out_dmac, lab.peer.netdev->dev_addr, ETH_ALEN));
+	lab_close();
+}
