@@ -128,7 +128,7 @@ static int ready(uint32_t cep)
 
 	fill(&event, event_fields, "");
 	if (number_argument("for_accept", 0))
-		ret = cep_qp_ready_accept(qp->qp, &event, fill(&accept, conn_fields, "accept."));
+		ret = cep_qp_ready_accept(qp->qp, &event, fill(&accept, conn_fields, "accept"));
 	else
 		ret = cep_qp_ready(qp->qp, &event);
 	if (ret)
