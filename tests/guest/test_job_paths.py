@@ -196,7 +196,8 @@ def test_job_under_slurm(cluster):
     guest = cluster.guest("native")
     guest.discard()
     for package in ("slurm-wlm-basic-plugins", "slurm-client", "slurmctld", "slurmd"):
-        guest.run(f"cp -rs {apt.unpacked(package)}/usr/{{lib,*bin}} /usr")
+        guest.run(f"cd {apt.unpacked(package)}/usr && "
+                  'for part in $(ls | grep -v share); do cp -rsn "$PWD/$part" /usr; done')
     guest.run("mkdir -p /etc/slurm /tmp/slurm && cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF)
     guest.serve("slurmctld -D")
     guest.serve("slurmd -D")

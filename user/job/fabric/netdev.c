@@ -23,8 +23,7 @@ struct span {
 };
 
 #define for_each_attr(attr, span) \
-	for (const struct rtattr *attr = (span).data; RTA_OK(attr, (span).len); \
-	     attr = RTA_NEXT(attr, (span).len))
+	for ((attr) = (span).data; RTA_OK(attr, (span).len); (attr) = RTA_NEXT(attr, (span).len))
 
 static struct span payload_of(const struct rtattr *attr)
 {
@@ -33,6 +32,8 @@ static struct span payload_of(const struct rtattr *attr)
 
 static struct span find_attr(struct span attrs, int type)
 {
+	const struct rtattr *attr;
+
 	for_each_attr(attr, attrs)
 		if ((attr->rta_type & NLA_TYPE_MASK) == type)
 			return payload_of(attr);
@@ -50,6 +51,7 @@ static void copy_attr(struct span attrs, int type, void *value, size_t size)
 static void read_vlan(struct netdev *dev, struct span link_info)
 {
 	struct span data = find_attr(link_info, IFLA_INFO_DATA), map;
+	const struct rtattr *attr;
 	char kind[8] = "";
 
 	copy_attr(link_info, IFLA_INFO_KIND, kind, sizeof(kind) - 1);

@@ -14,14 +14,16 @@ static int examine_port(const struct selection *selection, struct candidate *can
 	const struct settings *settings = &selection->env->settings;
 	struct address_rules rules = { settings, selection->filter, &selection->netdevs, false };
 	struct candidate_port *slot = &candidate->ports[candidate->port_count];
-	struct address *addresses = NULL;
+	struct address *addresses;
 	struct port port;
 	int result;
 
 	if (port_num > candidate->adapter.limits.phys_port_cnt)
 		return fail(-ENODEV, "there is no such port");
-	result = port_examine(&port, candidate->adapter.context, port_num, settings) ?:
-		 address_scan(&port, &rules, &addresses);
+	result = port_examine(&port, candidate->adapter.context, port_num, settings);
+	if (result)
+		return result;
+	result = address_scan(&port, &rules, &addresses);
 	if (result > 0) {
 		slot->best_address = addresses->pub;
 		result = port_partitions(&port, settings, slot->partitions, PARTITIONS_MAX);
