@@ -199,8 +199,9 @@ def test_job_under_slurm(cluster):
         guest.run(f"cd {apt.unpacked(package)}/usr && "
                   'for part in $(ls | grep -v share); do cp -rsn "$PWD/$part" /usr; done')
     guest.run("mkdir -p /etc/slurm /tmp/slurm && cat > /etc/slurm/slurm.conf", stdin=SLURM_CONF)
-    guest.serve("slurmctld -D")
-    guest.serve("slurmd -D")
+    guest.run("ln -s slurmstepd-wlm /usr/sbin/slurmstepd")
+    guest.serve("slurmctld-wlm -D").wait_for("Running as primary controller")
+    guest.serve("slurmd-wlm -D")
     guest.wait_until("sinfo | grep -w idle")
 
     values = guest.run("srun --mpi=pmi2 -n 2 job-victim never")
