@@ -244,7 +244,7 @@ static void ip_header(struct kunit *test)
 }
 
 static struct kunit_case wire_cases[] = {
-	KUNIT_CASE_PARAM(srtt, samples_gen_params),
+	KUNIT_CASE_PARAM(round_trip, samples_gen_params),
 	KUNIT_CASE(timeout_reject_carries_the_guid),
 	KUNIT_CASE(odd_fields_are_tamed),
 	KUNIT_CASE(other_mads_are_refused),
