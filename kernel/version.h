@@ -3,6 +3,6 @@
 #ifndef CEP_VERSION_H
 #define CEP_VERSION_H
 
-#define CEP_VERSION "1.0.0"
+#define CEP_VERSION "1.1.0"
 
 #endif
