@@ -20,6 +20,8 @@ RESERVED = {
 }
 # Where additional information starts, and the field that says how long it is.
 INFORMATION = {"REJ": (12, (9, 7)), "APR": (12, (8, 8)), "SIDR_REP": (24, (5, 8))}
+# A REJ's field may end in one of these, past its stated length.
+ABSENCES = (b"stalled\0", b"closed\0\0")
 
 
 def check_padding(packet, filler):
@@ -32,4 +34,7 @@ def check_padding(packet, filler):
         assert not packet.field(*field), f"{field} of {packet}"
     if packet.kind in INFORMATION:
         start, length = INFORMATION[packet.kind]
-        assert not any(packet.body[start + packet.field(*length):start + C.INFO_MAX]), packet
+        unused = packet.body[start + packet.field(*length):start + C.INFO_MAX]
+        if packet.kind == "REJ" and unused[-8:] in ABSENCES:
+            unused = unused[:-8]
+        assert not any(unused), packet
