@@ -131,6 +131,7 @@ def test_no_resend_follows_its_own_reject(cluster):
     assert len(withdrawn) == count
 
 
+@pytest.mark.full
 def test_few_address_handles_serve_many_destinations(cluster):
     """Linux frees each with its message. Each service level is a destination of its own."""
     driver, here, there = two_adapters(cluster, dict(max_ah=8))

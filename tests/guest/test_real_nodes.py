@@ -52,6 +52,10 @@ def test_an_address_returns_to_its_gid_index(cluster, cms):
         client.run(f"ip address delete {address}")
         client.wait_until(f"! grep -qs ffff:c000:0202 {GIDS}")
 
+    # An address takes the lowest free index, and an earlier scenario may have left it higher.
+    lose_address()
+    client.run(f"ip address add {address}")
+
     # After a finished connection, with no time between the two changes.
     before = index()
     serve(server, 7000).close_stdin()
