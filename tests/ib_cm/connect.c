@@ -110,7 +110,8 @@ static void zero_means_zero(void)
 
 static void values_are_not_negotiated(void)
 {
-	t.path.mtu = IB_MTU_4096;
+	/* Not above the port's, which ours would lower; the scenarios on MTUs cover that. */
+	t.path.mtu = IB_MTU_512;
 	t.req.starting_psn = 0xff000001;
 	t.req.responder_resources = 200;
 	t.req.initiator_depth = 201;
