@@ -7,7 +7,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PYTHON := PYTHONPATH=$(CURDIR)/scripts /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest $(if $(KERNEL),--kernel=$(KERNEL)) $(PYTEST_FLAGS)
 
-.PHONY: all help modules clean setup demo shell lint check test test-full soak scenario kunit
+.PHONY: all help modules clean setup demo demo-ib shell lint check test test-full soak scenario kunit
 
 all: user modules
 
@@ -20,6 +20,7 @@ help:
 	@echo 'make install         install both [PREFIX=...] [DESTDIR=...]; also uninstall'
 	@echo 'make deb             Debian packages, into build/deb'
 	@echo 'make demo            two QEMU guests connect and exchange data'
+	@echo 'make demo-ib         OpenSM brings up two guests on simulated InfiniBand adapters'
 	@echo 'make check           lint and the host tests, with no guest'
 	@echo 'make test            lint, host tests, KUnit and guest scenarios'
 	@echo 'make test-full       the same, and the slow scenarios'
@@ -45,6 +46,10 @@ setup:
 demo:
 	@scripts/setup.sh build demo
 	@$(PYTHON) -m rig.demo
+
+demo-ib:
+	@scripts/setup.sh build demo fabric
+	@$(PYTHON) -m rig.demo_ib
 
 shell:
 	@scripts/setup.sh build demo
