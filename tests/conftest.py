@@ -75,6 +75,22 @@ def pytest_runtest_makereport():
         vars(report).pop("wasxfail", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report):
+    if report.when == "call" and report.passed:
+        return "passed", ".", f"PASSED in {report.duration:.1f} s"
+    return None
+
+
+def show_failure(report):
+    """At once, so that a long run can be diagnosed while it goes on."""
+    if report.failed:
+        print(f"\n{report.longreprtext}", flush=True)
+    if report.when == "teardown" and tally.get(report.nodeid, (0, 0))[1]:
+        print("", *(text for _, text in report.sections), sep="\n", flush=True)
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_runtest_logreport(report):
     """A test is one case, unless it has recorded the property "cases" as (passed, failed)."""
     if report.when == "call":
@@ -82,6 +98,7 @@ def pytest_runtest_logreport(report):
     passed, failed = tally.get(report.nodeid, (0, 0))
     if report.failed and not failed:
         tally[report.nodeid] = (max(passed - 1, 0), 1)
+    show_failure(report)
 
 
 def pytest_collectreport(report):

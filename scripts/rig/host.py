@@ -5,12 +5,13 @@ import fcntl
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import rmtree
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from . import RigError
 
@@ -69,29 +70,65 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return directory
 
 
-@contextmanager
-def turn_to_run_guests() -> Iterator[None]:
-    """Queue behind earlier runs: guests that fight for CPUs miss protocol deadlines.
+class Turn:
+    """A place in a queue, which is first come, first served.
 
     Each run locks a numbered ticket and waits for the locks on all lower ones, so a run that
     dies gives up its place.
     """
-    queue = CACHE / "queue"
-    with locked("queue"):
-        queue.mkdir(exist_ok=True)
-        ahead = sorted(int(path.name) for path in queue.iterdir())
-        ticket = open(queue / str(max(ahead, default=0) + 1), "w")
-        fcntl.flock(ticket, fcntl.LOCK_EX)
-        earlier = [open(queue / str(number)) for number in ahead]
-    with ticket:
-        for position, file in enumerate(earlier):
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                progress(f"Waiting for the guests of {len(earlier) - position} earlier run(s)")
-                fcntl.flock(file, fcntl.LOCK_SH)
-            file.close()
+
+    def __init__(self, queue: Path) -> None:
+        self._queue = queue
+        self._ticket: TextIO | None = None
+        self._since = 0.0
+
+    def take(self) -> None:
         with locked("queue"):
-            for number in ahead:
-                (queue / str(number)).unlink(missing_ok=True)
-        yield
+            self._queue.mkdir(exist_ok=True)
+            ahead = self._others()
+            number = max((int(path.name) for path in ahead), default=0) + 1
+            self._ticket = open(self._queue / str(number), "w")
+            fcntl.flock(self._ticket, fcntl.LOCK_EX)
+            earlier = [open(path) for path in ahead]
+        if earlier:
+            progress(f"Waiting for the guests of {len(earlier)} earlier run(s)")
+        for file in earlier:
+            with file:
+                fcntl.flock(file, fcntl.LOCK_SH)
+        self._since = time.monotonic()
+
+    def give_up(self) -> None:
+        if self._ticket:
+            self._ticket.close()
+        self._ticket = None
+
+    def share(self, after: float) -> None:
+        """Let those who wait go first, if the turn has lasted so many seconds."""
+        with locked("queue"):
+            due = time.monotonic() - self._since >= after and bool(self._others())
+        if due:
+            self.give_up()
+            self.take()
+
+    def _others(self) -> list[Path]:
+        """Return the tickets that others hold, and remove those that nobody does."""
+        held = []
+        for path in self._queue.iterdir():
+            with open(path) as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    path.unlink()
+                except BlockingIOError:
+                    held.append(path)
+        return [path for path in held if not self._ticket or str(path) != self._ticket.name]
+
+
+@contextmanager
+def turn_to_run_guests() -> Iterator[Turn]:
+    """Queue behind earlier runs: guests that fight for CPUs miss protocol deadlines."""
+    turn = Turn(CACHE / "queue")
+    try:
+        turn.take()
+        yield turn
+    finally:
+        turn.give_up()

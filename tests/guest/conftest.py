@@ -10,6 +10,11 @@ from _pytest.runner import runtestprotocol
 from rig import RigError, host, kernels
 from rig.cluster import LOGS, Cluster
 
+# Seconds after which a run lets others have the machine.
+LONGEST_TURN = 90
+
+CLUSTERS = pytest.StashKey()
+TURN = pytest.StashKey()
 NEXT_KERNEL = pytest.StashKey()
 FAILED = pytest.StashKey()
 EMULATOR_FAILED = pytest.StashKey()
@@ -47,9 +52,29 @@ def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: order.index(kernel_of(item)))
 
 
+def open_clusters(session):
+    """Builds for every kernel of this run, and only then queues for the machine."""
+    host.progress("")
+    needed = dict.fromkeys(filter(None, map(kernel_of, session.items)))
+    try:
+        built = {name: Cluster(name) for name in needed}
+    except RigError as error:
+        pytest.exit(str(error), 1)
+    stack = ExitStack()
+    session.config.add_cleanup(stack.close)
+    session.stash[TURN] = stack.enter_context(host.turn_to_run_guests())
+    session.stash[CLUSTERS] = {name: stack.enter_context(built[name]) for name in built}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
     """A scenario gets a second run only if a guest's log proves that QEMU spoilt the first."""
+    if not kernel_of(item):
+        return None
+    # Here, queueing counts neither in a scenario's duration nor against its time limit.
+    if CLUSTERS not in item.session.stash:
+        open_clusters(item.session)
+    item.session.stash[TURN].share(LONGEST_TURN)
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     reports = runtestprotocol(item, log=False, nextitem=nextitem)
     if item.stash.get(EMULATOR_FAILED, False):
@@ -73,21 +98,6 @@ def pytest_runtest_makereport(item):
         item.stash[FAILED] = True
 
 
-@pytest.fixture(scope="session")
-def clusters(request, announce):
-    """Builds for every kernel of this run, and only then queues for the machine."""
-    with ExitStack() as stack:
-        with announce():
-            host.progress("")
-            needed = dict.fromkeys(filter(None, map(kernel_of, request.session.items)))
-            try:
-                built = {name: Cluster(name) for name in needed}
-            except RigError as error:
-                pytest.exit(str(error), 1)
-            stack.enter_context(host.turn_to_run_guests())
-        yield {name: stack.enter_context(cluster) for name, cluster in built.items()}
-
-
 def keep_evidence(item, cluster):
     capture = LOGS / (re.sub(r"[^\w.-]+", "-", item.name)[:200].strip("-") + ".pcap")
     print(f"{cluster.report()}\n--- capture: {cluster.switch.write_pcap(capture)}")
@@ -96,8 +106,8 @@ def keep_evidence(item, cluster):
 
 
 @pytest.fixture
-def cluster(request, clusters, kernel):
-    cluster = clusters[kernel]
+def cluster(request, kernel):
+    cluster = request.session.stash[CLUSTERS][kernel]
     yield cluster
     if request.node.stash.get(FAILED, False):
         keep_evidence(request.node, cluster)
