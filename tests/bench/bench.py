@@ -10,8 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "guest"))
+import driver  # noqa: E402
+import far  # noqa: E402
 import locks  # noqa: E402
 import network_rows  # noqa: E402
+import peer_rows  # noqa: E402
 import plots  # noqa: E402
 import rows  # noqa: E402
 import user_rows  # noqa: E402
@@ -19,12 +22,16 @@ from results import Results  # noqa: E402
 from rig import RigError, host, kernels  # noqa: E402
 from rig.cluster import Cluster  # noqa: E402
 
-ALL = tuple(rows.CONTENDERS)
+ALL = tuple(driver.CONTENDERS)
 CMS = ("ours", "native", "stock")
 IB_CMS = ("ours", "stock")
 # Who takes part in each row. The floor cannot resend, so a burst would lose its MADs.
+# handles comes last, since it leaves the CM believing in its limit.
 COUNTED = {rows.handshake: ALL, rows.slow: CMS, rows.burst: CMS, rows.ends: CMS,
-           user_rows.user: ALL, user_rows.syscalls: ("native", "stock"), user_rows.cmtime: IB_CMS}
+           user_rows.user: ALL, user_rows.syscalls: ("native", "stock"), user_rows.cmtime: IB_CMS,
+           peer_rows.peers: ALL, peer_rows.program_peers: CMS, peer_rows.neighbours: CMS,
+           peer_rows.busy_server: CMS, peer_rows.churn: CMS, peer_rows.full_table: CMS,
+           rows.infiniband: ALL, peer_rows.handles: CMS}
 NETWORKED = {network_rows.loss: IB_CMS, network_rows.incast: IB_CMS,
              network_rows.close: ("native",)}
 ON_DEBUG = {locks.locks: ("ours", "native")}
@@ -42,6 +49,8 @@ def parse_options():
                         metavar="NAME,...", help=f"contenders: {', '.join(ALL)}")
     parser.add_argument("--ends", type=numbers(int), default=[1000, 100000], metavar="N,...",
                         help="live connection ends; default 1000,100000")
+    parser.add_argument("--peers", type=numbers(int), default=[250, 1000, 10000], metavar="N,...",
+                        help="cold peers; default 250,1000,10000")
     parser.add_argument("--cmtime", type=numbers(int), default=[100, 1000, 4000], metavar="N,...",
                         help="cmtime's connections; default 100,1000,4000")
     parser.add_argument("--loss", type=numbers(float), default=[1, 5, 20], metavar="PERCENT,...",
@@ -61,8 +70,10 @@ def parse_options():
     for chosen, known in ((options.rows, ROWS), (options.only, ALL)):
         if unknown := set(chosen) - set(known):
             parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(known)}")
-    if min(*options.ends, *options.cmtime, options.close) < 1 or options.incast < 3:
+    if min(*options.ends, *options.cmtime, *options.peers, options.close) < 1 or options.incast < 3:
         parser.error("counts start at 1, and at 3 for --incast")
+    if max(options.peers) > far.NETWORK.num_addresses:
+        parser.error(f"there are {far.NETWORK.num_addresses} far hosts")
     if not all(0 <= percent < 100 for percent in options.loss) or options.time_limit < 0:
         parser.error("loss is from 0 to under 100, and a time limit is not negative")
     options.rows = options.rows or ([] if options.load else ROWS)
@@ -72,7 +83,7 @@ def parse_options():
 def make_cluster(kernel):
     cluster = Cluster(kernel, tests=False)
     host.run("make", "-s", "build/tests/bin/connbench", cwd=host.CHECKOUT)
-    cluster.modules = rows.build_modules(cluster.kernel)
+    cluster.modules = driver.build_modules(cluster.kernel)
     return cluster
 
 
@@ -98,13 +109,15 @@ class Bench:
     def run_counted(self):
         if not (plan := self.plan(COUNTED)):
             return
-        most = max(self.options.ends)
-        guest = self.cluster.guest("none", counted=True, memory=2048 + most // 500)
+        most = max(self.options.ends) // 2 + max(rows.BURST, *self.options.peers)
+        guest = self.cluster.guest("none", counted=True, memory=2048 + most // 250)
+        far.install(guest)
         for contender in ALL:
             if chosen := [row for row in plan if contender in plan[row]]:
-                rows.load(guest, contender, capacity=most // 2 + rows.BURST)
+                driver.load(guest, contender, capacity=most)
                 rows.cycle(guest, rows.WINDOW, rows.WINDOW)  # warms up
             for row in chosen:
+                far.forget(guest)
                 for case, figures in row(guest, self.options):
                     self.record(row, contender, case, figures)
         self.cluster.end_scenario()

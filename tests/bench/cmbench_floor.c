@@ -1,38 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The floor: a connection's five MADs with no CM behind them, each sent when the
- * one before arrives. One address handle, no state, no resends; both ends are here.
+ * The floor: a connection's five MADs with no CM behind them, each sent when the one before
+ * arrives. There is no state but an address handle for each peer, and nothing is resent.
  */
-#include <rdma/ib_mad.h>
-
 #include "cmbench.h"
 
-#define CM_CLASS_VERSION	2
-
-enum message { REQ = 0x10, REP = 0x13, RTU, DREQ, DREP };
-
 static struct ib_mad_agent *agent;
-static struct ib_ah *ah;
+static struct ib_ah *own_ah;
+/* By host: made for a connection's first message, and destroyed after its last. */
+static struct ib_ah *far_ahs[FARHOSTS_MAX];
 
-/* The transaction ID names the connection. */
-static int post(enum message message, struct cmbench_conn *conn)
+static struct ib_ah *create_ah(struct sa_path_rec *path)
 {
+	struct rdma_ah_attr attr;
+	struct ib_ah *created;
+	int err;
+
+	err = ib_init_ah_attr_from_path(cmbench_link.device, CMBENCH_PORT, path, &attr,
+					cmbench_link.sgid_attr);
+	if (err)
+		return ERR_PTR(err);
+	created = rdma_create_ah(agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+	rdma_destroy_ah_attr(&attr);
+	return created;
+}
+
+static struct ib_ah *find_ah(u32 host)
+{
+	if (!cmbench_link.hosts)
+		return own_ah;
+	if (IS_ERR_OR_NULL(far_ahs[host])) {
+		struct sa_path_rec path = cmbench_link.path;
+
+		set_ipv4_gid(&path.dgid, farhosts_address(host));
+		far_ahs[host] = create_ah(&path);
+	}
+	return far_ahs[host];
+}
+
+static void forget_ah(u32 host)
+{
+	if (!cmbench_link.hosts || IS_ERR_OR_NULL(far_ahs[host]))
+		return;
+	rdma_destroy_ah(far_ahs[host], RDMA_DESTROY_AH_SLEEPABLE);
+	far_ahs[host] = NULL;
+}
+
+/* The transaction ID names the connection: by its index, or a far client's by its host. */
+static int post(enum cm_message message, u64 tid, u32 host)
+{
+	struct ib_ah *ah = find_ah(host);
 	struct ib_mad_send_buf *buf;
 	int err;
 
+	if (IS_ERR(ah))
+		return PTR_ERR(ah);
 	buf = ib_create_send_mad(agent, 1, 0, 0, IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_KERNEL,
 				 IB_MGMT_BASE_VERSION);
 	if (IS_ERR(buf))
 		return PTR_ERR(buf);
 	buf->ah = ah;
-	*(struct ib_mad_hdr *)buf->mad = (struct ib_mad_hdr){
-		.base_version = IB_MGMT_BASE_VERSION,
-		.mgmt_class = IB_MGMT_CLASS_CM,
-		.class_version = CM_CLASS_VERSION,
-		.method = IB_MGMT_METHOD_SEND,
-		.tid = cpu_to_be64(cmbench_index(conn)),
-		.attr_id = cpu_to_be16(message),
-	};
+	*(struct ib_mad_hdr *)buf->mad = cm_header(message, cpu_to_be64(tid));
 	err = ib_post_send_mad(buf, NULL);
 	if (err)
 		ib_free_send_mad(buf);
@@ -41,29 +69,34 @@ static int post(enum message message, struct cmbench_conn *conn)
 
 static void on_sent(struct ib_mad_agent *unused, struct ib_mad_send_wc *wc)
 {
+	const struct ib_mad_hdr *header = wc->send_buf->mad;
+
+	if (header->attr_id == cpu_to_be16(CM_DREP))
+		forget_ah(be64_to_cpu(header->tid));
 	ib_free_send_mad(wc->send_buf);
 }
 
-static void advance(enum message arrived, struct cmbench_conn *conn)
+static u32 host_of(u64 index)
 {
-	switch (arrived) {
-	case REQ:
-		if (post(REP, conn))
-			cmbench_answered(conn, false);
-		break;
-	case REP:
-		cmbench_answered(conn, !post(RTU, conn));
-		break;
-	case RTU:
+	return cmbench_link.first_host + index;
+}
+
+/* A failed post would leave its connection waiting for ever. */
+static void advance(enum cm_message arrived, u64 tid)
+{
+	struct cmbench_conn *conn = cmbench_find(tid);
+
+	if (arrived == CM_REQ) {
+		WARN_ON_ONCE(post(CM_REP, tid, tid));
+	} else if (arrived == CM_REP && conn) {
+		cmbench_answered(conn, !post(CM_RTU, tid, host_of(tid)));
+	} else if (arrived == CM_RTU) {
 		cmbench_passive_ready(true);
-		break;
-	case DREQ:
-		if (post(DREP, conn))
-			cmbench_disconnected(conn, false);
-		break;
-	case DREP:
+	} else if (arrived == CM_DREQ) {
+		WARN_ON_ONCE(post(CM_DREP, tid, tid));
+	} else if (arrived == CM_DREP && conn) {
+		forget_ah(host_of(tid));
 		cmbench_disconnected(conn, true);
-		break;
 	}
 }
 
@@ -71,21 +104,25 @@ static void on_received(struct ib_mad_agent *unused, struct ib_mad_send_buf *req
 			struct ib_mad_recv_wc *wc)
 {
 	const struct ib_mad_hdr *header = &wc->recv_buf.mad->mad_hdr;
-	struct cmbench_conn *conn = cmbench_find(be64_to_cpu(header->tid));
 
-	if (conn)
-		advance(be16_to_cpu(header->attr_id), conn);
+	advance(be16_to_cpu(header->attr_id), be64_to_cpu(header->tid));
 	ib_free_recv_mad(wc);
 }
 
 static int floor_connect(struct cmbench_conn *conn)
 {
-	return post(REQ, conn);
+	u64 index = cmbench_index(conn);
+
+	if (cmbench_link.hosts && index >= cmbench_link.hosts)
+		return -EBUSY;
+	return post(CM_REQ, index, host_of(index));
 }
 
 static int floor_disconnect(struct cmbench_conn *conn)
 {
-	return post(DREQ, conn);
+	u64 index = cmbench_index(conn);
+
+	return post(CM_DREQ, index, host_of(index));
 }
 
 static const struct cmbench_contender contender = {
@@ -94,26 +131,11 @@ static const struct cmbench_contender contender = {
 	.disconnect = floor_disconnect,
 };
 
-static struct ib_ah *create_ah(struct cmbench_link *link)
-{
-	struct rdma_ah_attr attr;
-	struct ib_ah *created;
-	int err;
-
-	err = ib_init_ah_attr_from_path(link->device, CMBENCH_PORT, &link->path, &attr,
-					link->sgid_attr);
-	if (err)
-		return ERR_PTR(err);
-	created = rdma_create_ah(agent->qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
-	rdma_destroy_ah_attr(&attr);
-	return created;
-}
-
 static int __init floor_init(void)
 {
 	struct ib_mad_reg_req class = {
 		.mgmt_class = IB_MGMT_CLASS_CM,
-		.mgmt_class_version = CM_CLASS_VERSION,
+		.mgmt_class_version = FARHOSTS_CM_VERSION,
 	};
 	int err;
 
@@ -122,13 +144,13 @@ static int __init floor_init(void)
 				      on_sent, on_received, NULL, 0);
 	if (IS_ERR(agent))
 		return PTR_ERR(agent);
-	ah = create_ah(&cmbench_link);
-	err = PTR_ERR_OR_ZERO(ah) ?: cmbench_attach(&contender);
+	own_ah = create_ah(&cmbench_link.path);
+	err = PTR_ERR_OR_ZERO(own_ah) ?: cmbench_attach(&contender);
 	if (!err)
 		return 0;
 	ib_unregister_mad_agent(agent);
-	if (!IS_ERR(ah))
-		rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+	if (!IS_ERR(own_ah))
+		rdma_destroy_ah(own_ah, RDMA_DESTROY_AH_SLEEPABLE);
 	return err;
 }
 module_init(floor_init);
@@ -137,7 +159,7 @@ static void __exit floor_exit(void)
 {
 	cmbench_detach();
 	ib_unregister_mad_agent(agent);
-	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+	rdma_destroy_ah(own_ah, RDMA_DESTROY_AH_SLEEPABLE);
 }
 module_exit(floor_exit);
 

@@ -5,10 +5,8 @@
 
 #include "cmbench.h"
 
-#define RDMA_CM_RESPONSE_TIMEOUT	20
-#define RDMA_CM_RETRIES			15
 /* A handler's result that has its ID destroyed. */
-#define DESTROY_ID			1
+#define DESTROY_ID	1
 
 static struct ib_cm_id *listener, *sleeper;
 
@@ -51,6 +49,8 @@ static int accept(struct ib_cm_id *id)
 
 static int on_passive(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
+	bool retired;
+
 	switch (event->event) {
 	case IB_CM_REQ_RECEIVED:
 		return accept(id);
@@ -58,7 +58,10 @@ static int on_passive(struct ib_cm_id *id, const struct ib_cm_event *event)
 		cmbench_passive_ready(true);
 		return 0;
 	case IB_CM_DREQ_RECEIVED:
+		retired = cmbench_retire(id);
 		ib_send_cm_drep(id, NULL, 0);
+		if (retired)
+			return 0;
 		break;
 	case IB_CM_REP_ERROR:
 	case IB_CM_REJ_RECEIVED:
@@ -104,9 +107,9 @@ static int cm_disconnect(struct cmbench_conn *conn)
 	return ib_send_cm_dreq(conn->id, NULL, 0);
 }
 
-static void cm_destroy(struct cmbench_conn *conn)
+static void cm_destroy(void *id)
 {
-	ib_destroy_cm_id(conn->id);
+	ib_destroy_cm_id(id);
 }
 
 static const struct cmbench_contender contender = {

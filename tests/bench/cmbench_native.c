@@ -63,7 +63,7 @@ static void on_slow_request(struct ib_cep *cep, const struct cep_event *event)
 	ib_cep_destroy(cep);
 }
 
-/* The first dials; the others listen. */
+/* The first connects; the others listen. */
 static struct role {
 	void (*handler)(struct ib_cep *cep, const struct cep_event *event);
 	u64 service;
@@ -95,9 +95,9 @@ static int native_disconnect(struct cmbench_conn *conn)
 	return ib_cep_disconnect(conn->id, CEP_DISCONNECT_EITHER, NULL, 0);
 }
 
-static void native_destroy(struct cmbench_conn *conn)
+static void native_destroy(void *cep)
 {
-	ib_cep_destroy(conn->id);
+	ib_cep_destroy(cep);
 }
 
 static const struct cmbench_contender contender = {

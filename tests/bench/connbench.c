@@ -6,6 +6,7 @@
  * and so on up to COUNT. Then it prints its tally, as JSON. The server prints its
  * own when it listens and for each line of input, and stops when the input ends.
  */
+#include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
 #include <pthread.h>
@@ -22,17 +23,21 @@
 #include "connbench.h"
 
 #define COUNT_MAX	1000000
+#define FIRST_QPN	16
 
 static const char usage[] =
 	"usage: connbench [OPTION]... serve|dial verbs|libucm|librdmacm ADDRESS\n"
 	"  -n COUNT   connections; give both sides the same\n"
 	"  -w WINDOW  connections a round; above 1, libucm uses batches\n"
+	"  -p HOSTS   the client takes so many IPv4 addresses in turn, from ADDRESS on\n"
 	"  -t MS      the server sleeps this long over each request\n"
-	"  -m         libucm: make up QP numbers\n"
+	"  -m         make up QP numbers\n"
 	"  -r         libucm: resolve the path once, and reuse it\n"
-	"  -k         keep all connections until input comes, then close the file";
+	"  -k         keep all connections until input comes, then close the file\n"
+	"  -g         the client begins, and exits, when a line of input comes\n"
+	"  -s         likewise, but it connects all, and at a further line disconnects all";
 
-struct settings settings = { .count = 1, .window = 1 };
+struct settings settings = { .count = 1, .window = 1, .hosts = 1 };
 struct ibv_pd *pd;
 struct ibv_qp_init_attr qp_shape = {
 	.qp_type = IBV_QPT_RC,
@@ -99,6 +104,22 @@ void flush_qp(struct ibv_qp *qp)
 	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE), "ibv_modify_qp");
 }
 
+/* Turns ADDRESS into that of the connection's host. */
+void aim(const struct conn *conn, void *ipv4)
+{
+	uint32_t address;
+
+	memcpy(&address, ipv4, sizeof(address));
+	address = htonl(ntohl(address) + conn->serial % settings.hosts);
+	memcpy(ipv4, &address, sizeof(address));
+}
+
+/* Two ends on one device differ. */
+uint32_t made_up_qpn(const struct conn *conn)
+{
+	return FIRST_QPN + conn->serial * 2 + conn->passive;
+}
+
 /* Returns the server's end. It is never freed, since events about it may already have been read. */
 struct conn *note_request(const void *private_data)
 {
@@ -107,6 +128,7 @@ struct conn *note_request(const void *private_data)
 	memcpy(&conn->serial, private_data, sizeof(conn->serial));
 	if (conn->serial >= settings.count)
 		errx(1, "request %u is past the count", conn->serial);
+	conn->passive = true;
 	tally.requests++;
 	if (settings.answer_delay_ms)
 		usleep(settings.answer_delay_ms * 1000);
@@ -162,11 +184,38 @@ static void serve(const struct contender *contender)
 	contender->serve();
 }
 
-static void dial(const struct contender *contender)
+static void run_step(void (*step)(struct conn *conns, unsigned int count), struct conn *conns)
 {
-	static struct conn conns[WINDOW_MAX];
+	getchar();
+	tally.began_ns = now_ns();
+	for (unsigned int first = 0; first < settings.count; first += settings.window)
+		step(conns + first, MIN(settings.window, settings.count - first));
+	tally.ended_ns = now_ns();
+	print_tally();
+}
+
+static void connect_in_steps(const struct contender *contender)
+{
+	struct conn *conns = need(calloc(settings.count, sizeof(*conns)), "calloc");
+
+	for (unsigned int i = 0; i < settings.count; i++)
+		conns[i].serial = i;
+	print_tally();
+	run_step(contender->connect, conns);
+	run_step(contender->disconnect, conns);
+	getchar();
+	free(conns);
+}
+
+static void connect_in_rounds(const struct contender *contender)
+{
+	struct conn *conns = need(calloc(settings.window, sizeof(*conns)), "calloc");
 	unsigned int first, round, i;
 
+	if (settings.on_cue) {
+		print_tally();
+		getchar();
+	}
 	tally.began_ns = now_ns();
 	for (first = 0; first < settings.count; first += round) {
 		round = MIN(settings.window, settings.count - first);
@@ -184,6 +233,9 @@ static void dial(const struct contender *contender)
 	}
 	tally.ended_ns = now_ns();
 	print_tally();
+	if (settings.on_cue)
+		getchar();
+	free(conns);
 }
 
 static unsigned int number(long long least, long long most)
@@ -200,13 +252,16 @@ static void parse_options(int argc, char **argv)
 {
 	int option;
 
-	while ((option = getopt(argc, argv, "n:w:t:mrk")) != -1) {
+	while ((option = getopt(argc, argv, "n:w:p:t:mrkgs")) != -1) {
 		switch (option) {
 		case 'n':
 			settings.count = number(1, COUNT_MAX);
 			break;
 		case 'w':
-			settings.window = number(1, WINDOW_MAX);
+			settings.window = number(1, COUNT_MAX);
+			break;
+		case 'p':
+			settings.hosts = number(1, COUNT_MAX);
 			break;
 		case 't':
 			settings.answer_delay_ms = number(0, 60000);
@@ -219,6 +274,12 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'k':
 			settings.hold = true;
+			break;
+		case 'g':
+			settings.on_cue = true;
+			break;
+		case 's':
+			settings.in_steps = true;
 			break;
 		default:
 			errx(2, "%s", usage);
@@ -250,7 +311,9 @@ int main(int argc, char **argv)
 	must(mlockall(MCL_CURRENT), "mlockall");
 	if (serving)
 		serve(*chosen);
+	else if (settings.in_steps)
+		connect_in_steps(*chosen);
 	else
-		dial(*chosen);
+		connect_in_rounds(*chosen);
 	return 0;
 }

@@ -8,17 +8,19 @@
 #include <infiniband/verbs.h>
 
 #define SERVICE		"7000"
-#define WINDOW_MAX	1024
 #define READ_DEPTH	1
 
 struct settings {
 	const char *address;
 	unsigned int count;
 	unsigned int window;
+	unsigned int hosts;
 	unsigned int answer_delay_ms;
 	bool made_up_qps;
 	bool resolve_once;
 	bool hold;
+	bool on_cue;
+	bool in_steps;
 };
 
 /* Either end of a connection. */
@@ -28,6 +30,7 @@ struct conn {
 	struct rdma_cm_id *id;
 	struct ibv_qp *qp;
 	struct ibv_qp *far_qp;	/* the floor has both ends */
+	bool passive;
 	bool connected;
 };
 
@@ -54,6 +57,9 @@ void use_device(struct ibv_context *context);
 void use_first_device(void);
 struct ibv_qp *make_qp(void);
 void flush_qp(struct ibv_qp *qp);
+
+void aim(const struct conn *conn, void *ipv4);
+uint32_t made_up_qpn(const struct conn *conn);
 
 struct conn *note_request(const void *private_data);
 void note_established(struct conn *conn);

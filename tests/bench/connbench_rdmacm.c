@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* librdmacm, on an event channel. */
+#include <string.h>
 #include <rdma/rdma_cma.h>
 
 #include "connbench.h"
@@ -17,7 +18,8 @@ static int rdmacm_open(void)
 	};
 	struct ibv_context **devices = need(rdma_get_devices(NULL), "rdma_get_devices");
 
-	use_device(devices[0]);
+	if (!settings.made_up_qps)
+		use_device(devices[0]);
 	must(rdma_getaddrinfo(settings.address, SERVICE, &hints, &address), "rdma_getaddrinfo");
 	channel = need(rdma_create_event_channel(), "rdma_create_event_channel");
 	return channel->fd;
@@ -27,8 +29,10 @@ static struct rdma_conn_param offer_qp(struct conn *conn)
 {
 	struct ibv_qp_init_attr shape = qp_shape;
 
-	must(rdma_create_qp(conn->id, pd, &shape), "rdma_create_qp");
+	if (!settings.made_up_qps)
+		must(rdma_create_qp(conn->id, pd, &shape), "rdma_create_qp");
 	return (struct rdma_conn_param){
+		.qp_num = made_up_qpn(conn),
 		.private_data = &conn->serial,
 		.private_data_len = sizeof(conn->serial),
 		.responder_resources = READ_DEPTH,
@@ -63,17 +67,26 @@ static void destroy(struct conn *conn, const struct rdma_cm_event *last)
 	note_ended(last->event == RDMA_CM_EVENT_DISCONNECTED && !last->status);
 }
 
+static void resolve(struct conn *conn)
+{
+	struct sockaddr_storage host;
+
+	memcpy(&host, address->ai_dst_addr, address->ai_dst_len);
+	if (host.ss_family == AF_INET)
+		aim(conn, &((struct sockaddr_in *)&host)->sin_addr);
+	must(rdma_create_id(channel, &conn->id, conn, RDMA_PS_TCP), "rdma_create_id");
+	must(rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)&host, RESOLVE_MS),
+	     "rdma_resolve_addr");
+}
+
 static void rdmacm_connect(struct conn *conns, unsigned int count)
 {
 	struct rdma_conn_param param;
 	struct rdma_cm_event event;
 	struct conn *conn;
 
-	for (conn = conns; conn < conns + count; conn++) {
-		must(rdma_create_id(channel, &conn->id, conn, RDMA_PS_TCP), "rdma_create_id");
-		must(rdma_resolve_addr(conn->id, NULL, address->ai_dst_addr, RESOLVE_MS),
-		     "rdma_resolve_addr");
-	}
+	for (conn = conns; conn < conns + count; conn++)
+		resolve(conn);
 	while (count) {
 		conn = next_event(&event);
 		if (event.event == RDMA_CM_EVENT_ADDR_RESOLVED) {
@@ -81,7 +94,10 @@ static void rdmacm_connect(struct conn *conns, unsigned int count)
 		} else if (event.event == RDMA_CM_EVENT_ROUTE_RESOLVED) {
 			param = offer_qp(conn);
 			must(rdma_connect(conn->id, &param), "rdma_connect");
-		} else if (event.event == RDMA_CM_EVENT_ESTABLISHED) {
+		} else if (event.event == RDMA_CM_EVENT_ESTABLISHED ||
+			   event.event == RDMA_CM_EVENT_CONNECT_RESPONSE) {
+			if (!conn->id->qp)
+				must(rdma_establish(conn->id), "rdma_establish");
 			note_established(conn);
 			count--;
 		} else {

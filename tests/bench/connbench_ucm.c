@@ -3,13 +3,15 @@
  * libucm. With a window of one, a command or an event a call, and the client blocks.
  * With more, one system call runs all commands that are due, and another reads events.
  */
+#include <err.h>
 #include <errno.h>
+#include <netinet/in.h>
 #include <infiniband/cep.h>
 
 #include "connbench.h"
 
 #define COMMANDS_MAX	CEP_BATCH_MAX
-#define FIRST_QPN	16
+#define COMMANDS_A_STEP	3	/* the most that one connect or event plans */
 
 static struct cep_channel *channel;
 static struct cep_resolve_param where;
@@ -19,6 +21,7 @@ static struct {
 	unsigned int count;
 	struct cep_command commands[COMMANDS_MAX];
 	struct cep_conn_param offers[COMMANDS_MAX];
+	struct cep_resolve_param hosts[COMMANDS_MAX];
 } due;
 
 static bool batching(void)
@@ -61,9 +64,16 @@ static void submit(void)
 		must(batching() ? command->out_status : cep_submit(channel, command), "a command");
 }
 
+static void make_room(void)
+{
+	if (due.count > COMMANDS_MAX - COMMANDS_A_STEP)
+		submit();
+}
+
 /* When the buffered events run out, runs what is due and waits for more. */
 static void next_event(struct cep_event *event)
 {
+	make_room();
 	while (!cep_next_event(channel, event)) {
 		int ret;
 
@@ -79,9 +89,8 @@ static struct cep_conn_param offer_qp(struct conn *conn)
 {
 	if (!settings.made_up_qps)
 		conn->qp = make_qp();
-	/* Only a server has its CEP by now, so two ends on one device differ. */
 	return (struct cep_conn_param){
-		.qpn = conn->qp ? conn->qp->qp_num : FIRST_QPN + conn->serial * 2 + !!conn->cep,
+		.qpn = conn->qp ? conn->qp->qp_num : made_up_qpn(conn),
 		.responder_resources = READ_DEPTH,
 		.initiator_depth = READ_DEPTH,
 	};
@@ -120,8 +129,17 @@ static void plan_destroy(struct conn *conn, int status)
 	note_ended(!status);
 }
 
+static struct cep_resolve_param host_of(const struct conn *conn)
+{
+	struct cep_resolve_param host = where;
+
+	aim(conn, host.remote.gid + sizeof(host.remote.gid) - sizeof(struct in_addr));
+	return host;
+}
+
 static int connect_and_block(struct conn *conn)
 {
+	struct cep_resolve_param host = host_of(conn);
 	struct cep_conn_param offer = offer_qp(conn);
 	struct cep_event event;
 	int err;
@@ -130,7 +148,7 @@ static int connect_and_block(struct conn *conn)
 	if (known_path.service_id)
 		err = cep_set_path(channel, conn->cep, &known_path);
 	else
-		err = cep_resolve_wait(channel, conn->cep, &where, &event);
+		err = cep_resolve_wait(channel, conn->cep, &host, &event);
 	err = err ?: cep_connect_wait(channel, conn->cep, &offer, &conn->serial,
 				      sizeof(conn->serial), &event);
 	if (err)
@@ -141,13 +159,28 @@ static int connect_and_block(struct conn *conn)
 
 static void plan_connect(struct conn *conn)
 {
+	struct cep_resolve_param *host;
+
+	make_room();
 	attach(plan(CEP_OP_CREATE, 0, NULL, 0), conn);
 	if (!known_path.service_id) {
-		plan(CEP_OP_RESOLVE, 0, &where, sizeof(where))->flags = CEP_COMMAND_LINKED;
+		host = &due.hosts[due.count];
+		*host = host_of(conn);
+		plan(CEP_OP_RESOLVE, 0, host, sizeof(*host))->flags = CEP_COMMAND_LINKED;
 		return;
 	}
 	plan(CEP_OP_SET_PATH, 0, &known_path, sizeof(known_path))->flags = CEP_COMMAND_LINKED;
 	plan_offer(CEP_OP_CONNECT, 0, conn)->flags = CEP_COMMAND_LINKED;
+}
+
+static void explain_first(const struct cep_event *failure)
+{
+	static char text[CEP_EXPLAIN_STRLEN];
+
+	if (*text)
+		return;
+	cep_explain(failure, text, sizeof(text));
+	warnx("the first failure: %s", text);
 }
 
 /* Returns true if the connect is over. */
@@ -166,10 +199,12 @@ static bool advance(const struct cep_event *event)
 		plan(CEP_OP_CONFIRM, conn->cep, NULL, 0);
 		return false;
 	}
-	if (event->type == CEP_EVENT_ESTABLISHED)
+	if (event->type == CEP_EVENT_ESTABLISHED) {
 		note_established(conn);
-	else
+	} else {
+		explain_first(event);
 		plan_destroy(conn, -ECONNABORTED);
+	}
 	return true;
 }
 
@@ -204,6 +239,8 @@ static void ucm_connect(struct conn *conns, unsigned int count)
 		next_event(&event);
 		count -= advance(&event);
 	}
+	if (settings.in_steps)
+		submit();
 }
 
 static void ucm_disconnect(struct conn *conns, unsigned int count)
@@ -216,6 +253,7 @@ static void ucm_disconnect(struct conn *conns, unsigned int count)
 		if (!conn->connected)
 			continue;
 		flush(conn);
+		make_room();
 		if (batching()) {
 			plan(CEP_OP_DISCONNECT, conn->cep, NULL, 0);
 			leaving++;

@@ -5,8 +5,9 @@ import re
 from collections import Counter
 
 import connbench
+from driver import drive, load
 from rig import RigError, host
-from rows import WINDOW, drive, load
+from rows import WINDOW
 
 CPUS = 4
 SAMPLE = 4 * WINDOW

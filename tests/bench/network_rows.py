@@ -8,10 +8,10 @@ from collections import Counter
 from random import Random
 
 import connbench
+from driver import COMMAND, LATENCY, TIMEOUT, drive, load
 from dropin import counters
 from rig import RigError, host
 from rig.guest import eventually
-from rows import COMMAND, TIMEOUT, drive, load
 
 LOSS_SAMPLE = 1000
 RECEIVE_QUEUE = 512
@@ -34,7 +34,7 @@ def switch_off(cluster):
 
 
 def load_star(contender, centre, others, **parameters):
-    """The others will dial the centre, and it the first of them."""
+    """The others will connect to the centre, and it to the first of them."""
     host.parallel(lambda guest: load(guest, contender, others[0] if guest is centre else centre,
                                      **parameters), [centre, *others])
     # Finds the neighbours.
@@ -82,12 +82,12 @@ def incast(cluster, contenders, options):
             raise RigError(f"the receive queue does not have {RECEIVE_QUEUE} entries")
         load_star(contender, server, clients, capacity=2 * total + 100)
         pair = [server, clients[0]]
-        yield contender, f"three dial one, {total}", storm(switch, clients, [server], total)
-        yield contender, f"two dial each other, {total}", storm(switch, pair, pair, total)
+        yield contender, f"three to one, {total}", storm(switch, clients, [server], total)
+        yield contender, f"two to each other, {total}", storm(switch, pair, pair, total)
         if contender != "stock":
             for client in clients:
                 client.write("/sys/module/ib_cep/parameters/window", str(WIDE_WINDOW))
-            yield (contender, f"three dial one, {total}, window {WIDE_WINDOW}",
+            yield (contender, f"three to one, {total}, window {WIDE_WINDOW}",
                    storm(switch, clients, [server], total))
         switch_off(cluster)
 
@@ -112,9 +112,9 @@ def lose_between(switch, client, server, percents):
     percent = percents[0]
     switch.drop(where=unlucky, count=None)
     for percent in percents:
-        connect, = drive(client, f"connect {LOSS_SAMPLE} 1 0")
-        cases[percent] = {"median_ms": connect["p50"] / 1e6, "p99_ms": connect["p99"] / 1e6,
-                          "worst_ms": connect["max"] / 1e6, "failed": connect["failed"],
+        connect, latency = drive(client, f"connect {LOSS_SAMPLE} 1 0", LATENCY)
+        cases[percent] = {"median_ms": latency["p50"] / 1e6, "p99_ms": latency["p99"] / 1e6,
+                          "worst_ms": latency["max"] / 1e6, "failed": connect["failed"],
                           **host_load()}
     teardown, = drive(client, f"disconnect {LOSS_SAMPLE * len(percents)} 1")
 

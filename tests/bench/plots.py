@@ -22,7 +22,11 @@ PLOTS = {
                   "linear"),
     "user": (("user",), "above_floor_us",
              "Connect to destroy with real QPs, µs above the floor", USER, "linear"),
-    "cmtime": (("cmtime",), "all_steps_ms", "cmtime, all steps, ms", KERNEL, "log"),
+    "peers": (("peers",), "total_us", "One connection a cold peer, in the kernel, µs", KERNEL,
+              "linear"),
+    "program_peers": (("program_peers",), "total_us",
+                      "One connection a cold peer, in a program, µs", USER, "linear"),
+    "cmtime": (("cmtime",), "end_to_end_ms", "cmtime from start to exit, ms", KERNEL, "log"),
     "loss": (("loss",), "p99_ms", "99th percentile of a connect, ms", KERNEL, "log"),
     "ends": (("ends",), "total_us", "Connect + teardown beside live ends, µs", KERNEL, "linear"),
 }
@@ -32,7 +36,7 @@ def bars(results, figure_name, title, names, scale):
     cases = list(dict.fromkeys(result["case"] for result in results))
     contenders = [name for name in names if any(result["contender"] == name for result in results)]
     width = 0.8 / len(contenders)
-    figure = Figure(figsize=(6.4, 2.6), layout="constrained")
+    figure = Figure(figsize=(max(6.4, 1.4 * len(cases)), 2.6), layout="constrained")
     axes = figure.subplots()
     for place, contender in enumerate(contenders):
         own = [result for result in results if result["contender"] == contender]
@@ -42,7 +46,8 @@ def bars(results, figure_name, title, names, scale):
                          label=names[contender])
         axes.bar_label(drawn, [f"{height:,.0f}" for height in heights], fontsize=8)
     axes.set_xticks(range(len(cases)),
-                    [re.sub(r"\d{4,}", lambda n: f"{int(n[0]):,}", case) for case in cases])
+                    [re.sub(r"\d{4,}", lambda n: f"{int(n[0]):,}", case).replace(", ", ",\n")
+                     for case in cases])
     axes.set_yscale(scale)
     axes.margins(y=0.12)
     if scale == "log":

@@ -6,6 +6,7 @@ import json
 from rows import WINDOW
 
 KEY = ("row", "case", "contender")
+COLD_PEERS = ("peers", "program_peers")
 
 
 class Results:
@@ -46,13 +47,16 @@ class Results:
         # A burst is held against the floor with a full window.
         floor = self._by_key.get(("handshake", f"{WINDOW} in flight", "floor") if row == "burst"
                                  else (row, case, "floor"))
+        stock = self._by_key.get((row, case, "stock"))
+        if stock and row in COLD_PEERS:
+            result = result | {"speed_up": round(stock["total_us"] / result["total_us"], 2)}
         if not floor:
             return result
         if row != "user":
             return result | {"x_floor": round(result["total_us"] / floor["total_us"], 2)}
         above = result["total_us"] - floor["total_us"]
         result = result | {"above_floor_us": round(above, 2)}
-        if stock := self._by_key.get((row, case, "stock")):
+        if stock:
             result["share_of_stock"] = round(above / (stock["total_us"] - floor["total_us"]), 2)
         return result
 

@@ -5,8 +5,9 @@ import re
 from statistics import median
 
 import connbench
+from driver import PROGRAM, Shell, charge
 from rig import RigError
-from rows import REPEATS, SETTLE, TIMEOUT, WINDOW, cost
+from rows import REPEATS, WINDOW, cost
 
 SAMPLE = 4 * WINDOW
 WINDOWS = {"one at a time": 1, f"{WINDOW} in flight": WINDOW}
@@ -17,28 +18,28 @@ SYSTEM_CALLS = ("ioctl", "read", "write", "poll")
 
 def converse(guest, window, options=""):
     """Return the client's tally and, but for the floor, the server's."""
-    guest.query(SETTLE)
     server = guest.cm != "none" and connbench.Server(guest, SAMPLE, f"-w {window}")
-    client = connbench.dial(guest, guest, SAMPLE, f"-w {window} {options}").wait(TIMEOUT)
-    tallies = [connbench.next_tally(client), *([server.finish()] if server else [])]
+    client, = charge(guest, PROGRAM, program=f"connbench -g -n {SAMPLE} -w {window} {options} "
+                                             f"dial {connbench.LIBRARIES[guest.cm]} {guest.ipv4}")
+    tallies = [client, *([server.finish()] if server else [])]
     if any(tally["ended"] != SAMPLE for tally in tallies):
         raise RigError(f"not all of {SAMPLE} connections ended well: {tallies}")
     return tallies
 
 
-def microseconds(tallies):
-    return (max(tally["ended_ns"] for tally in tallies) - tallies[0]["began_ns"]) / SAMPLE / 1000
+def microseconds(guest, window, options=""):
+    client, *_ = converse(guest, window, options)
+    return (client["ns"] + client["deferred_ns"]) / SAMPLE / 1000
 
 
 def user(guest, options):
     for case, window in WINDOWS.items():
-        total = median(microseconds(converse(guest, window)) for _ in range(REPEATS))
+        total = median(microseconds(guest, window) for _ in range(REPEATS))
         if guest.cm == "none":
             mads = cost(guest, SAMPLE, window)["total_us"]
             yield case, {"total_us": total + mads, "verbs_us": total, "mads_us": mads}
         elif guest.cm == "native":
-            yield case, {"total_us": total,
-                         "path_given_us": microseconds(converse(guest, window, "-r"))}
+            yield case, {"total_us": total, "path_given_us": microseconds(guest, window, "-r")}
         else:
             yield case, {"total_us": total}
 
@@ -76,12 +77,13 @@ def run_cmtime(guest, connections, port):
     cmtime = f"ulimit -n {3 * connections + 100}; exec cmtime -p {port}"
     server = guest.start(cmtime)
     guest.wait_until(f"rdma resource show cm_id | grep 'LISTEN.*:{port}'")
-    guest.query(SETTLE)
-    output = guest.run(f"{cmtime} -s {guest.ipv4} -c {connections}", TIMEOUT).output
+    client, = charge(guest, Shell(f"({cmtime} -s {guest.ipv4} -c {connections}) &>/tmp/cmtime"))
     server.kill()
+    output = guest.read("/tmp/cmtime")
     steps = {step: float(ms) for step, ms in re.findall(r"^(\w[\w ]*?) *: +([\d.]+)", output, re.M)}
     return {"connect_ms": steps["connect"], "disconnect_ms": steps["disconnect"],
-            "all_steps_ms": sum(steps.values()), "failed": len(re.findall("error|failure", output))}
+            "all_steps_ms": sum(steps.values()), "end_to_end_ms": client["busy_ns"] / 1e6,
+            "failed": len(re.findall("error|failure", output))}
 
 
 def cmtime(guest, options):

@@ -6,53 +6,39 @@
  *	connect COUNT WINDOW SLOW	add COUNT connections, WINDOW at a time, after
  *					sending SLOW requests to the sleeping listener
  *	disconnect COUNT WINDOW		end and destroy the newest COUNT
+ *	hosts FIRST COUNT KNOWN		from now on, the other ends are at these far hosts, or
+ *					here for none; KNOWN of them are in the neighbour table
+ *	accept WINDOW SERVICE		have each of those hosts connect to this one
+ *	release				and disconnect again
+ *	rest SECONDS			do nothing
  *
  * With a peer, one that stalls gives up its place in the window after 50 ms. The result
  * also counts the passive ends that have been established, or have failed, since loading.
  */
-#include <linux/etherdevice.h>
-#include <linux/inet.h>
+#include <linux/delay.h>
 #include <linux/sort.h>
+#include <linux/tick.h>
 #include <linux/vmalloc.h>
-#include <net/ipv6.h>
-#include <rdma/ib_cache.h>
 
 #include "cmbench.h"
 
-#define PATIENCE		msecs_to_jiffies(50)
-#define RDMA_CM_PACKET_LIFE	16
+#define STALL_TIME		msecs_to_jiffies(50)
 #define FIRST_QPN		16
-
-static char *netdev = "eth0";
-module_param(netdev, charp, 0444);
-MODULE_PARM_DESC(netdev, "the interface under the RoCE device");
-
-static char *local = "";
-module_param(local, charp, 0444);
-MODULE_PARM_DESC(local, "its IPv4 address");
-
-static char *peer;
-module_param(peer, charp, 0444);
-MODULE_PARM_DESC(peer, "the IPv4 address to connect to; default: both ends are here");
-
-static char *peer_mac = "";
-module_param(peer_mac, charp, 0444);
-MODULE_PARM_DESC(peer_mac, "the peer's MAC address");
 
 static uint capacity = 20000;
 module_param(capacity, uint, 0444);
 MODULE_PARM_DESC(capacity, "the most connections at one time");
 
-struct cmbench_link cmbench_link;
-EXPORT_SYMBOL_GPL(cmbench_link);
-
 /* Held through a command, and to change the contender. */
 static DEFINE_MUTEX(command_lock);
 static const struct cmbench_contender *contender;
-/* Both are allocated at load, so that they do not count as the CM's memory. */
+/* These three are allocated at load, so that they do not count as the CM's memory. */
 static struct cmbench_conn *conns;
 static u64 *latencies;
-static unsigned int live;
+static void **retired;
+static unsigned int live, nr_retired;
+/* Guards the retired IDs. */
+static DEFINE_SPINLOCK(retired_lock);
 
 static DECLARE_WAIT_QUEUE_HEAD(progress);
 static struct {
@@ -82,6 +68,11 @@ struct cmbench_conn *cmbench_find(u64 index)
 }
 EXPORT_SYMBOL_GPL(cmbench_find);
 
+static bool both_ends_are_here(void)
+{
+	return !cmbench_link.has_peer && !cmbench_link.hosts;
+}
+
 static void settle(bool success)
 {
 	if (success)
@@ -103,7 +94,7 @@ void cmbench_answered(struct cmbench_conn *conn, bool accepted)
 	}
 	if (accepted)
 		latencies[atomic_fetch_inc(&run.timed)] = ktime_get_ns() - conn->started;
-	if (peer || !accepted)
+	if (!both_ends_are_here() || !accepted)
 		settle(accepted);
 }
 EXPORT_SYMBOL_GPL(cmbench_answered);
@@ -111,7 +102,7 @@ EXPORT_SYMBOL_GPL(cmbench_answered);
 void cmbench_passive_ready(bool established)
 {
 	atomic_inc(established ? &passive_ready : &passive_failed);
-	if (!peer)
+	if (both_ends_are_here())
 		settle(established);
 }
 EXPORT_SYMBOL_GPL(cmbench_passive_ready);
@@ -123,6 +114,38 @@ void cmbench_disconnected(struct cmbench_conn *conn, bool answered)
 }
 EXPORT_SYMBOL_GPL(cmbench_disconnected);
 
+/*
+ * Has a passive end destroyed as the active ones are, at the end of the command. In its
+ * callback, Linux's CM would wait for the DREP to leave, and hold up all other connections.
+ * Returns false if the caller must destroy it: no command need be running for a peer's.
+ */
+bool cmbench_retire(void *id)
+{
+	bool taken;
+
+	spin_lock(&retired_lock);
+	taken = !cmbench_link.has_peer && nr_retired < capacity;
+	if (taken)
+		retired[nr_retired++] = id;
+	spin_unlock(&retired_lock);
+	return taken;
+}
+EXPORT_SYMBOL_GPL(cmbench_retire);
+
+static void destroy_retired(void)
+{
+	void *id;
+
+	while (READ_ONCE(nr_retired)) {
+		spin_lock(&retired_lock);
+		id = retired[--nr_retired];
+		spin_unlock(&retired_lock);
+		contender->destroy(id);
+		module_put(contender->owner);
+		cond_resched();
+	}
+}
+
 static void await_settled(unsigned int count)
 {
 	WRITE_ONCE(run.awaited, count);
@@ -131,9 +154,9 @@ static void await_settled(unsigned int count)
 
 static void await_turn(struct cmbench_conn *last, unsigned int begun, unsigned int window)
 {
-	if (begun >= window && peer)
+	if (begun >= window && cmbench_link.has_peer)
 		wait_event_idle_timeout(progress, READ_ONCE((last + 1 - window)->answered),
-					PATIENCE);
+					STALL_TIME);
 	else if (begun >= window)
 		await_settled(begun - window + 1);
 	cond_resched();
@@ -143,6 +166,7 @@ static void begin_connect(struct cmbench_conn *conn, u64 service)
 {
 	*conn = (struct cmbench_conn){ .service = service, .started = ktime_get_ns() };
 	__module_get(contender->owner);
+	cmbench_link_aim(cmbench_index(conn));
 	if (contender->connect(conn))
 		cmbench_answered(conn, false);
 }
@@ -151,7 +175,7 @@ static void destroy_newest(unsigned int count)
 {
 	while (count--) {
 		if (conns[--live].id)
-			contender->destroy(&conns[live]);
+			contender->destroy(conns[live].id);
 		module_put(contender->owner);
 		cond_resched();
 	}
@@ -203,26 +227,65 @@ static int disconnect_many(unsigned int count, unsigned int window)
 	}
 	await_settled(count);
 	destroy_newest(count);
+	destroy_retired();
 	run.elapsed = ktime_get_ns() - start;
 	return 0;
 }
 
-static int compare_latencies(const void *a, const void *b)
+static int accept_many(unsigned int window, u64 service)
 {
-	u64 left = *(const u64 *)a, right = *(const u64 *)b;
+	struct farhosts_clients clients = {
+		.server = cmbench_ipv4(&cmbench_link.path.sgid),
+		.service_id = service,
+		.first_host = cmbench_link.first_host,
+		.count = cmbench_link.hosts,
+		.window = window,
+	};
+	u64 start = ktime_get_ns();
 
-	return (left > right) - (left < right);
+	run.count = clients.count;
+	atomic_set(&run.succeeded, farhosts_connect(&clients));
+	run.elapsed = ktime_get_ns() - start;
+	return 0;
+}
+
+static int release_many(void)
+{
+	u64 start = ktime_get_ns();
+
+	run.count = cmbench_link.hosts;
+	atomic_set(&run.succeeded, farhosts_disconnect());
+	destroy_retired();
+	run.elapsed = ktime_get_ns() - start;
+	return 0;
+}
+
+static int rest(unsigned long us)
+{
+	usleep_range_state(us, us, TASK_IDLE);
+	destroy_retired();
+	return 0;
 }
 
 static int run_command(const char *text)
 {
-	unsigned int window, slow;
+	unsigned int window, slow, first, hosts, known, seconds;
+	u64 service;
 
 	memset(&run, 0, sizeof(run));
 	if (sscanf(text, "connect %u %u %u", &run.count, &window, &slow) == 3 && window)
 		return connect_many(run.count, window, slow);
 	if (sscanf(text, "disconnect %u %u", &run.count, &window) == 2 && window)
 		return disconnect_many(run.count, window);
+	if (sscanf(text, "hosts %u %u %u", &first, &hosts, &known) == 3 && known <= hosts)
+		return cmbench_link_use_far_hosts(first, hosts) ?:
+		       farhosts_set_neighbours(first, known);
+	if (sscanf(text, "accept %u %llu", &window, &service) == 2 && window)
+		return accept_many(window, service);
+	if (sysfs_streq(text, "release"))
+		return release_many();
+	if (sscanf(text, "rest %u", &seconds) == 1)
+		return rest(seconds * USEC_PER_SEC);
 	return -EINVAL;
 }
 
@@ -233,12 +296,27 @@ static int set_command(const char *text, const struct kernel_param *param)
 	mutex_lock(&command_lock);
 	if (contender && try_module_get(contender->owner)) {
 		err = run_command(text);
-		sort(latencies, atomic_read(&run.timed), sizeof(*latencies), compare_latencies,
-		     NULL);
 		module_put(contender->owner);
 	}
 	mutex_unlock(&command_lock);
 	return err;
+}
+
+static int get_result(char *text, const struct kernel_param *param)
+{
+	return sysfs_emit(text,
+			  "{\"ns\":%llu,\"failed\":%d,\"passive_ready\":%d,\"passive_failed\":%d}\n",
+			  run.elapsed, (int)run.count - atomic_read(&run.succeeded),
+			  atomic_read(&passive_ready), atomic_read(&passive_failed));
+}
+module_param_call(command, set_command, get_result, NULL, 0600);
+MODULE_PARM_DESC(command, "runs a measurement, and then holds its result");
+
+static int compare_latencies(const void *a, const void *b)
+{
+	u64 left = *(const u64 *)a, right = *(const u64 *)b;
+
+	return (left > right) - (left < right);
 }
 
 static u64 percentile(unsigned int percent)
@@ -248,16 +326,23 @@ static u64 percentile(unsigned int percent)
 	return timed ? latencies[DIV_ROUND_UP(timed * percent, 100) - 1] : 0;
 }
 
-static int get_result(char *text, const struct kernel_param *param)
+static int get_latency(char *text, const struct kernel_param *param)
 {
-	return sysfs_emit(text,
-			  "{\"ns\":%llu,\"failed\":%d,\"p50\":%llu,\"p99\":%llu,\"max\":%llu,\"passive_ready\":%d,\"passive_failed\":%d}\n",
-			  run.elapsed, (int)run.count - atomic_read(&run.succeeded),
-			  percentile(50), percentile(99), percentile(100),
-			  atomic_read(&passive_ready), atomic_read(&passive_failed));
+	sort(latencies, atomic_read(&run.timed), sizeof(*latencies), compare_latencies, NULL);
+	return sysfs_emit(text, "{\"p50\":%llu,\"p99\":%llu,\"max\":%llu}\n", percentile(50),
+			  percentile(99), percentile(100));
 }
-module_param_call(command, set_command, get_result, NULL, 0600);
-MODULE_PARM_DESC(command, "runs a measurement, and then holds its result");
+module_param_call(latency, NULL, get_latency, NULL, 0400);
+MODULE_PARM_DESC(latency, "of the last command's connects, in nanoseconds");
+
+static int get_busy(char *text, const struct kernel_param *param)
+{
+	u64 now, idle = get_cpu_idle_time_us(0, &now);
+
+	return sysfs_emit(text, "{\"busy_us\":%llu}\n", now - idle);
+}
+module_param_call(busy, NULL, get_busy, NULL, 0400);
+MODULE_PARM_DESC(busy, "how long the first CPU has not been idle");
 
 int cmbench_attach(const struct cmbench_contender *new)
 {
@@ -281,72 +366,25 @@ void cmbench_detach(void)
 }
 EXPORT_SYMBOL_GPL(cmbench_detach);
 
-static bool parse_gid(const char *text, union ib_gid *gid)
-{
-	__be32 ipv4;
-
-	if (!in4_pton(text, -1, (u8 *)&ipv4, -1, NULL))
-		return false;
-	ipv6_addr_set_v4mapped(ipv4, (struct in6_addr *)gid);
-	return true;
-}
-
-static bool parse_mac(const char *text, u8 *mac)
-{
-	return sscanf(text, "%hhx:%hhx:%hhx:%hhx:%hhx:%hhx", mac, mac + 1, mac + 2, mac + 3, mac + 4,
-		      mac + 5) == ETH_ALEN;
-}
-
-/* The path is the one that rdma_cm would make. */
-static int open_link(struct cmbench_link *link, struct net_device *ndev)
-{
-	struct sa_path_rec *path = &link->path;
-
-	*path = (struct sa_path_rec){
-		.rec_type = SA_PATH_REC_TYPE_ROCE_V2,
-		.roce.route_resolved = true,
-		.pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL),
-		.hop_limit = IPV6_DEFAULT_HOPLIMIT,
-		.mtu = IB_MTU_1024,
-		.rate = IB_RATE_10_GBPS,
-		.packet_life_time = RDMA_CM_PACKET_LIFE,
-		.reversible = 1,
-	};
-	ether_addr_copy(path->roce.dmac, ndev->dev_addr);
-	if (!parse_gid(local, &path->sgid) || !parse_gid(peer ?: local, &path->dgid) ||
-	    (peer && !parse_mac(peer_mac, path->roce.dmac)))
-		return -EINVAL;
-
-	link->device = ib_device_get_by_netdev(ndev, RDMA_DRIVER_UNKNOWN);
-	if (!link->device)
-		return -ENODEV;
-	link->sgid_attr = rdma_find_gid_by_port(link->device, &path->sgid,
-						IB_GID_TYPE_ROCE_UDP_ENCAP, CMBENCH_PORT, ndev);
-	if (IS_ERR(link->sgid_attr))
-		ib_device_put(link->device);
-	return PTR_ERR_OR_ZERO(link->sgid_attr);
-}
-
 static void cmbench_exit(void)
 {
+	vfree(retired);
 	vfree(latencies);
 	vfree(conns);
-	rdma_put_gid_attr(cmbench_link.sgid_attr);
-	ib_device_put(cmbench_link.device);
+	cmbench_link_close();
 }
 module_exit(cmbench_exit);
 
 static int __init cmbench_init(void)
 {
-	struct net_device *ndev = dev_get_by_name(&init_net, netdev);
-	int err = ndev ? open_link(&cmbench_link, ndev) : -ENODEV;
+	int err = cmbench_link_open();
 
-	dev_put(ndev);
 	if (err)
 		return err;
 	conns = vcalloc(capacity, sizeof(*conns));
 	latencies = vcalloc(capacity, sizeof(*latencies));
-	if (conns && latencies)
+	retired = vcalloc(capacity, sizeof(*retired));
+	if (conns && latencies && retired)
 		return 0;
 	cmbench_exit();
 	return -ENOMEM;
