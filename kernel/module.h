@@ -14,6 +14,7 @@ struct cep_settings {
 	u32 backlog;
 	u32 max_user_ceps;
 	u32 max_kernel_orphans;
+	u32 keepalive_us;
 	bool reuse_qp;
 };
 

@@ -15,6 +15,7 @@ struct cep_settings cep_settings __read_mostly = {
 	.backlog = 1024,
 	.max_user_ceps = 262144,
 	.max_kernel_orphans = 262144,
+	.keepalive_us = 60 * 1000000,
 };
 
 #define BOUNDED_PARAM(name, variable, low, high, description)				\
@@ -51,6 +52,8 @@ BOUNDED_PARAM(max_user_ceps, cep_settings.max_user_ceps, 1, INT_MAX,
 	      "CEPs that a user without CAP_SYS_RESOURCE may hold");
 BOUNDED_PARAM(max_kernel_orphans, cep_settings.max_kernel_orphans, 0, INT_MAX,
 	      "CEPs of kernel consumers and ib_cm that may linger after their destruction");
+BOUNDED_PARAM(keepalive_us, cep_settings.keepalive_us, CEP_KEEPALIVE_MIN_US, CEP_KEEPALIVE_MAX_US,
+	      "Time to find a peer dead, for keepalive_ports and keepalive_services");
 
 module_param_named(early_resend, cep_policy.early_resend, bool, 0644);
 MODULE_PARM_DESC(early_resend, "Resend by the measured round trip, not only by the timeout");

@@ -64,18 +64,13 @@ void cep_channel_put(struct ib_cep_channel *channel)
 	if (channel->account)
 		account_put(channel->account);
 	mem_cgroup_put(channel->memcg);
-	put_pid(channel->pid);
+	put_pid(channel->owner.pid);
 	kfree(channel);
 }
 
 bool cep_channels_share_owner(const struct ib_cep_channel *a, const struct ib_cep_channel *b)
 {
 	return a == b || (a->account && a->account == b->account);
-}
-
-kuid_t cep_channel_uid(const struct ib_cep_channel *channel)
-{
-	return channel->account ? channel->account->uid : GLOBAL_ROOT_UID;
 }
 
 /* Always charges for a CEP. Returns false if that takes the user past the limit. */

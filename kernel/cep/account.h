@@ -8,7 +8,6 @@
 struct cep_account *cep_account_get(kuid_t uid);
 void cep_channel_put(struct ib_cep_channel *channel);
 bool cep_channels_share_owner(const struct ib_cep_channel *a, const struct ib_cep_channel *b);
-kuid_t cep_channel_uid(const struct ib_cep_channel *channel);
 
 bool cep_channel_charge(struct ib_cep_channel *channel);
 void cep_channel_uncharge(struct ib_cep_channel *channel);

@@ -5,8 +5,9 @@
  */
 #include "api.h"
 #include "index.h"
-#include "owner.h"
+#include "keepalive.h"
 #include "protocol/ip.h"
+#include "qp_owner.h"
 
 #define OPTION_FLAGS	(CEP_OPT_ALTERNATES | CEP_OPT_REPORT_DELAY | CEP_OPT_REJECT_AS_DISCONNECT)
 #define TURNAROUND_MAX_US	(3600ULL * USEC_PER_SEC)
@@ -101,9 +102,24 @@ static int claim_and_run(struct cep *cep, struct cep_transition *trans, u8 trans
 	return cep_run(cep, trans);
 }
 
+/* rdma_cm writes the header itself. Operators want its port, and on InfiniBand its addresses. */
+static void read_ip_header(struct cep *cep, const struct cep_bytes *data)
+{
+	struct cep_ip_ends ip = {};
+
+	cep->addr.source_port = 0;
+	if (!data || data->len < CEP_IP_HEADER_SIZE ||
+	    !cep_ip_header_read(data->bytes, &cep->addr.source_port) ||
+	    cep->addr.dest->port->roce || cep->addr.ip)
+		return;
+	cep_ip_header_addresses(data->bytes, ip.local, ip.remote);
+	cep->addr.ip = cep_ip_ends_copy(cep, &ip);
+}
+
 static int start_request(struct cep *cep, struct cep_transition *trans)
 {
 	bool sidr = trans->step.input == CEP_IN_SIDR_QUERY;
+	const struct cep_ip_ends *ip = cep->addr.ip;
 	struct cep_conn *conn = &cep->conn;
 	u64 service_id = conn->service_id;
 	int err = cep_check_start(cep, trans->step.input);
@@ -120,8 +136,10 @@ static int start_request(struct cep *cep, struct cep_transition *trans)
 
 	if (trans->has_ip_header) {
 		conn->service_id = cep_service_for(service_id, sidr);
-		cep_ip_header_write(trans->keep->bytes, conn->path.sgid, conn->path.dgid,
-				    cep->addr.source_port);
+		cep_ip_header_write(trans->keep->bytes, ip ? ip->local : conn->path.sgid,
+				    ip ? ip->remote : conn->path.dgid, cep->addr.source_port);
+	} else if (cep_service_is_ip(service_id)) {
+		read_ip_header(cep, trans->keep);
 	}
 	err = sidr ? cep_run(cep, trans) :
 		     claim_and_run(cep, trans, trans->step.arg.conn->transport);
@@ -385,6 +403,15 @@ int ib_cep_alternate_respond(struct ib_cep *id, const struct cep_answer_param *p
 }
 EXPORT_SYMBOL(ib_cep_alternate_respond);
 
+static void restart_keepalive(struct cep *cep)
+{
+	if (cep->conn.state != CEP_STATE_ESTABLISHED)
+		return;
+	cep->conn.wait.timer = 0;
+	cep_keepalive_start(cep, cep_now());
+	cep_input(cep, CEP_IN_TIMER);
+}
+
 /**
  * ib_cep_set_options() - change a CEP's options, in any state
  * @id: the CEP
@@ -399,11 +426,17 @@ int ib_cep_set_options(struct ib_cep *id, const struct cep_options *options)
 
 	if (options->flags & ~OPTION_FLAGS)
 		return -EOPNOTSUPP;
-	if (options->turnaround_us > TURNAROUND_MAX_US)
+	if (options->turnaround_us > TURNAROUND_MAX_US ||
+	    options->keepalive_us > CEP_KEEPALIVE_MAX_US ||
+	    (options->keepalive_us && options->keepalive_us < CEP_KEEPALIVE_MIN_US))
 		return -EINVAL;
 	spin_lock_irqsave(&cep->lock, flags);
 	WRITE_ONCE(cep->conn.options, options->flags);
 	WRITE_ONCE(cep->conn.turnaround_us, options->turnaround_us);
+	if (cep->keepalive_us != options->keepalive_us) {
+		WRITE_ONCE(cep->keepalive_us, options->keepalive_us);
+		restart_keepalive(cep);
+	}
 	spin_unlock_irqrestore(&cep->lock, flags);
 	return 0;
 }

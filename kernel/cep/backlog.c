@@ -10,10 +10,27 @@
 #include "engine.h"
 
 #define REQUESTS_PER_RUN	64
+#define SLOW_US			250000		/* a shorter wait is not worth an MRA */
+#define QUEUEING_MAX_US		30000000
 
 bool cep_backlog_reserve(struct cep_listener *listener)
 {
 	return atomic_add_unless(&listener->backlog.pending, 1, listener->backlog.limit);
+}
+
+/* How long a request that has just come is likely to wait, if that is long; otherwise zero. */
+u32 cep_backlog_queueing_us(const struct cep_listener *listener)
+{
+	const struct cep_backlog *backlog = &listener->backlog;
+	u32 pending = atomic_read(&backlog->pending), answered = atomic_read(&backlog->answered);
+	u64 since = READ_ONCE(backlog->busy_since), time;
+
+	if (listener->whole_device || !pending || !since)
+		return 0;
+	time = cep_now() - since;
+	if (answered)
+		time = div_u64(time, answered) * pending;
+	return time < SLOW_US ? 0 : min_t(u64, time, QUEUEING_MAX_US);
 }
 
 static void start_worker(struct cep_listener *listener)
@@ -54,8 +71,17 @@ static void leave_backlog(struct cep *child)
 		cep_put(child);
 	}
 	child->held.listener = NULL;
-	atomic_dec(&listener->backlog.pending);
+	atomic_inc(&listener->backlog.answered);
+	if (atomic_dec_and_test(&listener->backlog.pending))
+		WRITE_ONCE(listener->backlog.busy_since, 0);
 	cep_listener_put(listener);
+}
+
+static void leave_consumers_backlog(struct cep *child)
+{
+	atomic_dec(&child->held.listener->backlog.handed_on);
+	cep_listener_put(child->held.listener);
+	child->held.listener = NULL;
 }
 
 /* @child is locked, and child->held.listener holds a reference and a reserved place. */
@@ -65,6 +91,10 @@ void cep_backlog_add(struct cep *child)
 
 	child->held.release = leave_backlog;
 	spin_lock(&listener->backlog.lock);
+	if (!READ_ONCE(listener->backlog.busy_since)) {
+		atomic_set(&listener->backlog.answered, 0);
+		WRITE_ONCE(listener->backlog.busy_since, child->born);
+	}
 	list_add_tail(&child->held.node, &listener->backlog.unseen);
 	announce(listener);
 	spin_unlock(&listener->backlog.lock);
@@ -138,8 +168,11 @@ static bool hand_over(struct cep *child, struct cep_listener *listener, bool ope
 	event->flags |= CEP_EVENT_NEW_CEP;
 	event->listener = listener->cep->public.handle;
 	/* ib_cm's users keep backlogs of their own. */
-	if (cep_obeys(&child->conn, WHOLE_DEVICE))
-		cep_release_state(child);
+	if (cep_obeys(&child->conn, WHOLE_DEVICE)) {
+		atomic_inc(&listener->backlog.handed_on);
+		atomic_dec(&listener->backlog.pending);
+		child->held.release = leave_consumers_backlog;
+	}
 	return true;
 }
 

@@ -10,7 +10,8 @@
  *   channel->lock	its list of CEPs that have events; with a handler, a dispatch queue's lock
  *
  * These nest inside cep->lock and hold no other: port->lock, the indexes' bucket locks,
- * account->lock, the readers' wait queue's, and those of the listener and look-up tables.
+ * account->lock, the readers' wait queue's, and those of the tables of listeners,
+ * look-ups and owners, and of the history.
  *
  * References to a CEP: its owner's, until destroy; the ID index's, in every state
  * but IDLE; and one each for a pending timer, expiry and callback. An orphan
@@ -21,7 +22,9 @@
 
 #include <linux/srcu.h>
 
+#include "owner.h"
 #include "port/dest.h"
+#include "port/ipoib.h"
 
 #define CEP_EVENTS_QUEUED	8	/* that can wait on one CEP */
 #define CEP_EVENTS_RESERVED	4	/* of them, for those that no message causes */
@@ -35,7 +38,6 @@ struct ib_cep_channel {
 	struct lock_class_key callbacks_key;	/* one channel's handler may close another */
 	struct workqueue_struct *wq;
 	struct net *net;		/* NULL for ib_cm, which serves all; dangles after close */
-	u64 net_cookie;			/* names it for as long as orphans last */
 	struct cep_account *account;	/* NULL in the kernel */
 	struct mem_cgroup *memcg;
 	refcount_t refs;
@@ -43,8 +45,7 @@ struct ib_cep_channel {
 	u32 turnaround_us;
 	bool unlimited;
 	struct xarray traffic_classes;	/* by cep_port_index(): the defaults on RoCE */
-	struct pid *pid;
-	char name[32];
+	struct cep_owner owner;
 
 	spinlock_t lock;		/* see above */
 	struct list_head ready;
@@ -66,6 +67,7 @@ struct cep_bytes {
 struct cep_addressing {
 	struct cep_dest *dest;
 	struct cep_dest *alternate_dest;
+	struct cep_ip_ends *ip;		/* for an IP service on InfiniBand */
 	u32 remote_cm_qpn;
 	u32 outbound_lid;
 	u16 pkey_index;
@@ -151,6 +153,8 @@ struct cep {
 	spinlock_t lock;		/* see above */
 	refcount_t refs;
 	struct ib_cep_channel *channel;
+	struct cep_owner *owner;	/* if not the channel's; replaced without the lock */
+	u64 born;			/* when it last left IDLE */
 	struct cep_conn conn;
 	struct cep_addressing addr;
 	struct cep_tx tx;
@@ -159,6 +163,7 @@ struct cep {
 	struct cep_delivery delivery;
 	struct cep_state_hold held;
 	struct cep_bytes *discriminator;
+	u32 keepalive_us;
 	bool paced;			/* its request has a place or a slot in the window */
 	bool unseen;			/* a request that its listener still owns */
 	bool destroyed;
@@ -168,6 +173,12 @@ struct cep {
 static inline struct cep *to_cep(struct ib_cep *cep)
 {
 	return container_of(cep, struct cep, public);
+}
+
+/* Valid inside an RCU read section. */
+static inline const struct cep_owner *cep_owner_of(const struct cep *cep)
+{
+	return READ_ONCE(cep->owner) ?: &cep->channel->owner;
 }
 
 #endif

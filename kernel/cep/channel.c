@@ -56,7 +56,8 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 			return ERR_PTR(-ENOMEM);
 		}
 		channel->memcg = get_mem_cgroup_from_mm(current->mm);
-		channel->pid = get_pid(task_tgid(current));
+		channel->owner.pid = get_pid(task_tgid(current));
+		channel->owner.uid = current_euid();
 		channel->unlimited = ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
 	}
 	channel->handler = attr->handler;
@@ -66,9 +67,9 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 							     cep_callback_wq;
 	if (!(attr->flags & IB_CEP_CHANNEL_IB_CM)) {
 		channel->net = get_net(attr->net ?: &init_net);
-		channel->net_cookie = channel->net->net_cookie;
+		channel->owner.net_cookie = channel->net->net_cookie;
 	}
-	strscpy(channel->name, attr->name ?: "", sizeof(channel->name));
+	strscpy(channel->owner.name, attr->name ?: "", sizeof(channel->owner.name));
 	refcount_set(&channel->refs, 1);
 	xa_init(&channel->traffic_classes);
 	spin_lock_init(&channel->lock);
@@ -124,3 +125,20 @@ int ib_cep_set_port_defaults(struct ib_cep_channel *channel,
 				      xa_mk_value(defaults->traffic_class), GFP_KERNEL_ACCOUNT));
 }
 EXPORT_SYMBOL(ib_cep_set_port_defaults);
+
+/**
+ * ib_cep_channel_set_label() - tell operators what the channel's CEPs are for
+ * @channel: the channel
+ * @label: such as a job and a rank
+ *
+ * Return: 0, or -E2BIG unless it is shorter than %CEP_LABEL_SIZE.
+ */
+int ib_cep_channel_set_label(struct ib_cep_channel *channel, const char *label)
+{
+	if (strnlen(label, CEP_LABEL_SIZE) == CEP_LABEL_SIZE)
+		return -E2BIG;
+	/* A reader may see some of each, but never misses the last NUL. */
+	strscpy_pad(channel->owner.label, label, CEP_LABEL_SIZE);
+	return 0;
+}
+EXPORT_SYMBOL(ib_cep_channel_set_label);

@@ -2,9 +2,11 @@
 #include "core.h"
 #include "dispatch.h"
 #include "engine.h"
+#include "history.h"
 #include "index.h"
 #include "lookup.h"
 #include "port/client.h"
+#include "port/neighbour.h"
 #include "rx.h"
 #include "teardown.h"
 
@@ -22,23 +24,32 @@ int cep_core_init(void)
 
 	if (err)
 		return err;
-	err = cep_index_init();
+	err = cep_dest_cache_init();
 	if (err)
 		goto out_objects;
+	err = cep_index_init();
+	if (err)
+		goto out_dests;
 	err = cep_workqueues_init();
 	if (err)
 		goto out_workqueues;
 	cep_dispatch_init();
 	cep_engine_init();
-	cep_lookup_init();
+	cep_history_init();
+	cep_waiters_init();
+	cep_neighbours_init();
 	err = cep_client_init(&port_ops);
 	if (!err)
 		return 0;
 
-	cep_lookup_exit();
+	cep_neighbours_exit();
+	cep_history_exit();
 out_workqueues:
 	cep_workqueues_exit();
 	cep_index_exit();
+out_dests:
+	rcu_barrier();
+	cep_dest_cache_exit();
 out_objects:
 	cep_objects_exit();
 	return err;
@@ -48,9 +59,12 @@ void cep_core_exit(void)
 {
 	cep_client_exit();
 	cep_lookup_exit();
+	cep_neighbours_exit();
 	cep_workqueues_exit();
+	cep_history_exit();
 	cep_index_exit();
+	/* Destinations and owners are freed by callbacks in this module. */
+	rcu_barrier();
+	cep_dest_cache_exit();
 	cep_objects_exit();
-	/* Nothing else waits for rdma_resolve_ip()'s callbacks to return from this module. */
-	synchronize_rcu_tasks();
 }

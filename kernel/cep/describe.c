@@ -9,6 +9,7 @@ void cep_describe_ends(const struct cep *cep, struct cep_addr *local, struct cep
 	struct cep_addr *server = conn->terms.passive ? local : remote;
 	struct cep_addr *client = conn->terms.passive ? remote : local;
 	const struct cep_dest *dest = cep->addr.dest;
+	const struct cep_ip_ends *ip = cep->addr.ip;
 
 	if (conn->state == CEP_STATE_LISTEN) {
 		*local = cep->held.listener->local;
@@ -24,23 +25,93 @@ void cep_describe_ends(const struct cep *cep, struct cep_addr *local, struct cep
 		local->device = dest->port->device_id;
 		local->port = dest->port->num;
 	}
-	if (!cep_service_is_ip(conn->service_id) || (dest && !dest->port->roce))
+	if (!cep_service_is_ip(conn->service_id) || (dest && !dest->port->roce && !ip))
 		return;
 
-	local->family = CEP_FAMILY_IP;
-	remote->family = CEP_FAMILY_IP;
 	server->ip_port = conn->service_id & CEP_IP_PORT_MASK;
 	client->ip_port = conn->terms.passive ? cep->addr.remote_port : cep->addr.source_port;
-	if (dest && rdma_link_local_addr((struct in6_addr *)conn->path.dgid)) {
-		local->scope_id = dest->source.ifindex;
-		remote->scope_id = dest->source.ifindex;
+	cep_describe_as_ip(dest, ip, local, remote);
+}
+
+/* Turns two ends that hold a path's GIDs into IP addresses. Without @ip those are the same. */
+void cep_describe_as_ip(const struct cep_dest *dest, const struct cep_ip_ends *ip,
+			struct cep_addr *local, struct cep_addr *remote)
+{
+	local->family = CEP_FAMILY_IP;
+	remote->family = CEP_FAMILY_IP;
+	if (ip) {
+		memcpy(local->gid, ip->local, sizeof(local->gid));
+		memcpy(remote->gid, ip->remote, sizeof(remote->gid));
+		local->lid = 0;
+		remote->lid = 0;
 	}
+	if (dest && rdma_link_local_addr((struct in6_addr *)remote->gid)) {
+		local->scope_id = ip ? ip->ifindex : dest->source.ifindex;
+		remote->scope_id = local->scope_id;
+	}
+}
+
+/* The namespace of its owner, or else of its addresses; zero for none. */
+u64 cep_net_cookie_of(const struct cep *cep, const struct cep_owner *owner)
+{
+	if (owner->net_cookie || !cep->addr.dest)
+		return owner->net_cookie;
+	return cep->addr.ip ? cep->addr.ip->net_cookie : cep->addr.dest->source.net_cookie;
+}
+
+bool cep_is_visible(const struct cep *cep, const struct cep_owner *owner,
+		    const struct ib_cep_channel *viewer, bool all_users)
+{
+	return viewer == cep->channel ||
+	       cep_owner_may_see(&viewer->owner, all_users, owner, cep_net_cookie_of(cep, owner));
+}
+
+/* What is wrong with the way to a peer, as enum cep_entry_flags. */
+u32 cep_describe_trouble(const struct cep_dest *dest)
+{
+	u8 error = dest->port->roce ? READ_ONCE(dest->hop.error) : 0;
+
+	return (error ? CEP_ENTRY_NO_NEIGHBOUR : 0) |
+	       (error == EXFULL ? CEP_ENTRY_NEIGHBOURS_FULL : 0) |
+	       (READ_ONCE(dest->liveness.unanswered) ? CEP_ENTRY_PROBING : 0);
+}
+
+/* As enum cep_entry_flags. @state and @wait are the CEP's, now or before its last step. */
+u32 cep_describe_flags(const struct cep *cep, const struct cep_owner *owner, enum cep_state state,
+		       const struct cep_wait *wait)
+{
+	bool waits = cep_outstanding(state) || BIT(state) & CEP_AWAITING_CONSUMER;
+	u32 trouble = cep->addr.dest ? cep_describe_trouble(cep->addr.dest) : 0;
+
+	if (!waits)
+		trouble &= state == CEP_STATE_ESTABLISHED && cep->keepalive_us ? CEP_ENTRY_PROBING : 0;
+	if (state == CEP_STATE_RESOLVING && wait->error != ECOMM)
+		trouble = CEP_ENTRY_NO_NEIGHBOUR |
+			  (wait->error == EXFULL ? CEP_ENTRY_NEIGHBOURS_FULL : 0);
+	return trouble | (owner->pid ? 0 : CEP_ENTRY_KERNEL) |
+	       (cep->channel->flags & IB_CEP_CHANNEL_IB_CM ? CEP_ENTRY_IB_CM : 0) |
+	       (cep->destroyed ? CEP_ENTRY_ORPHAN : 0) |
+	       (cep->conn.terms.passive ? CEP_ENTRY_PASSIVE : 0) |
+	       (wait->queued ? CEP_ENTRY_PACED : 0) |
+	       (waits && wait->delayed ? CEP_ENTRY_DELAYED : 0) |
+	       (waits && wait->peer_repeats ? CEP_ENTRY_PEER_REPEATS : 0) |
+	       (cep->unseen ? CEP_ENTRY_UNSEEN : 0);
+}
+
+/* The consumer may have a better name for this CEP's owner. */
+void cep_describe_owner(struct cep *cep, const struct cep_owner *owner, char *name, size_t size)
+{
+	const struct ib_cep_channel *channel = cep->channel;
+
+	strscpy(name, owner->name, size);
+	if (channel->name_owner && !cep->destroyed && !cep->unseen && !cep->delivery.first)
+		channel->name_owner(&cep->public, name, size);
 }
 
 /* @path is zero. */
 void cep_describe_path(const struct cep *cep, bool alternate, struct cep_path *path)
 {
-	const struct cep_route *route = alternate ? &cep->conn.alternate : &cep->conn.path;
+	const struct cep_route *route = alternate ? cep->conn.alternate : &cep->conn.path;
 	const struct cep_dest *dest = alternate ? cep->addr.alternate_dest : cep->addr.dest;
 
 	memcpy(path->sgid, route->sgid, sizeof(path->sgid));
@@ -65,7 +136,7 @@ void cep_describe_path(const struct cep *cep, bool alternate, struct cep_path *p
 	memcpy(path->out_dmac, dest->hop.dmac, sizeof(path->out_dmac));
 }
 
-static void describe_qp(const struct cep_conn *conn, struct cep_qp_attr *qp)
+void cep_describe_qp(const struct cep_conn *conn, struct cep_qp_attr *qp)
 {
 	const struct cep_terms *terms = &conn->terms;
 
@@ -117,7 +188,7 @@ void cep_describe_connection(const struct cep *cep, struct cep_event *event)
 	cep_describe_path(cep, false, &event->path);
 	if (conn->has_alternate)
 		cep_describe_path(cep, true, &event->alternate);
-	describe_qp(conn, &event->qp);
+	cep_describe_qp(conn, &event->qp);
 }
 
 /**

@@ -1,30 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Listing CEPs and ports for operators. */
-#include "account.h"
+/* What operators read: CEPs, ports and failures. */
 #include "describe.h"
+#include "history.h"
 #include "index.h"
 #include "listener.h"
 #include "port/gid.h"
-
-static bool lacks_neighbour(const struct cep_next_hop *hop)
-{
-	return !READ_ONCE(hop->known) || READ_ONCE(hop->unconfirmed);
-}
-
-static u32 entry_flags(const struct cep *cep)
-{
-	const struct cep_conn *conn = &cep->conn;
-	bool waits = cep_outstanding(conn->state) || cep_may_resend(conn, CEP_MSG_MRA);
-
-	return (cep->channel->account ? 0 : CEP_ENTRY_KERNEL) |
-	       (cep->channel->flags & IB_CEP_CHANNEL_IB_CM ? CEP_ENTRY_IB_CM : 0) |
-	       (cep->destroyed ? CEP_ENTRY_ORPHAN : 0) |
-	       (conn->terms.passive ? CEP_ENTRY_PASSIVE : 0) |
-	       (conn->wait.queued ? CEP_ENTRY_PACED : 0) |
-	       (waits && conn->wait.delayed ? CEP_ENTRY_DELAYED : 0) |
-	       (cep->unseen ? CEP_ENTRY_UNSEEN : 0) |
-	       (waits && lacks_neighbour(&cep->addr.dest->hop) ? CEP_ENTRY_NO_NEIGHBOUR : 0);
-}
+#include "port/sa.h"
 
 static void describe_wait(const struct cep_conn *conn, struct cep_entry *entry)
 {
@@ -42,54 +23,86 @@ static void describe_wait(const struct cep_conn *conn, struct cep_entry *entry)
 		entry->tries = conn->wait.tries;
 		entry->max_tries = conn->terms.cm_retries + 1;
 	}
-	if (cep_allows(conn, CEP_IN_TIMER)) {
-		entry->waited_us = now - conn->wait.started;
+	if (!cep_allows(conn, CEP_IN_TIMER))
+		return;
+	entry->waited_us = now - conn->wait.started;
+	if (conn->wait.timer)
 		entry->remaining_us = max(conn->wait.deadline, now) - now;
-	}
 }
 
-static void describe_entry(struct cep *cep, struct cep_entry *entry)
+static void describe_listener(const struct cep_listener *listener, struct cep_entry *entry)
 {
-	const struct ib_cep_channel *channel = cep->channel;
-	const struct cep_conn *conn = &cep->conn;
+	entry->backlog = listener->whole_device ? 0 : listener->backlog.limit;
+	entry->pending = atomic_read(&listener->backlog.pending) +
+			 atomic_read(&listener->backlog.handed_on);
+	if (listener->flags & CEP_LISTEN_SIDR)
+		entry->flags |= CEP_ENTRY_SIDR;
+}
 
-	memset(entry, 0, sizeof(*entry));
+static void describe_entry(struct cep *cep, const struct cep_owner *owner,
+			   struct cep_entry_details *details)
+{
+	const struct cep_conn *conn = &cep->conn;
+	struct cep_entry *entry = &details->entry;
+
+	memset(details, 0, sizeof(*details));
 	entry->size = sizeof(*entry);
-	entry->flags = entry_flags(cep);
+	entry->flags = cep_describe_flags(cep, owner, conn->state, &conn->wait);
 	cep_describe_ends(cep, &entry->local, &entry->remote);
 	entry->service_id = conn->service_id;
 	entry->local_id = conn->local_id;
 	entry->remote_id = conn->terms.remote_id;
 	entry->local_qpn = conn->terms.local_qpn;
 	entry->remote_qpn = conn->terms.remote_qpn;
-	entry->uid = from_kuid_munged(current_user_ns(), cep_channel_uid(channel));
-	entry->pid = pid_vnr(channel->pid);
+	entry->uid = from_kuid_munged(current_user_ns(), owner->uid);
+	entry->pid = pid_vnr(owner->pid);
 	entry->state = conn->state;
 	entry->transport = conn->terms.transport;
 	describe_wait(conn, entry);
-	if (conn->state == CEP_STATE_LISTEN) {
-		entry->backlog = cep->held.listener->backlog.limit;
-		entry->pending = atomic_read(&cep->held.listener->backlog.pending);
-		if (cep->held.listener->flags & CEP_LISTEN_SIDR)
-			entry->flags |= CEP_ENTRY_SIDR;
-	}
-	strscpy(entry->owner, channel->name, sizeof(entry->owner));
-	if (channel->name_owner && !cep->destroyed && !cep->unseen && !cep->delivery.first)
-		channel->name_owner(&cep->public, entry->owner, sizeof(entry->owner));
-}
+	if (conn->state == CEP_STATE_LISTEN)
+		describe_listener(cep->held.listener, entry);
+	cep_describe_owner(cep, owner, entry->owner, sizeof(entry->owner));
 
-static bool may_see(const struct ib_cep_channel *viewer, bool all_users, const struct cep *cep)
-{
-	const struct ib_cep_channel *owner = cep->channel;
-
-	return (all_users || cep_channels_share_owner(viewer, owner)) &&
-	       (!viewer->net || net_eq(viewer->net, &init_net) ||
-		viewer->net_cookie == owner->net_cookie);
+	details->age_us = cep_now() - cep->born;
+	details->keepalive_us = cep->keepalive_us;
+	if (cep->addr.dest)
+		details->mtu = cep_mtu_bytes(conn->terms.mtu ?: conn->path_mtu);
+	strscpy(details->label, owner->label, sizeof(details->label));
 }
 
 /**
- * ib_cep_next_entry() - list the CEPs that are not idle
+ * ib_cep_next_entry_details() - list the CEPs that are not idle
  * @channel: the viewer, which outside the initial namespace sees only its own
+ * @all_users: false to see only the viewer's owner's
+ * @cursor: zero at first
+ * @details: receives the next
+ *
+ * Return: 0, or -ENOENT at the end.
+ */
+int ib_cep_next_entry_details(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
+			      struct cep_entry_details *details)
+{
+	const struct cep_owner *owner;
+	bool found = false;
+	struct cep *cep;
+
+	while (!found && (cep = cep_find_next(cursor))) {
+		spin_lock_irq(&cep->lock);
+		owner = cep_owner_of(cep);
+		found = cep->conn.state != CEP_STATE_IDLE &&
+			cep_is_visible(cep, owner, channel, all_users);
+		if (found)
+			describe_entry(cep, owner, details);
+		spin_unlock_irq(&cep->lock);
+		cep_put(cep);
+	}
+	return found ? 0 : -ENOENT;
+}
+EXPORT_SYMBOL(ib_cep_next_entry_details);
+
+/**
+ * ib_cep_next_entry() - ib_cep_next_entry_details(), without the details
+ * @channel: the viewer
  * @all_users: false to see only the viewer's owner's
  * @cursor: zero at first
  * @entry: receives the next
@@ -99,20 +112,31 @@ static bool may_see(const struct ib_cep_channel *viewer, bool all_users, const s
 int ib_cep_next_entry(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
 		      struct cep_entry *entry)
 {
-	bool found = false;
-	struct cep *cep;
+	struct cep_entry_details details;
+	int err = ib_cep_next_entry_details(channel, all_users, cursor, &details);
 
-	while (!found && (cep = cep_find_next(cursor))) {
-		spin_lock_irq(&cep->lock);
-		found = cep->conn.state != CEP_STATE_IDLE && may_see(channel, all_users, cep);
-		if (found)
-			describe_entry(cep, entry);
-		spin_unlock_irq(&cep->lock);
-		cep_put(cep);
-	}
-	return found ? 0 : -ENOENT;
+	if (!err)
+		*entry = details.entry;
+	return err;
 }
 EXPORT_SYMBOL(ib_cep_next_entry);
+
+/**
+ * ib_cep_next_failure() - read the history of failed connects and broken connections
+ * @channel: the viewer, which outside the initial namespace sees only its own
+ * @all_users: false to see only the viewer's user's
+ * @cursor: zero at first
+ * @failure: receives the next
+ *
+ * Return: 0, or -ENOENT if there is none for now.
+ */
+int ib_cep_next_failure(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
+			struct cep_failure *failure)
+{
+	cond_resched();
+	return cep_history_next(&channel->owner, all_users, cursor, failure);
+}
+EXPORT_SYMBOL(ib_cep_next_failure);
 
 static void describe_port(const struct cep_port *port, struct cep_port_info *info)
 {
@@ -126,7 +150,8 @@ static void describe_port(const struct cep_port *port, struct cep_port_info *inf
 		.node_guid = port->adapter.guid,
 		.status = READ_ONCE(port->status),
 		.lid = READ_ONCE(port->attr.lid),
-		.destinations = READ_ONCE(port->dests.count),
+		.destinations = max_t(int, READ_ONCE(port->dests.count) -
+					   READ_ONCE(port->dests.nr_lingering), 0),
 		.address_handles = atomic_read(&port->ahs.live),
 		.sends_in_flight = READ_ONCE(port->mads.posted),
 		.port = port->num,
@@ -145,14 +170,15 @@ static void describe_port(const struct cep_port *port, struct cep_port_info *inf
 }
 
 /**
- * ib_cep_next_port() - list the ports that need a CM
+ * ib_cep_next_port_details() - list the ports that need a CM
  * @channel: the viewer, which sees the devices of its namespace
  * @cursor: zero at first
- * @info: receives the next
+ * @details: receives the next
  *
  * Return: 0, or -ENOENT at the end.
  */
-int ib_cep_next_port(struct ib_cep_channel *channel, u64 *cursor, struct cep_port_info *info)
+int ib_cep_next_port_details(struct ib_cep_channel *channel, u64 *cursor,
+			     struct cep_port_details *details)
 {
 	struct cep_port *port;
 	unsigned long index;
@@ -162,12 +188,33 @@ int ib_cep_next_port(struct ib_cep_channel *channel, u64 *cursor, struct cep_por
 	xa_for_each_start(&cep_ports, index, port, *cursor) {
 		if (channel->net && !rdma_dev_access_netns(port->device, channel->net))
 			continue;
-		describe_port(port, info);
+		describe_port(port, &details->info);
+		details->address_handles_made = atomic64_read(&port->ahs.made);
+		cep_sa_describe(port, details);
 		*cursor = index + 1;
 		err = 0;
 		break;
 	}
 	rcu_read_unlock();
+	return err;
+}
+EXPORT_SYMBOL(ib_cep_next_port_details);
+
+/**
+ * ib_cep_next_port() - ib_cep_next_port_details(), without the details
+ * @channel: the viewer
+ * @cursor: zero at first
+ * @info: receives the next
+ *
+ * Return: 0, or -ENOENT at the end.
+ */
+int ib_cep_next_port(struct ib_cep_channel *channel, u64 *cursor, struct cep_port_info *info)
+{
+	struct cep_port_details details;
+	int err = ib_cep_next_port_details(channel, cursor, &details);
+
+	if (!err)
+		*info = details.info;
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_next_port);

@@ -2,7 +2,9 @@
 #include "account.h"
 #include "dispatch.h"
 #include "engine.h"
+#include "failure.h"
 #include "index.h"
+#include "keepalive.h"
 #include "port/counters.h"
 #include "port/next_hop.h"
 #include "port/pacing.h"
@@ -30,6 +32,18 @@ static bool cancel_retransmit(struct cep *cep)
 	return retransmit && cep_retransmit_cancel(retransmit);
 }
 
+/* The subnet manager may have moved either end since the path was found. */
+static void update_lids(struct cep_route *path, struct cep_dest *dest)
+{
+	struct cep_port *port = dest->port;
+
+	if (cep_dest_has_moved(dest))
+		path->dlid = READ_ONCE(dest->hop.dlid);
+	if (path->slid && path->slid != CEP_LID_PERMISSIVE && READ_ONCE(port->attr.lid) &&
+	    !cep_port_has_lid(port, path->slid))
+		path->slid = READ_ONCE(port->attr.lid) | cep_port_path_bits(port, path->slid);
+}
+
 /* A message in the state that asks for it can wait for a handle; any other must leave now. */
 static void transmit(struct cep *cep, const struct cep_transition *trans, bool can_wait)
 {
@@ -47,6 +61,10 @@ static void transmit(struct cep *cep, const struct cep_transition *trans, bool c
 	};
 	struct cep_msg msg __uninitialized;
 
+	if (trans->step.input == CEP_IN_TIMER && cep->conn.wait.tries > SUSPICIOUS_TRIES)
+		cep_dest_suspect(dest);
+	if (effects->send == CEP_MSG_REQ && !dest->port->roce)
+		update_lids(&cep->conn.path, cep->addr.dest);
 	cep_compose(&msg, &cep->conn, &dest->port->adapter, effects);
 	if (trans->answer) {
 		msg.info = trans->answer->info;
@@ -61,9 +79,8 @@ static void transmit(struct cep *cep, const struct cep_transition *trans, bool c
 		msg.data = cep->tx.data->bytes;
 		msg.data_len = cep->tx.data->len;
 	}
-	if (trans->step.input == CEP_IN_TIMER && cep->conn.wait.tries > SUSPICIOUS_TRIES)
-		cep_dest_suspect(dest);
-	if (can_wait && effects->resend && !alternate && attr.flow_label)
+	/* Most loss is by chance, so the first resend is not worth a handle of its own. */
+	if (can_wait && effects->resend && !alternate && attr.flow_label && cep->conn.wait.tries != 2)
 		attr.retransmit = &cep->tx.retransmit;
 	cep_send(dest, &msg, &attr);
 }
@@ -115,8 +132,12 @@ static void account_for(struct cep *cep, const struct cep_step *step)
 
 	if (effects->repeat)
 		cep_count(cep->addr.dest->port, repeats[step->msg->kind]);
-	if (effects->unanswered)
+	if (step->msg)
+		WRITE_ONCE(cep->addr.dest->liveness.heard_at, step->now);
+	if (effects->unanswered) {
 		cep_count(cep->addr.dest->port, timeouts[effects->unanswered]);
+		atomic_inc(&cep->addr.dest->stats.timeouts);
+	}
 	if (effects->event == CEP_EVENT_REPLY)
 		cep_count_connect(cep->addr.dest->port, effects->took_us);
 	else if (effects->took_us && !cep_obeys(&cep->conn, EXPLICIT_MRA))
@@ -135,11 +156,35 @@ void cep_release_state(struct cep *cep)
 		release(cep);
 }
 
+/* A connect that ran out of time waiting for room says so, rather than blame the peer. */
+static void explain_timeout(const struct cep *cep, struct cep_effects *effects)
+{
+	if (effects->event != CEP_EVENT_FAILED || !effects->unanswered || cep->conn.wait.tries ||
+	    READ_ONCE(cep->addr.dest->hop.error) != EXFULL || cep_obeys(&cep->conn, UNCHECKED))
+		return;
+	effects->status = -EXFULL;
+	effects->unanswered = CEP_MSG_NONE;
+}
+
+static noinline int step_and_note_failure(struct cep *cep, struct cep_step *step)
+{
+	enum cep_state old = cep->conn.state;
+	struct cep_wait wait = cep->conn.wait;
+	int err = cep_step(&cep->conn, step);
+
+	if (cep->conn.state != old) {
+		cep_note_step(cep, step, old, &wait);
+		explain_timeout(cep, &step->out);
+	}
+	return err;
+}
+
 static int run_once(struct cep *cep, struct cep_transition *trans)
 {
 	enum cep_state old = cep->conn.state;
 	struct cep_step *step = &trans->step;
-	int err = cep_step(&cep->conn, step);
+	int err = cep_input_can_fail(step->input) ? step_and_note_failure(cep, step) :
+						    cep_step(&cep->conn, step);
 	bool moved = cep->conn.state != old, slow = false;
 
 	if (err)
@@ -166,6 +211,8 @@ static int run_once(struct cep *cep, struct cep_transition *trans)
 		cep_release_state(cep);
 		if (cep->orphan && cep->conn.state == CEP_STATE_IDLE)
 			cep_orphan_remove(cep);
+		if (cep->conn.state == CEP_STATE_ESTABLISHED)
+			cep_keepalive_start(cep, step->now);
 	}
 	if (step->out.event && !cep->destroyed) {
 		cep_event_post(cep, step, trans->payload);
@@ -177,10 +224,12 @@ static int run_once(struct cep *cep, struct cep_transition *trans)
 }
 
 /* Keeps the first step's effects for the caller. */
-static void follow_with(struct cep *cep, const struct cep_step *first, enum cep_input input)
+static void follow_with(struct cep *cep, const struct cep_step *first, enum cep_input input,
+			u64 value)
 {
 	struct cep_transition trans = {
 		.step.input = input,
+		.step.arg.value = value,
 		.step.now = first->now,
 		.step.policy = first->policy,
 		.step.adapter = first->adapter,
@@ -208,18 +257,27 @@ int cep_run(struct cep *cep, struct cep_transition *trans)
 	step->turnaround_us = READ_ONCE(cep->channel->turnaround_us);
 	if (cep->addr.dest) {
 		step->adapter = &cep->addr.dest->port->adapter;
-		step->rtt = &cep->addr.dest->rtt;
+		step->rtt = cep->destroyed ? &cep->addr.dest->rtt : cep_dest_rtt(cep->addr.dest);
 	}
 	if (conn->state == CEP_STATE_IDLE && step->input != CEP_IN_ALTERNATE &&
-	    cep_allows(conn, step->input))
+	    cep_allows(conn, step->input)) {
 		cep_index_assign_id(cep);
+		cep->born = step->now;
+	}
 
 	err = run_once(cep, trans);
+	if (step->input == CEP_IN_TIMER && conn->state == CEP_STATE_ESTABLISHED &&
+	    conn->wait.timer && step->now >= conn->wait.timer) {
+		int lost = cep_keepalive_expired(cep, step->now);
+
+		if (lost)
+			follow_with(cep, step, CEP_IN_PEER_LOST, -lost);
+	}
 	/* An orphan has nobody to answer a DREQ that crossed its own. */
 	if (cep->destroyed && cep_allows(conn, CEP_IN_DESTROY))
-		follow_with(cep, step, CEP_IN_DESTROY);
+		follow_with(cep, step, CEP_IN_DESTROY, 0);
 	if (enter_window(cep))
-		follow_with(cep, step, CEP_IN_SEND_GRANT);
+		follow_with(cep, step, CEP_IN_SEND_GRANT, 0);
 	/* A timer that fires may be early, or may have been set again while it awaited the lock. */
 	if (conn->wait.timer != timer || step->input == CEP_IN_TIMER)
 		set_timer(cep, step->now);

@@ -281,6 +281,15 @@ struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, struct cep_re
 		    &key);
 }
 
+/* Wherever the peer is now. Two that hash alike only let a lost connection last. */
+bool cep_index_has_remote_qp(u64 guid, u32 qpn)
+{
+	struct cep *cep = find(CEP_BY_REMOTE_QP, remote_hash(guid, qpn, 0), anything, NULL);
+
+	cep_put(cep);
+	return cep;
+}
+
 struct cep *cep_find_peer_to_peer(const u8 *remote_gid, u64 service_id, cep_match *match,
 				  const void *key)
 {

@@ -25,12 +25,12 @@ void cep_index_update(struct cep *cep);
 struct cep *cep_find_by_id(u32 id);
 struct cep *cep_find_by_sender(const struct cep_packet *packet);
 struct cep *cep_find_by_remote_qp(const struct cep_packet *packet, struct cep_remote_qp qp);
+bool cep_index_has_remote_qp(u64 guid, u32 qpn);
 struct cep *cep_find_peer_to_peer(const u8 *remote_gid, u64 service_id, cep_match *match,
 				  const void *key);
 struct cep *cep_find_queued_dreq(u32 device_id, u32 qpn);
 struct cep *cep_find_next(u64 *cursor);
 
-/* index.c */
 static inline u32 cep_service_hash(u64 service_id)
 {
 	return jhash_2words(service_id, service_id >> 32, cep_hash_seed);

@@ -116,3 +116,20 @@ void ib_cep_destroy(struct ib_cep *id)
 	cep_put(cep);
 }
 EXPORT_SYMBOL(ib_cep_destroy);
+
+/**
+ * ib_cep_set_owner() - say whom a CEP is for, if not for its channel's owner
+ * @id: the CEP; a listener's requests inherit this
+ * @code: a function of the module; or NULL, in process context, for the calling process
+ *
+ * Operators see that name, and a process's user can list the CEP, end it and read its failures.
+ * Without memory, the owner stays as it was.
+ */
+void ib_cep_set_owner(struct ib_cep *id, const void *code)
+{
+	struct cep_owner *owner = cep_owner_find(code);
+
+	if (owner)
+		cep_owner_put(xchg(&to_cep(id)->owner, owner));
+}
+EXPORT_SYMBOL(ib_cep_set_owner);

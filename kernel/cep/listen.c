@@ -4,10 +4,11 @@
 
 #include "backlog.h"
 #include "engine.h"
-#include "port/gid.h"
+#include "failure.h"
+#include "port/ip_route.h"
 #include "protocol/ip.h"
 
-#define LISTEN_FLAGS		(CEP_LISTEN_SIDR | CEP_LISTEN_SIDR_ANSWER)
+#define LISTEN_FLAGS		(CEP_LISTEN_SIDR | CEP_LISTEN_SIDR_ANSWER | CEP_LISTEN_REUSEPORT)
 #define ASSIGNED_SERVICES_MASK	0xff00000000000000ULL
 
 static int check_param(const struct cep *cep, const struct cep_listen_param *param)
@@ -19,7 +20,7 @@ static int check_param(const struct cep *cep, const struct cep_listen_param *par
 	if (local->family > CEP_FAMILY_IP || param->remote.family > CEP_FAMILY_IP)
 		return -EAFNOSUPPORT;
 	if (param->backlog > CEP_BACKLOG_MAX || param->sidr_qpn > CEP_QPN_MAX ||
-	    param->flags == CEP_LISTEN_SIDR_ANSWER ||
+	    (param->flags & ~CEP_LISTEN_REUSEPORT) == CEP_LISTEN_SIDR_ANSWER ||
 	    (cep_obeys(&cep->conn, WHOLE_DEVICE) && !local->device))
 		return -EINVAL;
 	if (local->family == CEP_FAMILY_IB && local->service_id != CEP_ASSIGN_SERVICE_ID &&
@@ -41,7 +42,6 @@ static int check_local(struct cep_listener *listener)
 	};
 	bool exact = (pattern->mask[0] & pattern->mask[1]) == U64_MAX;
 	int err = local->device || local->port ? -ENODEV : -EADDRNOTAVAIL;
-	const struct ib_gid_attr *attr;
 	struct cep_port *port;
 	unsigned long index;
 
@@ -56,13 +56,8 @@ static int check_local(struct cep_listener *listener)
 			continue;
 		if (listener->whole_device)
 			listener->birth = port->adder == task_tgid(current) ? port->birth : 0;
-		if (!exact)
+		if (!exact || cep_port_has_address(port, &query, local->family))
 			return 0;
-		attr = cep_port_find_gid(port, &query);
-		if (attr) {
-			rdma_put_gid_attr(attr);
-			return 0;
-		}
 	}
 	return err;
 }
@@ -117,6 +112,7 @@ static void stop(struct cep *cep)
 static int start(struct cep *cep, struct cep_listener *listener, struct cep_listen_param *param)
 {
 	struct cep_binding none = {};
+	u64 net_cookie;
 	int err = cep_check_start(cep, CEP_IN_LISTEN);
 
 	if (err)
@@ -125,9 +121,11 @@ static int start(struct cep *cep, struct cep_listener *listener, struct cep_list
 	if (!cep_obeys(&cep->conn, WHOLE_DEVICE) && cep_service_is_ip(listener->service_id) &&
 	    listener->offset + listener->len > CEP_REQ_DATA_MAX - CEP_IP_HEADER_SIZE)
 		return -EMSGSIZE;
-	err = check_local(listener) ?:
-	      cep_listener_publish(listener, listener->whole_device ? callers_net() :
-								      cep->channel->net_cookie);
+	net_cookie = listener->whole_device ? callers_net() : cep->channel->owner.net_cookie;
+	err = check_local(listener) ?: cep_listener_publish(listener, net_cookie);
+	if (err == -EADDRINUSE && listener->whole_device &&
+	    cep_listener_is_excluded(listener, net_cookie))
+		cep_note_service_taken(cep, listener);
 	if (err)
 		return err;
 

@@ -130,7 +130,7 @@ static bool conflict(const struct cep_listener *new, const struct cep_listener *
 	    !patterns_overlap(&new->remote_pattern, &old->remote_pattern) ||
 	    !discriminators_overlap(new, old))
 		return false;
-	return new->rank == old->rank ||
+	return (new->rank == old->rank && !(new->flags & old->flags & CEP_LISTEN_REUSEPORT)) ||
 	       !cep_channels_share_owner(new->cep->channel, old->cep->channel);
 }
 
@@ -194,20 +194,38 @@ int cep_listener_publish(struct cep_listener *listener, u64 net_cookie)
 	return free ? 0 : -EADDRINUSE;
 }
 
-/* For a further user of a listener on a whole device. */
-int cep_listener_share(struct cep_listener *listener, u64 net_cookie)
+static bool is_excluded(const struct cep_listener *listener, u64 net_cookie)
 {
 	const struct cep_listener *other;
-	int err = 0;
 
-	if (is_in_net(listener, net_cookie))
-		return 0;
-	spin_lock(&listeners_lock);
 	hash_for_each_possible(listeners, other, node, cep_service_hash(listener->service_id))
 		if (!other->whole_device && other->service_id == listener->service_id &&
 		    may_be_equal(other->local.device, listener->local.device) &&
 		    excludes_ib_cm(other, net_cookie) && !takes_new_device(listener, other))
-			err = -EADDRINUSE;
+			return true;
+	return false;
+}
+
+/* Whether a native listener keeps a task of this namespace from having one on a whole device. */
+bool cep_listener_is_excluded(const struct cep_listener *listener, u64 net_cookie)
+{
+	bool excluded;
+
+	spin_lock(&listeners_lock);
+	excluded = is_excluded(listener, net_cookie);
+	spin_unlock(&listeners_lock);
+	return excluded;
+}
+
+/* For a further user of a listener on a whole device. */
+int cep_listener_share(struct cep_listener *listener, u64 net_cookie)
+{
+	int err;
+
+	if (is_in_net(listener, net_cookie))
+		return 0;
+	spin_lock(&listeners_lock);
+	err = is_excluded(listener, net_cookie) ? -EADDRINUSE : 0;
 	if (!err)
 		add_callers_net(listener, net_cookie);
 	spin_unlock(&listeners_lock);
@@ -245,7 +263,8 @@ bool cep_discriminates(const struct cep_request *request, size_t offset, const u
 
 /* Whether the listener would take a request that came this way, whatever its private data. */
 static bool covers(const struct cep_listener *listener, const struct cep_dest *dest,
-		   const struct cep_route *route, u64 service_id, bool sidr)
+		   const struct cep_route *route, const struct cep_ip_ends *ip, u64 service_id,
+		   bool sidr)
 {
 	const struct cep_addr *local = &listener->local;
 
@@ -254,34 +273,51 @@ static bool covers(const struct cep_listener *listener, const struct cep_dest *d
 		return false;
 	if (listener->whole_device)
 		return true;
-	return sidr == !!(listener->flags & CEP_LISTEN_SIDR) &&
-	       (!dest->port->roce || listener->net_cookies[0] == dest->source.net_cookie) &&
-	       (!local->scope_id || local->scope_id == dest->source.ifindex) &&
-	       pattern_matches(&listener->local_pattern, route->sgid, route->slid) &&
-	       pattern_matches(&listener->remote_pattern, route->dgid, route->dlid);
+	if (sidr != !!(listener->flags & CEP_LISTEN_SIDR))
+		return false;
+	if (ip ? listener->net_cookies[0] != ip->net_cookie :
+		 dest->port->roce && listener->net_cookies[0] != dest->source.net_cookie)
+		return false;
+	return (!local->scope_id || local->scope_id == (ip ? ip->ifindex : dest->source.ifindex)) &&
+	       pattern_matches(&listener->local_pattern, ip ? ip->local : route->sgid, route->slid) &&
+	       pattern_matches(&listener->remote_pattern, ip ? ip->remote : route->dgid, route->dlid);
+}
+
+/* Among those that share an address: one with room, and then any, evenly. */
+static u32 lot(const struct cep_listener *listener, const struct cep_msg *msg)
+{
+	const struct cep_backlog *backlog = &listener->backlog;
+
+	if (!(listener->flags & CEP_LISTEN_REUSEPORT))
+		return 0;
+	return (atomic_read(&backlog->pending) < backlog->limit ? BIT(31) : 0) |
+	       jhash_2words(msg->sender_id, READ_ONCE(listener->cep->conn.local_id),
+			    cep_hash_seed) >> 1;
 }
 
 /* Zero if the listener does not want the request; otherwise the highest gets it. */
-static u32 precedence(const struct cep_listener *listener, const struct cep_request *request)
+static u64 precedence(const struct cep_listener *listener, const struct cep_request *request)
 {
+	const struct cep_ip_ends *ip = cep_request_ip(request);
 	const struct cep_msg *msg = &request->packet->msg;
 	const struct cep_dest *dest = request->binding.dest;
 
-	if (!covers(listener, dest, &request->binding.route, msg->service_id,
+	if (!covers(listener, dest, &request->binding.route, ip, msg->service_id,
 		    msg->kind == CEP_MSG_SIDR_REQ))
 		return 0;
 	if (listener->whole_device)
 		return !cep_service_is_ip(msg->service_id) ||
-		       is_in_net(listener, dest->source.net_cookie) ? U32_MAX : 1;
+		       is_in_net(listener, ip ? ip->net_cookie : dest->source.net_cookie) ? U64_MAX : 1;
 	if (!cep_discriminates(request, listener->offset, listener->discriminator, listener->len))
 		return 0;
-	return listener->rank + 2;
+	return (listener->rank + 1ULL) << 32 | lot(listener, msg);
 }
 
 static struct cep_listener *find_best(const struct cep_request *request)
 {
-	u32 hash = cep_service_hash(request->packet->msg.service_id), highest = 0, each;
+	u32 hash = cep_service_hash(request->packet->msg.service_id);
 	struct cep_listener *listener, *best = NULL;
+	u64 highest = 0, each;
 
 	hash_for_each_possible_rcu(listeners, listener, node, hash) {
 		each = precedence(listener, request);
@@ -314,8 +350,8 @@ bool cep_listener_exists_for(const struct cep *child)
 
 	rcu_read_lock();
 	hash_for_each_possible_rcu(listeners, listener, node, cep_service_hash(conn->service_id))
-		found |= covers(listener, child->addr.dest, &conn->path, conn->service_id,
-				conn->state == CEP_STATE_SIDR_REQ_RCVD);
+		found |= covers(listener, child->addr.dest, &conn->path, child->addr.ip,
+				conn->service_id, conn->state == CEP_STATE_SIDR_REQ_RCVD);
 	rcu_read_unlock();
 	return found;
 }

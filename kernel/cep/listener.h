@@ -2,7 +2,7 @@
 /*
  * The table of listeners, and the one rule for overlaps: the most specific
  * listener wins. Two that could both match a request may coexist only if they
- * have one owner and one is more specific.
+ * have one owner, and one is more specific or both ask to share.
  *
  * rdma_cm has one listener for a service on a whole device, whatever the namespace. That
  * one counts as being in the namespaces of the tasks that asked for it, and gets the
@@ -31,6 +31,9 @@ struct cep_accept_worker {
 struct cep_backlog {
 	u32 limit;
 	atomic_t pending;
+	atomic_t handed_on;		/* unanswered, in a backlog of the consumer's own */
+	atomic_t answered;		/* since it was last empty */
+	u64 busy_since;
 
 	spinlock_t lock;		/* see cep.h */
 	struct list_head unseen;
@@ -66,14 +69,21 @@ struct cep_listener {
 struct cep_request {
 	struct cep_packet *packet;
 	struct cep_binding binding;
+	struct cep_ip_ends ip;		/* on InfiniBand, if it has the header */
 	bool has_ip_header;
 	u16 source_port;
 };
+
+static inline const struct cep_ip_ends *cep_request_ip(const struct cep_request *request)
+{
+	return request->has_ip_header && !request->packet->port->roce ? &request->ip : NULL;
+}
 
 /* With the listener's CEP locked. */
 void cep_listener_set_patterns(struct cep_listener *listener);
 int cep_listener_publish(struct cep_listener *listener, u64 net_cookie);
 int cep_listener_share(struct cep_listener *listener, u64 net_cookie);
+bool cep_listener_is_excluded(const struct cep_listener *listener, u64 net_cookie);
 void cep_listener_withdraw(struct cep_listener *listener);
 
 struct cep_listener *cep_listener_find(const struct cep_request *request);

@@ -47,6 +47,15 @@ struct cep_bytes *cep_bytes_alloc(const struct cep *cep, size_t room, const void
 	return copy;
 }
 
+struct cep_ip_ends *cep_ip_ends_copy(const struct cep *cep, const struct cep_ip_ends *ip)
+{
+	struct cep_ip_ends *copy = cep_alloc_atomic(cep->channel, sizeof(*copy));
+
+	if (copy)
+		*copy = *ip;
+	return copy;
+}
+
 /* Only zeroed memory, for which the channel has been charged. */
 struct cep *cep_alloc(struct ib_cep_channel *channel, bool atomic)
 {
@@ -66,6 +75,9 @@ void cep_free(struct cep *cep)
 	else
 		cep_dest_put(cep->addr.dest);
 	cep_dest_put(cep->addr.alternate_dest);
+	kfree(cep->conn.alternate);
+	kfree(cep->addr.ip);
+	cep_owner_put(cep->owner);
 	kfree(cep->tx.data);
 	kfree(cep->discriminator);
 	cep_channel_uncharge(cep->channel);
@@ -80,6 +92,15 @@ void cep_bind(struct cep *cep, struct cep_binding *binding)
 	cep->addr.remote_cm_qpn = CEP_CM_QPN;
 	cep->addr.outbound_lid = 0;
 	cep->addr.heard_on_alternate = false;
+}
+
+/* Few connections have one. The room stays until the CEP is freed. */
+int cep_reserve_alternate(struct cep *cep)
+{
+	if (!cep->conn.alternate)
+		WRITE_ONCE(cep->conn.alternate,
+			   cep_alloc_atomic(cep->channel, sizeof(*cep->conn.alternate)));
+	return cep->conn.alternate ? 0 : -ENOMEM;
 }
 
 void cep_bind_as_alternate(struct cep *cep, struct cep_binding *binding)
@@ -103,6 +124,8 @@ void cep_adopt_path(struct cep *cep, struct cep_binding *binding)
 	conn->inbound_lid = 0;
 	conn->has_alternate = false;
 	cep->addr.has_path = true;
+	if (cep->addr.ip)
+		kfree(xchg(&cep->addr.ip, NULL));
 	cep_bind(cep, binding);
 }
 

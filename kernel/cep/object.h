@@ -12,8 +12,10 @@ struct cep *cep_alloc(struct ib_cep_channel *channel, bool atomic);
 void cep_free(struct cep *cep);
 void *cep_alloc_atomic(const struct ib_cep_channel *channel, size_t size);
 struct cep_bytes *cep_bytes_alloc(const struct cep *cep, size_t room, const void *data, size_t len);
+struct cep_ip_ends *cep_ip_ends_copy(const struct cep *cep, const struct cep_ip_ends *ip);
 
 void cep_bind(struct cep *cep, struct cep_binding *binding);
+int cep_reserve_alternate(struct cep *cep);
 void cep_bind_as_alternate(struct cep *cep, struct cep_binding *binding);
 void cep_adopt_path(struct cep *cep, struct cep_binding *binding);
 bool cep_uses_ip(const struct cep *cep);
@@ -38,11 +40,12 @@ static inline gfp_t cep_call_gfp(const struct cep *cep)
 
 static inline bool cep_is_from(const struct cep *cep, const struct cep_packet *packet)
 {
+	const struct cep_route *alternate = READ_ONCE(cep->conn.alternate);
 	const struct cep_conn *conn = &cep->conn;
 
 	return cep_packet_is_from(packet, READ_ONCE(cep->addr.dest), &conn->path) ||
-	       ((conn->has_alternate || conn->terms.migrated) &&
-		cep_packet_is_from(packet, READ_ONCE(cep->addr.alternate_dest), &conn->alternate));
+	       ((conn->has_alternate || conn->terms.migrated) && alternate &&
+		cep_packet_is_from(packet, READ_ONCE(cep->addr.alternate_dest), alternate));
 }
 
 #endif

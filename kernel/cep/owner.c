@@ -1,80 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <linux/jhash.h>
-#include <rdma/restrack.h>
+#include <linux/hashtable.h>
+#include <linux/nsproxy.h>
+#include <net/net_namespace.h>
 
-#include "cep.h"
 #include "owner.h"
-#include "port/gid.h"
 
-#define KERNEL_QP	1
+struct shared_owner {
+	struct cep_owner owner;
+	const void *key;		/* the process's pid, or the module's code */
+	refcount_t refs;
+	struct hlist_node node;
+	struct rcu_head rcu;
+};
 
-/* Tells apart the QPs that have had one number. Zero if there is no such QP. */
-u32 cep_qp_identity(struct ib_cep *id, u32 qpn)
+/* Guards changes to the table, which is read under RCU. Equal entries do no harm. */
+static DEFINE_SPINLOCK(owners_lock);
+static DEFINE_HASHTABLE(owners, 8);
+
+static struct shared_owner *to_shared(struct cep_owner *owner)
 {
-	struct rdma_restrack_entry *entry = ERR_PTR(-ENODEV);
-	struct cep *cep = to_cep(id);
-	struct cep_dest *dest;
-	u32 identity = 0;
-
-	/* The kernel's callers may be in an interrupt, where the look-up is not allowed. */
-	if (!cep->channel->account)
-		return KERNEL_QP;
-	rcu_read_lock();
-	dest = READ_ONCE(cep->addr.dest);
-	if (dest && !READ_ONCE(dest->port->closing))
-		entry = rdma_restrack_get_byid(dest->port->device, RDMA_RESTRACK_QP, qpn);
-	if (!IS_ERR(entry)) {
-		identity = entry->user && entry->task ?
-			   jhash_2words((unsigned long)entry, entry->task->start_time,
-					cep_hash_seed) | 2 : KERNEL_QP;
-		rdma_restrack_put(entry);
-	}
-	rcu_read_unlock();
-	return identity;
+	return container_of(owner, struct shared_owner, owner);
 }
 
-/* The QP is looked at once and not held, so that the CM can never delay its destruction. */
-bool cep_caller_owns_qp(struct ib_device *device, u32 qpn)
+/* %ps shows a function's module in brackets. */
+static void name_module(char *name, size_t size, const void *code)
 {
-	struct rdma_restrack_entry *entry = rdma_restrack_get_byid(device, RDMA_RESTRACK_QP, qpn);
-	bool own;
+	char symbol[128];
+	char *module;
 
-	if (IS_ERR(entry))
-		return false;
-	own = entry->user && entry->task &&
-	      uid_eq(task_cred_xxx(entry->task, euid), current_euid());
-	rdma_restrack_put(entry);
-	return own;
+	snprintf(symbol, sizeof(symbol), "%ps", code);
+	module = strchr(symbol, '[');
+	if (module)
+		*strchrnul(++module, ']') = '\0';
+	strscpy(name, module ?: symbol, size);
 }
 
-/* On every port that a listener at @local covers. */
-bool cep_caller_owns_qp_at(struct net *net, const struct cep_addr *local, u32 qpn)
+static struct shared_owner *create(const void *key, const void *code, kuid_t uid, u64 net_cookie)
 {
-	struct cep_gid_query query = {
-		.gid = local->gid,
-		.net_cookie = net->net_cookie,
-		.ifindex = local->scope_id,
-	};
-	bool own = true, addressed = false, own_there = true;
-	const struct ib_gid_attr *attr;
-	struct cep_port *port;
-	unsigned long index;
+	struct shared_owner *shared = kzalloc(sizeof(*shared), GFP_ATOMIC | __GFP_NOWARN);
+	struct cep_owner *owner;
+	unsigned long flags;
+
+	if (!shared)
+		return NULL;
+	owner = &shared->owner;
+	owner->uid = uid;
+	owner->net_cookie = net_cookie;
+	if (code) {
+		name_module(owner->name, sizeof(owner->name), code);
+	} else {
+		owner->pid = get_pid(task_tgid(current));
+		strscpy(owner->name, current->group_leader->comm, TASK_COMM_LEN);
+	}
+	shared->key = key;
+	refcount_set(&shared->refs, 1);
+	spin_lock_irqsave(&owners_lock, flags);
+	hash_add_rcu(owners, &shared->node, (unsigned long)key);
+	spin_unlock_irqrestore(&owners_lock, flags);
+	return shared;
+}
+
+/* The module that holds @code, or without that the calling process. Returns a reference or NULL. */
+struct cep_owner *cep_owner_find(const void *code)
+{
+	u64 net_cookie = code ? 0 : current->nsproxy->net_ns->net_cookie;
+	kuid_t uid = code ? GLOBAL_ROOT_UID : current_euid();
+	const void *key = code ?: task_tgid(current);
+	struct shared_owner *shared;
 
 	rcu_read_lock();
-	cep_for_each_served_port(index, port) {
-		bool own_here;
-
-		if (!cep_port_usable(port, net, local->device, local->port))
-			continue;
-		own_here = cep_caller_owns_qp(port->device, qpn);
-		own &= own_here;
-		attr = cep_gid_is_set(local->gid) ? cep_port_find_gid(port, &query) : NULL;
-		if (attr) {
-			addressed = true;
-			own_there &= own_here;
-			rdma_put_gid_attr(attr);
-		}
-	}
+	hash_for_each_possible_rcu(owners, shared, node, (unsigned long)key)
+		if (shared->key == key && uid_eq(shared->owner.uid, uid) &&
+		    shared->owner.net_cookie == net_cookie && refcount_inc_not_zero(&shared->refs))
+			break;
 	rcu_read_unlock();
-	return addressed ? own_there : own;
+	shared = shared ?: create(key, code, uid, net_cookie);
+	return shared ? &shared->owner : NULL;
+}
+
+/* Inside an RCU read section. Returns NULL if it is going. */
+struct cep_owner *cep_owner_get(struct cep_owner *owner)
+{
+	return owner && refcount_inc_not_zero(&to_shared(owner)->refs) ? owner : NULL;
+}
+
+static void free_owner(struct rcu_head *rcu)
+{
+	struct shared_owner *shared = container_of(rcu, struct shared_owner, rcu);
+
+	put_pid(shared->owner.pid);
+	kfree(shared);
+}
+
+void cep_owner_put(struct cep_owner *owner)
+{
+	unsigned long flags;
+
+	if (!owner || !refcount_dec_and_test(&to_shared(owner)->refs))
+		return;
+	spin_lock_irqsave(&owners_lock, flags);
+	hash_del_rcu(&to_shared(owner)->node);
+	spin_unlock_irqrestore(&owners_lock, flags);
+	call_rcu(&to_shared(owner)->rcu, free_owner);
+}
+
+/* The initial namespace sees into all others. @net_cookie is that of what @owner has. */
+bool cep_owner_may_see(const struct cep_owner *viewer, bool all_users,
+		       const struct cep_owner *owner, u64 net_cookie)
+{
+	bool own = viewer->pid && owner->pid && uid_eq(viewer->uid, owner->uid);
+
+	return (all_users || own) && (!viewer->net_cookie || viewer->net_cookie == net_cookie ||
+				      viewer->net_cookie == init_net.net_cookie);
 }

@@ -4,39 +4,8 @@
 #include "describe.h"
 #include "object.h"
 #include "port/ip_route.h"
+#include "port/resolve.h"
 #include "protocol/ip.h"
-
-/**
- * ib_cep_path_from_rec() - convert a path record
- * @path: receives the path, with no device or port chosen
- * @rec: as the subnet administrator or rdma_cm gave it
- */
-void ib_cep_path_from_rec(struct cep_path *path, const struct sa_path_rec *rec)
-{
-	struct sa_path_rec *record = (struct sa_path_rec *)rec;
-
-	*path = (struct cep_path){
-		.packet_life_us = cep_code_to_us(min_t(u8, rec->packet_life_time,
-						       CEP_TIME_CODE_MAX)),
-		.slid = be32_to_cpu(sa_path_get_slid(record)),
-		.dlid = be32_to_cpu(sa_path_get_dlid(record)),
-		.flow_label = be32_to_cpu(rec->flow_label) & CEP_FLOW_LABEL_MAX,
-		.pkey = be16_to_cpu(rec->pkey),
-		.mtu = cep_mtu_bytes(min_t(u8, rec->mtu, CEP_MTU_MAX)),
-		.sl = rec->sl & CEP_SL_MAX,
-		.traffic_class = rec->traffic_class,
-		.hop_limit = rec->hop_limit,
-		.rate = rec->rate,
-	};
-	memcpy(path->sgid, rec->sgid.raw, sizeof(path->sgid));
-	memcpy(path->dgid, rec->dgid.raw, sizeof(path->dgid));
-	if (sa_path_is_roce(record)) {
-		path->link = rec->rec_type == SA_PATH_REC_TYPE_ROCE_V2 ? CEP_LINK_ROCE_V2 :
-									 CEP_LINK_ROCE_V1;
-		memcpy(path->out_dmac, rec->roce.dmac, sizeof(path->out_dmac));
-	}
-}
-EXPORT_SYMBOL(ib_cep_path_from_rec);
 
 static int check_param(const struct cep_path_param *param)
 {
@@ -91,6 +60,7 @@ int ib_cep_set_path(struct ib_cep *id, const struct cep_path_param *param,
 	err = check_param(param) ?: cep_bind_path(&binding, cep->channel->net, &param->path,
 						  sgid_attr, cep_obeys(&cep->conn, UNCHECKED));
 	if (!err) {
+		cep_dest_prepare(binding.dest);
 		spin_lock_irq(&cep->lock);
 		err = set_primary(cep, param, &binding);
 		spin_unlock_irq(&cep->lock);
@@ -123,7 +93,8 @@ static int set_alternate(struct cep *cep, struct cep_transition *trans, struct c
 
 	path.device = cep->addr.dest->port->device_id;
 	path.pkey = conn->pkey;
-	err = cep_bind_path(binding, cep->channel->net, &path, NULL, cep_obeys(conn, UNCHECKED));
+	err = cep_reserve_alternate(cep) ?:
+	      cep_bind_path(binding, cep->channel->net, &path, NULL, cep_obeys(conn, UNCHECKED));
 	if (err)
 		return err;
 	trans->step.alternate = &binding->route;

@@ -1,22 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a kernel consumer needs to make its QP and to move it. */
-#include "cep.h"
 #include "compat.h"
+#include "describe.h"
 #include "port/next_hop.h"
 
-#define NATIVE_MIN_RNR_TIMER	IB_RNR_TIMER_000_64
-
-static bool is_requester(const struct cep_terms *terms)
-{
-	return terms->transport == CEP_TRANSPORT_RC ||
-	       (terms->transport == CEP_TRANSPORT_XRC && !terms->passive);
-}
-
-static bool is_responder(const struct cep_terms *terms)
-{
-	return terms->transport == CEP_TRANSPORT_RC ||
-	       (terms->transport == CEP_TRANSPORT_XRC && terms->passive);
-}
+#define CEP_VERBS_QP_ATTR	struct ib_qp_attr
+#define CEP_VERBS(name)		IB_##name
+#include "protocol/qp.h"
 
 /* The CM's own destination, with what the path asks for the QP's traffic. */
 static void fill_address(const struct cep_dest *dest, const struct cep_route *route, u32 dlid,
@@ -40,68 +30,57 @@ static int fill_alternate(const struct cep *cep, struct ib_qp_attr *attr)
 {
 	if (!cep->conn.has_alternate)
 		return 0;
-	fill_address(cep->addr.alternate_dest, &cep->conn.alternate, 0, &attr->alt_ah_attr);
+	fill_address(cep->addr.alternate_dest, cep->conn.alternate, 0, &attr->alt_ah_attr);
 	attr->alt_port_num = cep->addr.alternate_dest->port->num;
 	attr->alt_pkey_index = cep->addr.alternate_pkey_index;
-	attr->alt_timeout = cep->conn.alternate.ack_timeout;
+	attr->alt_timeout = cep->conn.alternate->ack_timeout;
 	return IB_QP_ALT_PATH;
 }
 
-static int fill_init(const struct cep *cep, struct ib_qp_attr *attr)
+static int fill_access(const struct cep *cep, const struct cep_qp_attr *qp, struct ib_qp_attr *attr)
 {
-	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
-	if (cep->conn.terms.responder_resources || cep->conn.state == CEP_STATE_RESOLVED)
-		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |
-					 cep_flush_access(cep->addr.dest->port->device);
+	int mask = cep_qp_fill_access(qp, attr);
+
+	if (qp->responder_resources)
+		attr->qp_access_flags |= cep_flush_access(cep->addr.dest->port->device);
+	return mask;
+}
+
+static int fill_init(const struct cep *cep, struct cep_qp_attr *qp, struct ib_qp_attr *attr)
+{
+	/* The depths are not agreed yet, and a consumer may pass over RTR's access flags. */
+	if (cep->conn.state == CEP_STATE_RESOLVED)
+		qp->responder_resources = 1;
 	attr->pkey_index = cep->addr.pkey_index;
 	attr->port_num = cep->addr.dest->port->num;
-	return IB_QP_ACCESS_FLAGS | IB_QP_PKEY_INDEX | IB_QP_PORT;
+	return fill_access(cep, qp, attr) | IB_QP_PKEY_INDEX | IB_QP_PORT;
 }
 
-static int fill_rtr(const struct cep *cep, struct ib_qp_attr *attr)
+static int fill_rtr(const struct cep *cep, const struct cep_qp_attr *qp, struct ib_qp_attr *attr)
 {
-	const struct cep_terms *terms = &cep->conn.terms;
-	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
+	int mask = cep_qp_fill_rtr(qp, attr) | fill_alternate(cep, attr);
 
 	fill_address(cep->addr.dest, &cep->conn.path, cep->addr.outbound_lid, &attr->ah_attr);
-	attr->path_mtu = terms->mtu;
-	attr->dest_qp_num = terms->remote_qpn;
-	attr->rq_psn = terms->recv_psn;
-	if (is_responder(terms)) {
-		attr->max_dest_rd_atomic = terms->responder_resources;
-		attr->min_rnr_timer = cep_obeys(&cep->conn, UNCHECKED) ? 0 : NATIVE_MIN_RNR_TIMER;
-		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
-	}
-	return mask | fill_alternate(cep, attr);
+	attr->path_mtu = cep->conn.terms.mtu;
+	if (!cep_obeys(&cep->conn, UNCHECKED))
+		return mask | fill_access(cep, qp, attr);
+	attr->min_rnr_timer = 0;
+	return mask;
 }
 
-static int fill_rts(const struct cep *cep, struct ib_qp_attr *attr)
+static int fill_rts(const struct cep *cep, const struct cep_qp_attr *qp, struct ib_qp_attr *attr)
 {
-	const struct cep_terms *terms = &cep->conn.terms;
-	int rearm = cep->conn.has_alternate ? IB_QP_PATH_MIG_STATE : 0;
-	int mask = IB_QP_SQ_PSN | rearm;
-
-	attr->path_mig_state = IB_MIG_REARM;
-	if (terms->migrated || cep->addr.reloading)
-		return fill_alternate(cep, attr) | rearm;
-
-	attr->sq_psn = terms->send_psn;
+	if (cep->conn.terms.migrated || cep->addr.reloading)
+		return fill_alternate(cep, attr) | cep_qp_fill_rearm(qp, attr);
 	attr->timeout = cep->conn.path.ack_timeout;
-	if (is_requester(terms) || is_responder(terms))
-		mask |= IB_QP_TIMEOUT;
-	if (is_requester(terms)) {
-		attr->retry_cnt = terms->retry_count;
-		attr->rnr_retry = terms->rnr_retry_count;
-		attr->max_rd_atomic = terms->initiator_depth;
-		mask |= IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
-	}
-	return mask;
+	return cep_qp_fill_rts(qp, attr);
 }
 
 static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
 {
 	const struct cep_conn *conn = &cep->conn;
 	bool agreed = conn->state >= CEP_STATE_REQ_RCVD && conn->state <= CEP_STATE_LAP_RCVD;
+	struct cep_qp_attr qp;
 
 	if (attr->qp_state != IB_QPS_INIT && attr->qp_state != IB_QPS_RTR &&
 	    attr->qp_state != IB_QPS_RTS)
@@ -110,12 +89,13 @@ static int fill(const struct cep *cep, struct ib_qp_attr *attr, int *mask)
 			(conn->state != CEP_STATE_RESOLVED && conn->state != CEP_STATE_REQ_SENT)))
 		return -EBADFD;
 
+	cep_describe_qp(conn, &qp);
 	if (attr->qp_state == IB_QPS_INIT)
-		*mask = IB_QP_STATE | fill_init(cep, attr);
+		*mask = IB_QP_STATE | fill_init(cep, &qp, attr);
 	else if (attr->qp_state == IB_QPS_RTR)
-		*mask = IB_QP_STATE | fill_rtr(cep, attr);
+		*mask = IB_QP_STATE | fill_rtr(cep, &qp, attr);
 	else
-		*mask = IB_QP_STATE | fill_rts(cep, attr);
+		*mask = IB_QP_STATE | fill_rts(cep, &qp, attr);
 	return 0;
 }
 

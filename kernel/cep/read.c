@@ -5,6 +5,7 @@
 #include "backlog.h"
 #include "dispatch.h"
 #include "event.h"
+#include "protocol/outcome.h"
 
 /* Returns the CEP that the event is about. */
 static struct cep *take_event(struct cep *cep, struct cep_event *event)
@@ -171,27 +172,18 @@ struct ib_cep *ib_cep_wait(struct ib_cep_channel *channel, struct ib_cep *const 
 }
 EXPORT_SYMBOL(ib_cep_wait);
 
-static bool is_outcome(const struct cep_event *event, enum cep_event_type goal)
-{
-	if (event->type == goal || event->status || event->flags & CEP_EVENT_FINAL)
-		return true;
-	/* The call itself may have been the answer. */
-	if (event->type == CEP_EVENT_DISCONNECT_REQUEST)
-		return event->state == CEP_STATE_DREQ_RCVD || event->state == CEP_STATE_PEER_GONE;
-	return event->type == CEP_EVENT_REQUEST;
-}
-
 /**
  * ib_cep_await() - wait for the outcome of a call, and so make it a blocking one
  * @id: a CEP on a channel without a handler, whose call has just succeeded
  * @goal: the event that the call should lead to
  * @event: receives @goal, a failure, or a request that must be answered first
  *
- * Events that only report progress are dropped. Every step has a deadline, so
+ * Events that only report progress are dropped, and a disconnect request is answered
+ * if @goal is %CEP_EVENT_DISCONNECTED. Every step has a deadline, so
  * only a fatal signal ends the wait early, or ib_cep_cancel() from another task.
  *
- * Return: the event's status; but in place of @goal, -ECONNRESET for
- * %CEP_EVENT_DISCONNECT_REQUEST, and -ECANCELED for a final event without a status.
+ * Return: the event's status; but without one and in place of @goal, -ECONNRESET if
+ * the peer has disconnected, and -ECANCELED for a final event.
  * Without an event, -EINTR, or -EINVAL for a listener, which needs ib_cep_wait().
  */
 int ib_cep_await(struct ib_cep *id, enum cep_event_type goal, struct cep_event *event)
@@ -203,10 +195,9 @@ int ib_cep_await(struct ib_cep *id, enum cep_event_type goal, struct cep_event *
 	do {
 		if (wait_event_killable(channel->readers, ib_cep_get_event(channel, id, event)))
 			return -EINTR;
-	} while (!is_outcome(event, goal));
-
-	if (event->status || event->type == goal || event->type == CEP_EVENT_REQUEST)
-		return event->status;
-	return event->flags & CEP_EVENT_FINAL ? -ECANCELED : -ECONNRESET;
+		if (cep_crosses_disconnect(goal, event))
+			ib_cep_disconnect(id, CEP_DISCONNECT_ANSWER, NULL, 0);
+	} while (!cep_is_outcome(goal, event));
+	return cep_outcome_status(goal, event);
 }
 EXPORT_SYMBOL(ib_cep_await);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "account.h"
 #include "backlog.h"
+#include "failure.h"
 #include "index.h"
 #include "lifetime.h"
 #include "message.h"
@@ -9,10 +10,11 @@
 #include "protocol/ip.h"
 #include "request.h"
 
-static void refuse(const struct cep_request *request, u16 reason)
+static void refuse(const struct cep_request *request, enum cep_cause cause, u16 reason)
 {
 	struct cep_msg answer;
 
+	cep_note_request(request, NULL, cause, reason);
 	cep_compose_refusal(&answer, &request->packet->msg, reason);
 	cep_send_answer(request->packet, request->binding.dest, &answer);
 }
@@ -29,7 +31,8 @@ static bool is_viable(const struct cep_request *request)
 }
 
 /* Linux's CM accepts any MTU, and small messages then get through. So only warn of the rest. */
-static bool is_viable_for_ib_cm(const struct cep_request *request)
+static bool is_viable_for_ib_cm(const struct cep_request *request,
+				const struct cep_listener *listener)
 {
 	const struct cep_msg *msg = &request->packet->msg;
 	struct cep_dest *dest = request->binding.dest;
@@ -38,6 +41,7 @@ static bool is_viable_for_ib_cm(const struct cep_request *request)
 		return true;
 	if (cep_request_lowers_mtu(msg))
 		return is_viable(request);
+	cep_note_request(request, listener, CEP_CAUSE_MTU, 0);
 	if (!READ_ONCE(dest->mtu_reported))
 		dev_warn_ratelimited(&dest->port->device->dev,
 				     "ib_cep: %pI6c connects with MTU %u, but port %u carries %u: large transfers will stall\n",
@@ -48,7 +52,8 @@ static bool is_viable_for_ib_cm(const struct cep_request *request)
 }
 
 /* Runs the request through a locked CEP, new or peer to peer. Returns true if it was taken. */
-static bool take(struct cep *cep, struct cep_request *request, enum cep_input input)
+static bool take(struct cep *cep, struct cep_request *request, enum cep_input input,
+		 u32 queueing_us)
 {
 	struct cep_packet *packet = request->packet;
 	struct cep_binding own = request->binding, alternate = {};
@@ -56,12 +61,14 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 	const struct cep_msg *msg = &packet->msg;
 	bool ip = !cep_obeys(&cep->conn, UNCHECKED) && request->has_ip_header;
 
+	trans.step.queueing_us = queueing_us;
 	if (!cep_obeys(&cep->conn, UNCHECKED))
 		trans.step.random = get_random_u32();
 	else if (packet->global && !packet->port->roce)
 		own.route.hop_limit = CEP_GLOBAL_HOP_LIMIT;
 	if (cep_route_present(&msg->alternate)) {
-		int err = cep_bind_alternate(&alternate, packet, msg->pkey);
+		int err = cep_reserve_alternate(cep) ?:
+			  cep_bind_alternate(&alternate, packet, msg->pkey);
 
 		/* A refusal would last as long as the connection; the shortage may not. */
 		if (err == -ENOMEM) {
@@ -91,6 +98,7 @@ static bool take(struct cep *cep, struct cep_request *request, enum cep_input in
 static bool admit(struct cep_request *request, struct cep_listener *listener)
 {
 	struct cep *parent = listener->cep, *child = cep_create(parent->channel, true);
+	const struct cep_ip_ends *ip = cep_request_ip(request);
 	struct cep_binding binding = request->binding;
 	bool taken;
 
@@ -100,14 +108,25 @@ static bool admit(struct cep_request *request, struct cep_listener *listener)
 	}
 	child->conn.options = READ_ONCE(parent->conn.options);
 	child->conn.turnaround_us = READ_ONCE(parent->conn.turnaround_us);
+	child->keepalive_us = READ_ONCE(parent->keepalive_us);
+	child->owner = cep_owner_get(READ_ONCE(parent->owner));
 	child->unseen = true;
+	if (ip) {
+		child->addr.ip = cep_ip_ends_copy(child, ip);
+		if (!child->addr.ip) {
+			cep_packet_drop(request->packet, CEP_DROP_NO_ROOM);
+			cep_put(child);
+			return false;
+		}
+	}
 	cep_dest_share(binding.dest);
 	cep_bind(child, &binding);
 
 	/* The listener owns the child as soon as the lock is dropped, and may end it. */
 	cep_get(child);
 	spin_lock_irq(&child->lock);
-	taken = take(child, request, (enum cep_input)request->packet->msg.kind);
+	taken = take(child, request, (enum cep_input)request->packet->msg.kind,
+		     cep_backlog_queueing_us(listener));
 	if (taken) {
 		child->held.listener = listener;
 		cep_backlog_add(child);
@@ -129,6 +148,21 @@ static void answer_query(const struct cep_request *request, const struct cep_lis
 	cep_send_answer(request->packet, request->binding.dest, &answer);
 }
 
+/* Its sender tries again, and need not do so often while the queue takes long to drain. */
+static void turn_back(const struct cep_request *request, const struct cep_listener *listener)
+{
+	u32 queueing_us = cep_backlog_queueing_us(listener);
+	struct cep_packet *packet = request->packet;
+	struct cep_msg answer;
+
+	cep_packet_drop(packet, CEP_DROP_BACKLOG);
+	cep_note_request(request, listener, CEP_CAUSE_BACKLOG, 0);
+	if (!queueing_us || packet->msg.kind != CEP_MSG_REQ)
+		return;
+	cep_compose_deferral(&answer, &packet->msg, queueing_us);
+	cep_send_answer(packet, request->binding.dest, &answer);
+}
+
 /* Returns true if the caller's reference to the listener has been passed on. */
 static bool give_to_listener(struct cep_request *request, struct cep_listener *listener)
 {
@@ -137,7 +171,7 @@ static bool give_to_listener(struct cep_request *request, struct cep_listener *l
 		return false;
 	}
 	if (!cep_backlog_reserve(listener)) {
-		cep_packet_drop(request->packet, CEP_DROP_BACKLOG);
+		turn_back(request, listener);
 		return false;
 	}
 	if (admit(request, listener))
@@ -152,6 +186,7 @@ static bool awaits_crossing(const struct cep *cep, const void *key)
 	const struct cep_request *request = key;
 	const struct cep_route *route = &request->binding.route;
 	const struct cep_msg *msg = &request->packet->msg;
+	const struct cep_ip_ends *ip = cep_request_ip(request);
 	const struct cep_bytes *wanted = cep->discriminator;
 	const struct cep_conn *conn = &cep->conn;
 
@@ -159,6 +194,8 @@ static bool awaits_crossing(const struct cep *cep, const void *key)
 	    conn->service_id != msg->service_id || !cep_is_from(cep, request->packet) ||
 	    memcmp(conn->path.sgid, route->sgid, sizeof(route->sgid)) ||
 	    (conn->local_id == msg->sender_id && request->packet->port->adapter.guid == msg->guid))
+		return false;
+	if (ip && cep->addr.ip && memcmp(ip, cep->addr.ip, offsetof(struct cep_ip_ends, ifindex)))
 		return false;
 	return wanted ? cep_discriminates(request, wanted->offset, wanted->bytes, wanted->len) :
 			cep_discriminates(request, 0, NULL, 0);
@@ -182,7 +219,7 @@ static bool give_to_peer(struct cep_request *request, const struct cep_listener 
 	taken = awaits_crossing(cep, request) &&
 		(!listener || cep_channels_share_owner(listener->cep->channel, cep->channel));
 	if (taken && (listener || is_viable(request)))
-		take(cep, request, CEP_IN_CROSSED_REQ);
+		take(cep, request, CEP_IN_CROSSED_REQ, 0);
 	spin_unlock_irq(&cep->lock);
 	cep_put(cep);
 	return taken;
@@ -195,8 +232,8 @@ static bool dispatch(struct cep_request *request, struct cep_listener *listener)
 	bool sidr = msg->kind == CEP_MSG_SIDR_REQ;
 
 	/* First, or a late copy of a REQ refused for its MTU would make the retry look stale. */
-	if (listener &&
-	    !(listener->whole_device ? is_viable_for_ib_cm(request) : is_viable(request)))
+	if (listener && !(listener->whole_device ? is_viable_for_ib_cm(request, listener) :
+						   is_viable(request)))
 		return false;
 	if (!sidr && cep_refuse_stale(request->packet, request->binding.dest, msg->transport))
 		return false;
@@ -204,8 +241,33 @@ static bool dispatch(struct cep_request *request, struct cep_listener *listener)
 		return false;
 	if (listener)
 		return give_to_listener(request, listener);
-	refuse(request, sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER);
+	refuse(request, CEP_CAUSE_NO_LISTENER, sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER);
 	return false;
+}
+
+/* On InfiniBand, the request belongs to the IPoIB interface that has the address it is sent to. */
+static bool read_ip_header(struct cep_request *request)
+{
+	const struct cep_packet *packet = request->packet;
+	const struct cep_msg *msg = &packet->msg;
+	bool names_gid = msg->kind == CEP_MSG_REQ || packet->global;
+	struct cep_gid_query query = { .gid = request->ip.local };
+	struct net_device *netdev;
+
+	if (!cep_service_is_ip(msg->service_id) ||
+	    !cep_ip_header_read(msg->data, &request->source_port))
+		return false;
+	if (packet->port->roce)
+		return true;
+
+	cep_ip_header_addresses(msg->data, request->ip.remote, request->ip.local);
+	netdev = cep_ipoib_find(packet->port, &query, names_gid ? request->binding.route.sgid : NULL,
+				msg->pkey | CEP_PKEY_FULL_MEMBER);
+	if (!netdev)
+		return false;
+	request->ip.net_cookie = dev_net(netdev)->net_cookie;
+	request->ip.ifindex = netdev->ifindex;
+	return true;
 }
 
 void cep_receive_request(struct cep_packet *packet, struct cep_dest *dest)
@@ -215,11 +277,11 @@ void cep_receive_request(struct cep_packet *packet, struct cep_dest *dest)
 	struct cep_listener *listener;
 
 	if (cep_bind_request(&request.binding, packet)) {
-		refuse(&request, msg->kind == CEP_MSG_REQ ? CEP_REJ_BAD_GID : CEP_SIDR_NO_SERVICE);
+		refuse(&request, CEP_CAUSE_REFUSED,
+		       msg->kind == CEP_MSG_REQ ? CEP_REJ_BAD_GID : CEP_SIDR_NO_SERVICE);
 		return;
 	}
-	request.has_ip_header = packet->port->roce && cep_service_is_ip(msg->service_id) &&
-				cep_ip_header_read(msg->data, &request.source_port);
+	request.has_ip_header = read_ip_header(&request);
 
 	listener = cep_listener_find(&request);
 	if (!dispatch(&request, listener) && listener)

@@ -6,8 +6,6 @@
 #include "port/ip_route.h"
 #include "protocol/ip.h"
 
-#define TIMEOUT_MAX_US		(60 * USEC_PER_SEC)
-
 static int check_param(const struct cep_resolve_param *param)
 {
 	const struct cep_addr *remote = &param->remote;
@@ -17,7 +15,7 @@ static int check_param(const struct cep_resolve_param *param)
 		return -EOPNOTSUPP;
 	if (remote->family > CEP_FAMILY_IP || param->local.family > CEP_FAMILY_IP)
 		return -EAFNOSUPPORT;
-	if (param->timeout_us > TIMEOUT_MAX_US || param->sl > CEP_SL_MAX ||
+	if (param->timeout_us > CEP_RESOLVE_MAX_US || param->sl > CEP_SL_MAX ||
 	    rdma_is_multicast_addr((struct in6_addr *)remote->gid))
 		return -EINVAL;
 	if (remote->family == CEP_FAMILY_IP)
@@ -41,7 +39,7 @@ static int suitability(const struct cep_port *port, const struct ib_gid_attr *at
 
 	if (port->roce)
 		return has_gid && !param->local.lid ? 3 : 0;
-	if (remote->family == CEP_FAMILY_IP || cep_gid_is_ipv4(remote->gid) ||
+	if (cep_gid_is_ipv4(remote->gid) ||
 	    (param->local.lid && !cep_port_has_lid(port, param->local.lid)))
 		return 0;
 	/* Chosen only if nothing else will do, so that the look-up can say what is wrong. */
@@ -51,14 +49,15 @@ static int suitability(const struct cep_port *port, const struct ib_gid_attr *at
 	return !has_gid || !memcmp(attr->gid.raw, remote->gid, 8) ? 4 : 2;
 }
 
-static void aim_from(struct cep_lookup_key *key, const struct cep_port *port,
+static void aim_from(struct cep_search_key *key, const struct cep_port *port,
 		     const struct ib_gid_attr *attr, const struct cep_resolve_param *param)
 {
 	struct net_device *netdev = port->roce && attr ? rcu_dereference(attr->ndev) : NULL;
 	bool source = has_source(&param->local);
 
 	/* On RoCE the routing table chooses the port, unless the caller has. */
-	key->roce = port->roce;
+	key->by_ip = port->roce;
+	key->roce_only = true;
 	key->device = port->roce ? param->local.device : port->device_id;
 	key->port = port->roce ? param->local.port : port->num;
 	memset(key->sgid, 0, sizeof(key->sgid));
@@ -71,7 +70,7 @@ static void aim_from(struct cep_lookup_key *key, const struct cep_port *port,
 		key->ifindex = netdev->ifindex;
 }
 
-static int choose_port(struct cep_lookup_key *key, const struct cep_resolve_param *param)
+static int choose_port(struct cep_search_key *key, const struct cep_resolve_param *param)
 {
 	const struct cep_addr *local = &param->local;
 	struct cep_gid_query query = {
@@ -103,10 +102,44 @@ static int choose_port(struct cep_lookup_key *key, const struct cep_resolve_para
 	return best ? 0 : err;
 }
 
-static int make_key(struct cep_lookup_key *key, const struct cep_resolve_param *param,
+/* The routing table chooses the port, within what the caller has fixed. */
+static int aim_by_ip(struct cep_search_key *key, const struct cep_resolve_param *param)
+{
+	const struct cep_addr *local = &param->local;
+	struct cep_gid_query query = {
+		.gid = has_source(local) ? local->gid : NULL,
+		.net_cookie = key->net->net_cookie,
+		.ifindex = local->scope_id ?: param->remote.scope_id,
+	};
+	bool anywhere = !query.gid && (query.ifindex ||
+				       !rdma_link_local_addr((struct in6_addr *)param->remote.gid));
+	struct net_device *netdev;
+	struct cep_port *port;
+	unsigned long index;
+	int err = -ENODEV;
+
+	key->by_ip = true;
+	key->device = local->device;
+	key->port = local->port;
+	if (query.gid)
+		memcpy(key->sgid, local->gid, sizeof(key->sgid));
+	cep_for_each_served_port(index, port) {
+		if (!cep_port_usable(port, key->net, local->device, local->port))
+			continue;
+		err = -EADDRNOTAVAIL;
+		netdev = anywhere ? NULL : cep_port_find_ip(port, &query);
+		if (!local->lid && (anywhere || netdev)) {
+			key->ifindex = param->remote.scope_id ?: netdev ? netdev->ifindex : query.ifindex;
+			return 0;
+		}
+	}
+	return err;
+}
+
+static int make_key(struct cep_search_key *key, const struct cep_resolve_param *param,
 		    u64 service_id)
 {
-	int err = choose_port(key, param);
+	int err = cep_service_is_ip(service_id) ? aim_by_ip(key, param) : choose_port(key, param);
 
 	if (err)
 		return err;
@@ -116,27 +149,31 @@ static int make_key(struct cep_lookup_key *key, const struct cep_resolve_param *
 	key->fixed_sl = param->sl || param->zero & CEP_ZERO_SL;
 	key->traffic_class = param->traffic_class;
 	key->fixed_traffic_class = param->traffic_class || param->zero & CEP_ZERO_TRAFFIC_CLASS;
-	if (key->roce)
-		return cep_gid_is_set(key->sgid) &&
-		       cep_gid_is_ipv4(key->sgid) != cep_gid_is_ipv4(key->dgid) ? -EINVAL : 0;
-
 	key->service_id = service_id;
-	key->slid = param->local.lid;
-	key->dlid = param->remote.lid;
 	key->global = param->flags & CEP_RESOLVE_GRH;
-	return cep_service_is_ip(service_id) ? -EAFNOSUPPORT : 0;
+	if (!key->by_ip) {
+		key->slid = param->local.lid;
+		key->dlid = param->remote.lid;
+		return 0;
+	}
+	if (!cep_gid_is_set(key->dgid))
+		return -EAFNOSUPPORT;
+	return cep_gid_is_set(key->sgid) &&
+	       cep_gid_is_ipv4(key->sgid) != cep_gid_is_ipv4(key->dgid) ? -EINVAL : 0;
 }
 
 static int start(struct cep *cep, const struct cep_resolve_param *param,
-		 const struct cep_lookup_key *key, u64 service_id, struct cep_lookup **fresh)
+		 const struct cep_search_key *key, struct cep_search *search)
 {
-	int err = cep_check_start(cep, CEP_IN_RESOLVE) ?: cep_lookup_join(cep, key, fresh);
 	struct cep_binding none = { .route.dlid = key->dlid };
 	struct cep_transition trans = {
 		.step.input = CEP_IN_RESOLVE,
-		.step.arg.resolve = { param->timeout_us, !key->roce },
+		.step.arg.value = param->timeout_us,
 	};
+	int err = cep_check_start(cep, CEP_IN_RESOLVE);
 
+	if (!err && search->pending)
+		err = cep_lookup_join(cep, key, search->status);
 	if (err)
 		return err;
 	memcpy(none.route.sgid, key->sgid, sizeof(key->sgid));
@@ -144,10 +181,12 @@ static int start(struct cep *cep, const struct cep_resolve_param *param,
 	cep_adopt_path(cep, &none);
 	cep_dest_put(none.dest);
 	cep->addr.has_path = false;
-	cep->conn.service_id = service_id;
+	cep->conn.service_id = key->service_id;
 	cep->addr.source_port = param->local.ip_port ?: cep_ip_pick_port(key->net);
 	cep_run(cep, &trans);
-	cep->held.release = cep_lookup_leave;
+	if (search->pending)
+		cep->held.release = cep_lookup_leave;
+	cep_lookup_report(cep, search);
 	return 0;
 }
 
@@ -168,21 +207,20 @@ int ib_cep_resolve(struct ib_cep *id, const struct cep_resolve_param *param)
 	u64 service_id = remote->family == CEP_FAMILY_IP ?
 			 CEP_IP_STREAM_SERVICES | remote->ip_port : remote->service_id;
 	struct cep *cep = to_cep(id);
-	struct cep_lookup_key key = { .net = cep->channel->net ?: &init_net };
-	struct cep_lookup *fresh = NULL;
+	struct cep_search_key key = { .net = cep->channel->net ?: &init_net };
+	struct cep_search search;
 	int err;
 
 	rcu_read_lock();
 	err = check_param(param) ?: make_key(&key, param, service_id);
+	if (!err) {
+		cep_search(&search, &key, jiffies, cep->channel);
+		spin_lock_irq(&cep->lock);
+		err = start(cep, param, &key, &search);
+		spin_unlock_irq(&cep->lock);
+		cep_dest_put(search.binding.dest);
+	}
 	rcu_read_unlock();
-	if (err)
-		return err;
-
-	spin_lock_irq(&cep->lock);
-	err = start(cep, param, &key, service_id, &fresh);
-	spin_unlock_irq(&cep->lock);
-	if (fresh)
-		cep_lookup_ask(fresh);
 	return err;
 }
 EXPORT_SYMBOL(ib_cep_resolve);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "index.h"
+#include "keepalive.h"
 #include "message.h"
-#include "port/counters.h"
+#include "port/next_hop.h"
 #include "port/resolve.h"
 #include "port/tx.h"
 #include "protocol/compose.h"
@@ -15,7 +16,8 @@ static noinline void take_lap(struct cep *cep, struct cep_packet *packet)
 	int err = -EADDRNOTAVAIL;
 
 	if (packet->port->device_id == cep->addr.dest->port->device_id)
-		err = cep_bind_alternate(&alternate, packet, cep->conn.pkey);
+		err = cep_reserve_alternate(cep) ?:
+		      cep_bind_alternate(&alternate, packet, cep->conn.pkey);
 	if (err == -ENOMEM) {
 		cep_packet_drop(packet, CEP_DROP_NO_ROOM);
 		return;
@@ -23,6 +25,7 @@ static noinline void take_lap(struct cep *cep, struct cep_packet *packet)
 	do {
 		trans = (struct cep_transition){
 			.step.input = CEP_IN_LAP,
+			.step.on_alternate = cep->addr.heard_on_alternate,
 			.step.alternate = err ? NULL : &alternate.route,
 		};
 		cep_take_message(cep, packet, &trans, 0);
@@ -59,6 +62,28 @@ static bool takes_any_sender(const struct cep *cep)
 	       !READ_ONCE(cep->addr.dest->port->closing);
 }
 
+/* Whether the message may be from the CEP's peer at a new LID, which the SA has yet to tell. */
+static noinline bool may_have_moved(struct cep *cep, const struct cep_packet *packet)
+{
+	struct cep_dest *dest = cep->addr.dest;
+
+	return dest && dest->port == packet->port && !dest->port->roce && !packet->anonymous &&
+	       cep_matches(&cep->conn, &packet->msg) &&
+	       (!takes_any_sender(cep) || packet->msg.kind == CEP_MSG_DREQ) &&
+	       !cep_dest_verify_lid(dest);
+}
+
+static noinline void take_probe_answer(struct cep *cep, const struct cep_packet *packet)
+{
+	struct cep_transition trans = { .step.input = CEP_IN_PEER_LOST };
+
+	if (cep->conn.state != CEP_STATE_ESTABLISHED || !cep->keepalive_us)
+		return;
+	trans.step.arg.value = -cep_keepalive_answered(cep, &packet->msg);
+	if (trans.step.arg.value)
+		cep_run(cep, &trans);
+}
+
 /* Returns false if the message is not for this CEP after all. */
 static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 {
@@ -68,11 +93,21 @@ static bool offer(struct cep *cep, struct cep_packet *packet, bool by_id)
 
 	if (conn->state == CEP_STATE_IDLE || (by_id && conn->local_id != msg->receiver_id))
 		return false;
-	if (!cep_is_from(cep, packet) && !(by_id && takes_any_sender(cep))) {
-		/* It was counted before it was parked. */
-		if (!packet->replayed)
-			cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);
-		return false;
+	if (!cep_is_from(cep, packet)) {
+		bool undecided = by_id && may_have_moved(cep, packet);
+
+		if (!cep_is_from(cep, packet) && !(by_id && takes_any_sender(cep))) {
+			/* It was counted before it was parked. */
+			if (!packet->replayed)
+				cep_packet_drop(packet, CEP_DROP_WRONG_SENDER);
+			/* Any answer would stop the sender from trying again. */
+			return undecided;
+		}
+	}
+	if (msg->kind == CEP_MSG_SIDR_REP && msg->service_id == CEP_PROBE_SERVICE &&
+	    conn->state != CEP_STATE_SIDR_REQ_SENT) {
+		take_probe_answer(cep, packet);
+		return true;
 	}
 	if (!cep_matches(conn, msg)) {
 		/* A REJ that bore this CEP's ID would end the adapter's mapping of it. */
@@ -123,19 +158,19 @@ static void receive_unmatched(struct cep_packet *packet, bool request)
 								   CEP_DROP_NO_ROOM);
 		return;
 	}
+	cep_dest_prepare(dest);
 	/* The buffer may be gone once it is parked, and @msg's data with it. */
 	if (cep_dest_park(dest, packet))
 		goto out;
 
-	if (request) {
+	if (msg->kind == CEP_MSG_SIDR_REQ && msg->service_id == CEP_PROBE_SERVICE)
+		cep_answer_probe(packet, dest);
+	else if (request)
 		cep_receive_request(packet, dest);
-	} else if (cep_compose_for_unmatched(&answer, msg)) {
-		if (msg->kind == CEP_MSG_DREQ)
-			cep_count(packet->port, repeats[msg->kind]);
+	else if (cep_compose_for_unmatched(&answer, msg))
 		cep_send_answer(packet, dest, &answer);
-	} else {
+	else
 		cep_packet_drop(packet, CEP_DROP_UNEXPECTED);
-	}
 out:
 	cep_dest_put(dest);
 }

@@ -166,7 +166,7 @@ static noinline_for_stack int op_describe(struct call *call)
 	struct cep_event event;
 	u32 size;
 
-	if (get_user(size, &user->size))
+	if (get_user(size, (u32 __user *)user))
 		return -EFAULT;
 	if (size < sizeof(event))
 		return -ENODATA;
@@ -178,7 +178,10 @@ static noinline_for_stack int op_describe(struct call *call)
 
 static int op_wait(struct call *call)
 {
-	return cep_file_wait(call->file, &call->param.wait);
+	int err = cep_file_wait(call->file, &call->param.wait);
+
+	/* Stopping and continuing a program need not end a wait that has no end. */
+	return err == -EINTR && call->param.wait.timeout_us == CEP_FOREVER ? -ERESTARTNOHAND : err;
 }
 
 enum traits {
@@ -192,15 +195,18 @@ enum traits {
 };
 
 #define PARAM(member)	sizeof_field(union params, member)
+#define FIRST_OPTIONS	offsetof(struct cep_options, keepalive_us)
 
 static const struct operation {
 	int (*run)(struct call *call);
 	u16 param_size;
 	u16 traits;
+	u16 first_size;		/* if the structure has grown */
 } operations[] = {
-	[CEP_OP_CREATE]			= { op_create, PARAM(options), OPTIONAL | NO_HANDLE },
+	[CEP_OP_CREATE]			= { op_create, PARAM(options), OPTIONAL | NO_HANDLE,
+					    FIRST_OPTIONS },
 	[CEP_OP_DESTROY]		= { op_destroy },
-	[CEP_OP_SET_OPTIONS]		= { op_set_options, PARAM(options), OPTIONAL },
+	[CEP_OP_SET_OPTIONS]		= { op_set_options, PARAM(options), OPTIONAL, FIRST_OPTIONS },
 	[CEP_OP_SET_DISCRIMINATOR]	= { op_set_discriminator, 0, DATA | VALUE },
 	[CEP_OP_RESOLVE]		= { op_resolve, PARAM(resolve) },
 	[CEP_OP_SET_PATH]		= { op_set_path, PARAM(path) },
@@ -244,7 +250,8 @@ static int copy_arguments(struct call *call, const struct operation *op)
 		memset(&call->param, 0, op->param_size);
 		return 0;
 	}
-	err = cep_copy_in(&call->param, op->param_size, param);
+	err = cep_copy_in_grown(&call->param, op->param_size, op->first_size ?: op->param_size,
+				param);
 	/* Find out now, while nothing has changed. */
 	if (!err && op->traits & OUTPUT && copy_to_user(param, &call->param, op->param_size))
 		return -EFAULT;
@@ -339,6 +346,8 @@ int cep_ioctl_batch(struct cep_file *file, void __user *arg)
 		if (!err && status && command.flags & CEP_COMMAND_LINKED)
 			err = -ECANCELED;
 		status = err ?: run(file, &command, previous);
+		if (status == -ERESTARTNOHAND)
+			status = -EINTR;
 		previous = command.cep;
 		failed += !!status;
 		if (put_user(status, &user->out_status) || put_user(command.cep, &user->cep))

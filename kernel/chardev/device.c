@@ -65,6 +65,14 @@ static int set_port_defaults(struct cep_file *file, void __user *arg)
 	       ib_cep_set_port_defaults(file->channel, &defaults);
 }
 
+static int set_label(struct cep_file *file, void __user *arg)
+{
+	struct cep_label label;
+	int err = cep_copy_in(&label, sizeof(label), arg);
+
+	return err ?: label.flags ? -EOPNOTSUPP : ib_cep_channel_set_label(file->channel, label.text);
+}
+
 static long file_ioctl(struct file *filp, unsigned int request, unsigned long arg)
 {
 	struct cep_file *file = filp->private_data;
@@ -83,6 +91,14 @@ static long file_ioctl(struct file *filp, unsigned int request, unsigned long ar
 		return cep_ioctl_stats(file, user);
 	case CEP_IOC_PORT_DEFAULTS:
 		return set_port_defaults(file, user);
+	case CEP_IOC_HISTORY:
+		return cep_ioctl_history(file, user);
+	case CEP_IOC_PEERS:
+		return cep_ioctl_peers(file, user);
+	case CEP_IOC_KILL:
+		return cep_ioctl_kill(file, user);
+	case CEP_IOC_LABEL:
+		return set_label(file, user);
 	default:
 		return -ENOTTY;
 	}

@@ -2,26 +2,39 @@
 #include "dump.h"
 
 union record {
-	struct cep_port_info port;
-	struct cep_entry entry;
+	struct cep_port_details port;
+	struct cep_entry_details entry;
+	struct cep_failure failure;
+	struct cep_peer_info peer;
 };
+
+static bool is_operator(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+}
 
 static int next_port(struct cep_file *file, u64 *cursor, union record *record)
 {
-	return ib_cep_next_port(file->channel, cursor, &record->port);
-}
-
-static int next_own_entry(struct cep_file *file, u64 *cursor, union record *record)
-{
-	return ib_cep_next_entry(file->channel, false, cursor, &record->entry);
+	return ib_cep_next_port_details(file->channel, cursor, &record->port);
 }
 
 static int next_entry(struct cep_file *file, u64 *cursor, union record *record)
 {
-	return ib_cep_next_entry(file->channel, true, cursor, &record->entry);
+	return ib_cep_next_entry_details(file->channel, is_operator(), cursor, &record->entry);
 }
 
-static int dump(struct cep_file *file, void __user *arg, size_t size,
+static int next_failure(struct cep_file *file, u64 *cursor, union record *record)
+{
+	return ib_cep_next_failure(file->channel, is_operator(), cursor, &record->failure);
+}
+
+static int next_peer(struct cep_file *file, u64 *cursor, union record *record)
+{
+	return ib_cep_next_peer(file->channel, cursor, &record->peer);
+}
+
+/* A record has @size, or @detailed_size if the caller has room for that. */
+static int dump(struct cep_file *file, void __user *arg, size_t size, size_t detailed_size,
 		int (*next)(struct cep_file *file, u64 *cursor, union record *record))
 {
 	union record record;
@@ -39,6 +52,8 @@ static int dump(struct cep_file *file, void __user *arg, size_t size,
 	if (!page.max_records)
 		return -EINVAL;
 
+	if (page.record_size >= detailed_size)
+		size = detailed_size;
 	slot = u64_to_user_ptr(page.records);
 	for (page.out_num_records = 0;
 	     page.out_num_records < page.max_records && !next(file, &page.cursor, &record);
@@ -50,13 +65,34 @@ static int dump(struct cep_file *file, void __user *arg, size_t size,
 
 int cep_ioctl_ports(struct cep_file *file, void __user *arg)
 {
-	return dump(file, arg, sizeof(struct cep_port_info), next_port);
+	return dump(file, arg, sizeof(struct cep_port_info), sizeof(struct cep_port_details),
+		    next_port);
 }
 
 int cep_ioctl_list(struct cep_file *file, void __user *arg)
 {
-	return dump(file, arg, sizeof(struct cep_entry),
-		    ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN) ? next_entry : next_own_entry);
+	return dump(file, arg, sizeof(struct cep_entry), sizeof(struct cep_entry_details),
+		    next_entry);
+}
+
+int cep_ioctl_history(struct cep_file *file, void __user *arg)
+{
+	return dump(file, arg, sizeof(struct cep_failure), sizeof(struct cep_failure), next_failure);
+}
+
+int cep_ioctl_peers(struct cep_file *file, void __user *arg)
+{
+	if (!is_operator())
+		return -EACCES;
+	return dump(file, arg, sizeof(struct cep_peer_info), sizeof(struct cep_peer_info), next_peer);
+}
+
+int cep_ioctl_kill(struct cep_file *file, void __user *arg)
+{
+	struct cep_kill kill;
+
+	return cep_copy_in(&kill, sizeof(kill), arg) ?:
+	       ib_cep_kill(file->channel, is_operator(), &kill);
 }
 
 static bool can_see_port(struct cep_file *file, u32 device, u32 port)

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "file.h"
 
-/* No structure has grown yet, so the kernel's size is also the least. */
-int cep_copy_in(void *to, size_t size, const void __user *from)
+/* For a structure that was first released with the size @least. */
+int cep_copy_in_grown(void *to, size_t size, size_t least, const void __user *from)
 {
 	u32 user_size;
 	int err;
 
 	if (get_user(user_size, (const u32 __user *)from))
 		return -EFAULT;
-	if (user_size < size)
+	if (user_size < least)
 		return -ENODATA;
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;

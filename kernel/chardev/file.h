@@ -17,7 +17,12 @@ struct cep_file {
 };
 
 int cep_file_publish(struct cep_file *file, struct ib_cep *cep);
-int cep_copy_in(void *to, size_t size, const void __user *from);
+int cep_copy_in_grown(void *to, size_t size, size_t least, const void __user *from);
 int cep_copy_out(void __user *to, size_t user_size, const void *from, size_t size);
+
+static inline int cep_copy_in(void *to, size_t size, const void __user *from)
+{
+	return cep_copy_in_grown(to, size, size, from);
+}
 
 #endif

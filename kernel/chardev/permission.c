@@ -2,7 +2,7 @@
 #include <linux/moduleparam.h>
 #include <net/ip.h>
 
-#include "cep/owner.h"
+#include "cep/qp_owner.h"
 #include "permission.h"
 #include "protocol/ip.h"
 
@@ -59,8 +59,7 @@ int cep_may_use_port(const struct cep_file *file, u16 ip_port)
 
 static int may_serve(const struct cep_file *file, u64 service_id)
 {
-	bool has_port = cep_service_is_ip(service_id) ||
-			(service_id & ~CEP_IP_PORT_MASK) == CEP_AF_IB_SERVICES;
+	bool has_port = cep_service_has_port(service_id);
 
 	/* Kernel listeners take a service in every namespace, so a namespace's root is not enough. */
 	if (service_id && is_reserved(file, service_id, has_port) && !capable(CAP_NET_BIND_SERVICE))

@@ -20,6 +20,7 @@
  * @cep: the endpoint, whose context points back here
  * @listen_node: in the table of listeners
  * @listen_users: how many destroy calls a listener takes to go
+ * @listen_pid: the process of the first
  * @hide_timewait: the consumer believes the ID to be idle already
  */
 struct cm_id {
@@ -27,6 +28,7 @@ struct cm_id {
 	struct ib_cep *cep;
 	struct hlist_node listen_node;
 	unsigned int listen_users;
+	pid_t listen_pid;
 	bool hide_timewait;
 };
 
@@ -38,11 +40,14 @@ void ib_port_unregister_client_groups(struct ib_device *device, u32 port,
 
 extern struct ib_cep_channel *cm_channel;
 extern struct ib_client cm_counters_client;
+extern struct notifier_block cm_module_notifier;
 
 struct cm_id *cm_id_alloc(struct ib_device *device, ib_cm_handler handler, void *context);
 void cm_id_free(struct cm_id *id);
 bool cm_listener_put(struct cm_id *id);
 void cm_handle_event(struct ib_cep *cep, const struct cep_event *event);
+void cm_set_owner(struct cm_id *id);
+void cm_claim_request(struct cm_id *id);
 int cm_errno(int err);
 
 static inline struct cm_id *to_cm_id(struct ib_cm_id *public)

@@ -197,6 +197,9 @@ static bool cm_translate(struct cm_report *room, struct cm_id *id, struct cm_id 
 		return true;
 	case CEP_EVENT_DISCONNECT_REQUEST:
 		report->event = IB_CM_DREQ_RECEIVED;
+		/* After a kill it is this side that has sent the DREQ. */
+		if (event->state == CEP_STATE_DREQ_SENT)
+			WRITE_ONCE(id->public.state, IB_CM_DREQ_RCVD);
 		return true;
 	case CEP_EVENT_DISCONNECTED:
 		if (event->status)

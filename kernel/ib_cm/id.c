@@ -60,6 +60,7 @@ struct ib_cm_id *ib_create_cm_id(struct ib_device *device, ib_cm_handler cm_hand
 		return ERR_CAST(cep);
 	}
 	id->cep = cep;
+	cm_set_owner(id);
 	return &id->public;
 }
 EXPORT_SYMBOL(ib_create_cm_id);

@@ -30,6 +30,7 @@ static int cm_listen_locked(struct cm_id *id, __be64 service_id)
 
 	id->public.service_id = cpu_to_be64(param.out_service_id);
 	id->public.state = IB_CM_LISTEN;
+	id->listen_pid = task_tgid_nr(current);
 	WRITE_ONCE(id->listen_users, 1);
 	hash_add(cm_listeners, &id->listen_node, param.out_service_id);
 	return 0;
@@ -44,6 +45,9 @@ static struct cm_id *cm_share_listener(const struct ib_cm_id *like, __be64 servi
 		    id->public.cm_handler == like->cm_handler && !id->public.context &&
 		    !ib_cep_share_listener(id->cep)) {
 			WRITE_ONCE(id->listen_users, id->listen_users + 1);
+			/* Or one user would see the other's requests. */
+			if (id->listen_pid != task_tgid_nr(current))
+				ib_cep_set_owner(id->cep, id->public.cm_handler);
 			return id;
 		}
 	}

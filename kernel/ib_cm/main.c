@@ -5,20 +5,6 @@
 #include "adapter.h"
 #include "version.h"
 
-/* An ID belongs to the module that holds its handler, which %ps shows in brackets. */
-static void cm_name_owner(struct ib_cep *cep, char *name, size_t size)
-{
-	struct cm_id *id = cep->context;
-	char symbol[128];
-	char *module;
-
-	snprintf(symbol, sizeof(symbol), "%ps", READ_ONCE(id->public.cm_handler));
-	module = strchr(symbol, '[');
-	if (module)
-		*strchrnul(++module, ']') = '\0';
-	strscpy(name, module ?: symbol, size);
-}
-
 static int __init cm_init(void)
 {
 	/* Not for reclaim: consumers' handlers flush ordinary workqueues. */
@@ -26,7 +12,6 @@ static int __init cm_init(void)
 		.name = KBUILD_MODNAME,
 		.flags = IB_CEP_CHANNEL_IB_CM,
 		.handler = cm_handle_event,
-		.name_owner = cm_name_owner,
 	};
 	int err;
 
@@ -37,12 +22,15 @@ static int __init cm_init(void)
 	err = ib_register_client(&cm_counters_client);
 	if (err)
 		ib_cep_channel_close(cm_channel);
+	else
+		register_module_notifier(&cm_module_notifier);
 	return err;
 }
 module_init(cm_init);
 
 static void __exit cm_exit(void)
 {
+	unregister_module_notifier(&cm_module_notifier);
 	ib_unregister_client(&cm_counters_client);
 	ib_cep_channel_close(cm_channel);
 }

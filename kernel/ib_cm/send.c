@@ -175,6 +175,7 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 	size_t len = cm_len(param->private_data, param->private_data_len);
 	struct cm_step step = cm_begin(cm_id, IB_CM_REP_SENT);
 
+	cm_claim_request(to_cm_id(cm_id));
 	return cm_finish(&step, ib_cep_accept(step.cep, &conn, param->private_data, len));
 }
 EXPORT_SYMBOL(ib_send_cm_rep);
@@ -227,6 +228,7 @@ int ib_send_cm_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason, void *a
 
 	if (cm_set_info(&answer, ari, ari_length))
 		return -EINVAL;
+	cm_claim_request(to_cm_id(cm_id));
 	step = cm_begin(cm_id, accepted ? IB_CM_TIMEWAIT : IB_CM_IDLE);
 	return cm_finish(&step, ib_cep_reject(step.cep, &answer, private_data, len));
 }

@@ -5,6 +5,7 @@
 #include "ah.h"
 
 #define EVICTIONS_PER_SHORTAGE	16
+#define QUICK_US		50	/* slower drivers are asking their firmware */
 
 static atomic_t nr_dead;
 
@@ -81,24 +82,36 @@ static bool make_room(struct cep_port *port)
 	return true;
 }
 
-/* Sleeps. Returns a reference, or NULL. */
-struct cep_ah *cep_ah_create(struct cep_port *port, struct rdma_ah_attr *attr, bool may_evict)
+static struct ib_ah *ask_driver(struct cep_port *port, struct rdma_ah_attr *attr, bool may_sleep)
 {
-	struct cep_ah *ah = kmalloc(sizeof(*ah), GFP_KERNEL);
-	struct ib_pd *pd = port->agent->qp->pd;
+	u64 start = cep_now();
+	struct ib_ah *ah = rdma_create_ah(port->agent->qp->pd, attr,
+					  may_sleep ? RDMA_CREATE_AH_SLEEPABLE : 0);
+
+	WRITE_ONCE(port->ahs.quick, cep_now() - start < QUICK_US);
+	return ah;
+}
+
+/* Returns a reference, or NULL. Call with no lock held: drivers take theirs with interrupts on. */
+struct cep_ah *cep_ah_create(struct cep_port *port, struct rdma_ah_attr *attr,
+			     enum cep_ah_effort effort)
+{
+	bool may_sleep = effort != CEP_AH_ATOMIC;
+	struct cep_ah *ah = kmalloc(sizeof(*ah), may_sleep ? GFP_KERNEL : GFP_NOWAIT | __GFP_NOWARN);
 
 	if (!ah)
 		return NULL;
-	ah->ib = rdma_create_ah(pd, attr, RDMA_CREATE_AH_SLEEPABLE);
+	ah->ib = ask_driver(port, attr, may_sleep);
 	/* Drivers have no one errno for having run out. */
-	if (IS_ERR(ah->ib) && may_evict && make_room(port))
-		ah->ib = rdma_create_ah(pd, attr, RDMA_CREATE_AH_SLEEPABLE);
+	if (IS_ERR(ah->ib) && effort == CEP_AH_EVICT && make_room(port))
+		ah->ib = ask_driver(port, attr, true);
 	if (IS_ERR(ah->ib)) {
 		kfree(ah);
 		return NULL;
 	}
 	refcount_set(&ah->refs, 1);
 	atomic_inc(&port->ahs.live);
+	atomic64_inc(&port->ahs.made);
 	return ah;
 }
 

@@ -22,7 +22,14 @@ void cep_ah_cache_init(struct cep_port *port);
 void cep_ah_cache(struct cep_port *port, struct cep_ah_slot *slot, struct cep_ah *ah);
 void cep_ah_uncache(struct cep_port *port, struct cep_ah_slot *slot);
 
-struct cep_ah *cep_ah_create(struct cep_port *port, struct rdma_ah_attr *attr, bool may_evict);
+enum cep_ah_effort {
+	CEP_AH_ATOMIC,
+	CEP_AH_SLEEP,
+	CEP_AH_EVICT,	/* and give cached ones back if the adapter has run out */
+};
+
+struct cep_ah *cep_ah_create(struct cep_port *port, struct rdma_ah_attr *attr,
+			     enum cep_ah_effort effort);
 void cep_ah_put(struct cep_port *port, struct cep_ah *ah);
 void cep_ah_wait_for_dead(void);
 

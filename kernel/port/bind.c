@@ -31,6 +31,7 @@ static int find_dest(struct cep_binding *binding, struct cep_port *port,
 	struct cep_dest_key key = { .sl = route->sl };
 	struct cep_dest *dest;
 
+	memcpy(key.dgid, route->dgid, sizeof(key.dgid));
 	if (!port->roce) {
 		key.dlid = route->dlid;
 		key.path_bits = cep_port_path_bits(port, route->slid);
@@ -41,7 +42,6 @@ static int find_dest(struct cep_binding *binding, struct cep_port *port,
 	if (port->roce || route->hop_limit) {
 		key.global = true;
 		key.sgid_attr = attr;
-		memcpy(key.dgid, route->dgid, sizeof(key.dgid));
 		key.traffic_class = route->traffic_class & ~(port->roce ? INET_ECN_MASK : 0);
 	}
 	dest = cep_dest_get(port, &key, local);

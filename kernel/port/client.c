@@ -6,6 +6,7 @@
 #include "pacing.h"
 #include "retransmit.h"
 #include "rx.h"
+#include "sa.h"
 
 static void advertise_cm(struct cep_port *port, bool present)
 {
@@ -32,6 +33,8 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 	port->device_id = ib_cep_device_id(device);
 	port->num = num;
 	port->birth = birth;
+	port->served_since = cep_now();
+	port->first_rtt.shared = true;
 	port->adder = get_pid(task_tgid(current));
 	port->roce = rdma_protocol_roce(device, num);
 	port->opa = rdma_cap_opa_ah(device, num);
@@ -54,6 +57,7 @@ static struct cep_port *port_alloc(struct ib_device *device, u32 num, u64 birth)
 	cep_dests_init(port);
 	cep_retransmits_init(port);
 	cep_pacing_init(port);
+	cep_sa_init(port);
 	INIT_IB_EVENT_HANDLER(&port->event_handler, device, cep_port_event);
 	return port;
 }
@@ -76,6 +80,7 @@ static int port_open(struct cep_port *port)
 
 	port->agent = agent;
 	port->adapter.tid_high = agent->hi_tid;
+	ib_sa_register_client(&port->sa.client);
 	ib_register_event_handler(&port->event_handler);
 	cep_port_query(port);
 	advertise_cm(port, true);
@@ -125,6 +130,8 @@ static int add_device(struct ib_device *device)
 static void port_close(struct cep_port *port)
 {
 	ib_unregister_event_handler(&port->event_handler);
+	cep_sa_close(port);
+	cep_wake_all_waiters();
 	wait_var_event(&port->dests.nr_resolving, !READ_ONCE(port->dests.nr_resolving));
 	flush_work(&port->retransmits.work);
 	cep_mad_close(port);

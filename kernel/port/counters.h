@@ -6,11 +6,6 @@
 #include "port.h"
 
 #define cep_count(port, counter)	this_cpu_inc((port)->counters->counter)
-#define cep_count_message(port, msg, way) do {						\
-	cep_count(port, way[(msg)->kind]);						\
-	if ((msg)->kind == CEP_MSG_REJ)							\
-		cep_count(port, rejects_##way[cep_counted_reason(msg)]);		\
-} while (0)
 
 static inline unsigned int cep_counted_reason(const struct cep_msg *msg)
 {

@@ -10,11 +10,13 @@
 #define CEP_PORT_DEST_H
 
 #include "mad.h"
+#include "protocol/keepalive.h"
 #include "protocol/window.h"
+#include "waiter.h"
 
 struct cep_dest_key {
 	const struct ib_gid_attr *sgid_attr;	/* with a global route header, until released */
-	u8 dgid[16];
+	u8 dgid[16];				/* on InfiniBand, zero if unknown */
 	u32 dlid;
 	u8 sl;
 	u8 traffic_class;
@@ -34,24 +36,28 @@ struct cep_source {
 };
 
 struct cep_next_hop {
+	unsigned long found_at;		/* or doubted */
+	struct cep_watch gateway;	/* if routed */
+	int generation;			/* the port's and the routing table's, as last seen */
+	int route_generation;
+	u32 dlid;			/* the key's, until the subnet manager moves the peer */
 	u8 dmac[ETH_ALEN];
 	u8 hop_limit;
-	bool known;			/* always so off RoCE */
-	bool routed;			/* or not known to be direct */
+	u8 serial;			/* changes with all that an address handle depends on */
+	u8 error;			/* why it is not known, or is only the last that was */
+	u8 doubts;			/* in a row that the subnet administrator has dispelled */
+	bool known;			/* messages can go by it */
+	bool routed;
 	bool seeded;			/* it is on a caller's word */
-	bool unconfirmed;		/* it is the last one that was known */
-	int generation;			/* these three as they were when it was found */
-	int neighbour_generation;
-	int route_generation;
-	unsigned long found_at;
+	bool verifying;			/* the subnet administrator has been asked */
 };
 
 /* Finding the next hop and making the address handle, and what waits for them. */
 struct cep_resolution {
-	struct work_struct work;
-	struct rdma_dev_addr answer;
-	int status;
+	struct cep_waiter waiter;
+	unsigned long deadline;
 	bool under_way;
+	bool awaiting_ah;		/* counted in the port's */
 	bool restarted;			/* a change has spoilt the last one */
 	bool replaying;
 	struct cep_mad_queue sends;
@@ -67,26 +73,59 @@ struct cep_dest_pacing {
 	struct list_head ready_node;
 };
 
+/* What a destination has only while messages flow. */
+struct cep_dest_active {
+	struct list_head node;
+	struct cep_dest *dest;
+	struct cep_ah_slot cached;
+	struct cep_resolution resolution;
+	struct cep_dest_pacing pacing;
+};
+
+struct cep_dest_stats {
+	u32 sent;
+	u32 resent;
+	atomic_t timeouts;
+};
+
 struct cep_dest {
-	struct hlist_node node;
+	union {
+		struct hlist_node node;
+		struct rcu_head rcu;
+	};
 	struct cep_port *port;
 	struct cep_dest_key key;
 	refcount_t refs;		/* one is the port's table's */
 	atomic_t users;
 	unsigned long last_used;
-	bool local;			/* made for a call, not for a packet */
-	bool mtu_reported;
+	struct cep_dest_active *active;
 
 	struct cep_source source;
 	struct cep_next_hop hop;
-	struct cep_ah_slot cached;
-	struct cep_resolution resolution;
 	struct cep_rtt rtt;
-	struct cep_dest_pacing pacing;
-	struct rcu_head rcu;
+	struct cep_liveness liveness;
+	struct cep_dest_stats stats;
+	bool local;			/* made for a call, not for a packet */
+	bool used, reused;
+	bool lingering;			/* kept only for its figures */
+	bool mtu_reported;
 };
 
+int cep_dest_cache_init(void);
+void cep_dest_cache_exit(void);
+struct cep_dest *cep_dest_alloc(gfp_t gfp);
 void cep_dest_free(struct cep_dest *dest);
+
+/* With the port's lock held. */
+static inline struct cep_ah *cep_dest_ah(const struct cep_dest *dest)
+{
+	return dest->active ? dest->active->cached.ah : NULL;
+}
+
+static inline bool cep_dest_has_moved(const struct cep_dest *dest)
+{
+	return READ_ONCE(dest->hop.dlid) != dest->key.dlid;
+}
 
 static inline struct cep_dest *cep_dest_hold(struct cep_dest *dest)
 {

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/jhash.h>
 
+#include "active.h"
 #include "dest_table.h"
 #include "next_hop.h"
 
 #define DESTS_MAX		65536
-#define IDLE_TIME		(30 * HZ)	/* then its handle is freed, and itself if unused */
+#define IDLE_TIME		(30 * HZ)
+/* An operator may ask about a peer's losses the next morning. */
+#define LOSSY_IDLE_TIME		(24UL * 3600 * HZ)
+#define LOSSY_MAX		1024
 #define SWEEP_INTERVAL		(10 * HZ)
 
 /* By address alone, so that a neighbour's change finds every class of traffic to it. */
@@ -37,12 +41,19 @@ static void describe_source(struct cep_dest *dest, const struct ib_gid_attr *att
 	}
 }
 
+static void set_lingering(struct cep_dest *dest, bool lingering)
+{
+	dest->port->dests.nr_lingering += lingering - dest->lingering;
+	dest->lingering = lingering;
+}
+
 static void unlist(struct cep_dest *dest)
 {
+	set_lingering(dest, false);
 	hash_del(&dest->node);
 	dest->port->dests.count--;
 	dest->port->dests.nr_remote -= !dest->local;
-	cep_ah_uncache(dest->port, &dest->cached);
+	cep_dest_deactivate(dest);
 	cep_dest_release_source(dest);
 	cep_dest_drop(dest);
 }
@@ -70,7 +81,7 @@ static struct cep_dest *dest_create(struct cep_port *port, const struct cep_dest
 		evict_unused(chain);
 	if (!local && port->dests.nr_remote >= DESTS_MAX)
 		return ERR_PTR(-ENOBUFS);
-	dest = kzalloc(sizeof(*dest), GFP_ATOMIC | __GFP_NOWARN | (local ? __GFP_ACCOUNT : 0));
+	dest = cep_dest_alloc(GFP_ATOMIC | __GFP_NOWARN | (local ? __GFP_ACCOUNT : 0));
 	if (!dest)
 		return ERR_PTR(-ENOMEM);
 
@@ -79,15 +90,13 @@ static struct cep_dest *dest_create(struct cep_port *port, const struct cep_dest
 	dest->source.link = port->opa ? CEP_LINK_OPA : CEP_LINK_INFINIBAND;
 	dest->source.vlan = CEP_NO_VLAN;
 	dest->hop.hop_limit = CEP_GLOBAL_HOP_LIMIT;
-	dest->hop.known = !port->roce;
+	dest->hop.dlid = key->dlid;
+	dest->hop.generation = atomic_read(&port->dests.generation);
+	dest->hop.found_at = jiffies;
 	dest->local = local;
 	if (key->sgid_attr)
 		describe_source(dest, key->sgid_attr);
 	refcount_set(&dest->refs, 1);
-	INIT_LIST_HEAD(&dest->resolution.receives);
-	INIT_LIST_HEAD(&dest->pacing.ready_node);
-	cep_window_init(&dest->pacing.window);
-	cep_service_queue_init(&dest->pacing.first_service);
 
 	refcount_inc(&port->refs);
 	hlist_add_head(&dest->node, chain);
@@ -105,12 +114,16 @@ struct cep_dest *cep_dest_get(struct cep_port *port, const struct cep_dest_key *
 
 	spin_lock_irqsave(&port->lock, flags);
 	hlist_for_each_entry(dest, cep_dest_bucket(port, key->dgid, key->dlid), node)
-		if (!memcmp(&dest->key, key, sizeof(*key)))
+		if (!memcmp(&dest->key, key, sizeof(*key)) && !cep_dest_has_moved(dest))
 			break;
 	if (!dest)
 		dest = dest_create(port, key, local);
-	if (!IS_ERR(dest))
-		cep_dest_check(cep_dest_share(dest));
+	if (!IS_ERR(dest)) {
+		dest->reused = dest->used;
+		dest->used = true;
+		set_lingering(dest, false);
+		cep_dest_confirm(cep_dest_share(dest));
+	}
 	spin_unlock_irqrestore(&port->lock, flags);
 	return dest;
 }
@@ -133,6 +146,21 @@ static bool has_lost_source(const struct cep_dest *dest)
 	       !rcu_access_pointer(dest->key.sgid_attr->ndev);
 }
 
+/* Of one that is unused. */
+static bool is_worth_keeping(struct cep_dest *dest)
+{
+	if (has_lost_source(dest))
+		return false;
+	if (!cep_dest_is_stale(dest) && time_before(jiffies, dest->last_used + IDLE_TIME))
+		return true;
+	if ((!dest->stats.resent && !atomic_read(&dest->stats.timeouts)) ||
+	    time_after(jiffies, dest->last_used + LOSSY_IDLE_TIME))
+		return false;
+	set_lingering(dest, true);
+	cep_dest_deactivate(dest);
+	return dest->port->dests.nr_lingering <= LOSSY_MAX;
+}
+
 static void sweep(struct cep_port *port, bool everything)
 {
 	struct hlist_node *next;
@@ -144,15 +172,12 @@ static void sweep(struct cep_port *port, bool everything)
 			continue;
 		spin_lock_irq(&port->lock);
 		hlist_for_each_entry_safe(dest, next, &port->dests.buckets[i], node) {
-			if (!everything && !cep_dest_is_stale(dest) && !has_lost_source(dest) &&
-			    time_before(jiffies, dest->last_used + IDLE_TIME))
-				continue;
-			if (everything || refcount_read(&dest->refs) == 1)
+			if (everything || (refcount_read(&dest->refs) == 1 && !is_worth_keeping(dest)))
 				unlist(dest);
 			else if (has_lost_source(dest))
 				cep_dest_leave_source(dest);
-			else
-				cep_ah_uncache(dest->port, &dest->cached);
+			else if (cep_dest_is_stale(dest))
+				cep_dest_drop_ah(dest);
 		}
 		spin_unlock_irq(&port->lock);
 		cond_resched();
@@ -171,10 +196,12 @@ static void sweep_work(struct work_struct *work)
 void cep_dests_init(struct cep_port *port)
 {
 	INIT_DELAYED_WORK(&port->dests.sweep_work, sweep_work);
+	cep_active_init(port);
 }
 
 /* Idle CEPs may keep a destination's memory, but nothing of the device's. */
 void cep_dests_flush(struct cep_port *port)
 {
 	sweep(port, true);
+	cancel_delayed_work_sync(&port->dests.idle_work);
 }

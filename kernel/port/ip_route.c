@@ -8,36 +8,26 @@
 
 #define PICKED_PORTS_MIN	1024	/* fewer are not worth keeping apart */
 
-/* Each returns the interface that the route leaves by and fills in a zero @source; or NULL. */
-static struct net_device *route_ipv4(struct net *net, const struct in6_addr *destination,
-				     struct in6_addr *source, int ifindex)
+static struct dst_entry *route_ipv4(struct net *net, const struct in6_addr *destination,
+				    struct in6_addr *source, int ifindex)
 {
 	struct flowi4 flow = {
 		.daddr = destination->s6_addr32[3],
 		.saddr = source->s6_addr32[3],
 		.flowi4_oif = ifindex,
 	};
-	struct net_device *netdev;
-	struct fib_result result;
-	struct rtable *route;
+	struct rtable *route = ip_route_output_key(net, &flow);
 
-	/* Given an interface, ip_route_output_key() takes any address for a neighbour. */
-	if (ifindex && fib_lookup(net, &flow, &result, 0))
-		return NULL;
-	route = ip_route_output_key(net, &flow);
 	if (IS_ERR(route))
 		return NULL;
 	ipv6_addr_set_v4mapped(flow.saddr, source);
-	netdev = READ_ONCE(route->dst.dev);
-	ip_rt_put(route);
-	return netdev;
+	return &route->dst;
 }
 
-static struct net_device *route_ipv6(struct net *net, const struct in6_addr *destination,
-				     struct in6_addr *source, int ifindex)
+static struct dst_entry *route_ipv6(struct net *net, const struct in6_addr *destination,
+				    struct in6_addr *source, int ifindex)
 {
 	struct flowi6 flow = { .daddr = *destination, .saddr = *source, .flowi6_oif = ifindex };
-	struct net_device *netdev;
 	struct dst_entry *route;
 
 	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
@@ -46,16 +36,88 @@ static struct net_device *route_ipv6(struct net *net, const struct in6_addr *des
 	if (IS_ERR(route))
 		return NULL;
 	*source = flow.saddr;
-	netdev = READ_ONCE(route->dev);
-	dst_release(route);
-	return netdev;
+	return route;
 }
 
-static struct net_device *route(struct net *net, const struct in6_addr *destination,
-				struct in6_addr *source, int ifindex)
+/* Returns a reference, or NULL. Fills in a zero @source. */
+struct dst_entry *cep_ip_route(struct net *net, const struct in6_addr *destination,
+			       struct in6_addr *source, int ifindex)
 {
 	return ipv6_addr_v4mapped(destination) ? route_ipv4(net, destination, source, ifindex) :
 						 route_ipv6(net, destination, source, ifindex);
+}
+
+/* The interface that a route of the table leaves by, or NULL. */
+static struct net_device *route(struct net *net, const struct in6_addr *destination,
+				struct in6_addr *source, int ifindex)
+{
+	struct flowi4 flow = {
+		.daddr = destination->s6_addr32[3],
+		.saddr = source->s6_addr32[3],
+		.flowi4_oif = ifindex,
+	};
+	struct net_device *netdev;
+	struct fib_result result;
+	struct dst_entry *entry;
+
+	/* Given an interface, ip_route_output_key() takes any address for a neighbour. */
+	if (ifindex && ipv6_addr_v4mapped(destination) && fib_lookup(net, &flow, &result, 0))
+		return NULL;
+	entry = cep_ip_route(net, destination, source, ifindex);
+	if (!entry)
+		return NULL;
+	netdev = READ_ONCE(entry->dev);
+	dst_release(entry);
+	return netdev;
+}
+
+/* The interface by which @port has an IP address, as a GID or through IPoIB; or NULL. */
+struct net_device *cep_port_find_ip(const struct cep_port *port, const struct cep_gid_query *ip)
+{
+	const struct ib_gid_attr *attr;
+	struct net_device *netdev;
+
+	if (!port->roce)
+		return cep_ipoib_find(port, ip, NULL, 0);
+	attr = cep_port_find_gid(port, ip);
+	if (!attr)
+		return NULL;
+	netdev = rcu_dereference(attr->ndev);
+	rdma_put_gid_attr(attr);
+	return netdev;
+}
+
+bool cep_port_has_address(const struct cep_port *port, const struct cep_gid_query *query,
+			  enum cep_family family)
+{
+	const struct ib_gid_attr *attr;
+
+	if (family == CEP_FAMILY_IP)
+		return cep_port_find_ip(port, query);
+	attr = cep_port_find_gid(port, query);
+	if (attr)
+		rdma_put_gid_attr(attr);
+	return attr;
+}
+
+static bool take_source(struct net *net, const struct cep_gid_query *ip,
+			struct cep_ip_source *source)
+{
+	struct net_device *netdev;
+	struct cep_port *port;
+	unsigned long index;
+
+	cep_for_each_served_port(index, port) {
+		if (!cep_port_usable(port, net, source->device, source->port))
+			continue;
+		netdev = cep_port_find_ip(port, ip);
+		if (netdev) {
+			memcpy(source->gid, ip->gid, sizeof(source->gid));
+			source->ifindex = netdev->ifindex;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Whether @attr's address can reach @destination by its own interface, which it returns. */
@@ -103,17 +165,35 @@ static bool search_gids(struct net *net, const struct in6_addr *destination, int
 	return best >= 0;
 }
 
+/* On InfiniBand, the first of the chosen device's interfaces that has a route. */
+static bool search_ipoib(struct net *net, const struct in6_addr *destination,
+			 struct cep_ip_source *source)
+{
+	struct net_device *netdev;
+	struct in6_addr address;
+
+	for_each_netdev_rcu(net, netdev) {
+		memset(&address, 0, sizeof(address));
+		if ((source->ifindex && netdev->ifindex != source->ifindex) ||
+		    !cep_ipoib_port(netdev, source->device, source->port) ||
+		    route(net, destination, &address, netdev->ifindex) != netdev)
+			continue;
+		memcpy(source->gid, &address, sizeof(source->gid));
+		source->ifindex = netdev->ifindex;
+		return true;
+	}
+	return false;
+}
+
 /*
  * Fills in @source's address and interface, within the device and port that it may name.
  * The routing table decides. Only where it leads elsewhere, as it does for all but one of
  * several adapters on a subnet, are the chosen device's own addresses tried.
- * Call inside an RCU read section.
  */
 int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *source)
 {
 	struct cep_gid_query query = { .net_cookie = net->net_cookie };
 	struct in6_addr destination, preferred = {};
-	const struct ib_gid_attr *attr;
 	struct net_device *netdev;
 
 	memcpy(&destination, dgid, sizeof(destination));
@@ -122,15 +202,12 @@ int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *
 		/* One of this node's own addresses is reached on the interface that has it. */
 		query.ifindex = netdev->flags & IFF_LOOPBACK ? source->ifindex : netdev->ifindex;
 		query.gid = preferred.s6_addr;
-		if (!IS_ERR(cep_port_by_gid(source->device, source->port, net, &query, &attr))) {
-			memcpy(source->gid, &preferred, sizeof(source->gid));
-			source->ifindex = query.ifindex;
-			rdma_put_gid_attr(attr);
+		if (take_source(net, &query, source))
 			return 0;
-		}
 	}
 	if (source->device || source->port)
-		return search_gids(net, &destination, source->ifindex, source) ? 0 : -ENETUNREACH;
+		return search_gids(net, &destination, source->ifindex, source) ||
+		       search_ipoib(net, &destination, source) ? 0 : -ENETUNREACH;
 	if (!netdev)
 		return -ENETUNREACH;
 	/* The route may prefer an address of another interface, which has no GID. */

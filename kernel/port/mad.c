@@ -5,12 +5,23 @@
 #include "mad.h"
 
 #define SPARE_BUFFERS_MAX	128
+#define BACKLOG_FULL		256	/* half of QP1's receive buffers */
 
 /*
  * What a send buffer's context slots hold. ib_mad fixes a buffer's P_Key index and QP when it
- * makes it, so its kind is that index plus 1; or 0, never to be used again.
+ * makes it, so its kind is that index plus 1; or 0, never to be used again. Until it is posted,
+ * the handle's slot says how to count it.
  */
 enum { SLOT_AH, SLOT_KIND };
+
+union tally {
+	struct {
+		u8 kind;
+		u8 reason;
+		bool resend;
+	};
+	void *slot;
+};
 
 static unsigned long kind_of(const struct ib_mad_send_buf *buf)
 {
@@ -65,8 +76,9 @@ static struct ib_mad_send_buf *reuse_buffer(struct cep_mad_pool *pool, unsigned 
 }
 
 struct ib_mad_send_buf *cep_mad_build(struct cep_port *port, const struct cep_msg *msg,
-				      u32 remote_qpn, u16 pkey_index)
+				      u32 remote_qpn, u16 pkey_index, bool resend)
 {
+	union tally tally = { { msg->kind, cep_counted_reason(msg), resend } };
 	unsigned long kind = remote_qpn == CEP_CM_QPN ? pkey_index + 1 : 0;
 	struct ib_mad_send_buf *buf;
 
@@ -76,9 +88,38 @@ struct ib_mad_send_buf *cep_mad_build(struct cep_port *port, const struct cep_ms
 	if (IS_ERR(buf))
 		return buf;
 	buf->context[SLOT_KIND] = (void *)kind;
+	buf->context[SLOT_AH] = tally.slot;
 	port->mads.taken++;
 	cep_encode(buf->mad, msg);
 	return buf;
+}
+
+/* @buf is about to be posted. */
+void cep_mad_sample_backlog(struct cep_port *port, struct ib_mad_send_buf *buf)
+{
+	struct cep_mad_backlog *backlog = &port->backlog;
+
+	if (backlog->sample)
+		return;
+	backlog->sample = buf;
+	backlog->received_before = READ_ONCE(backlog->received);
+	backlog->sampled_at = cep_now();
+}
+
+static void end_sample(struct cep_mad_backlog *backlog)
+{
+	backlog->sample = NULL;
+	if (READ_ONCE(backlog->received) - backlog->received_before >= BACKLOG_FULL)
+		backlog->found_full_at = cep_now();
+}
+
+/* Whether an answer of the last @span may be lost, or unread, because this host is behind. */
+bool cep_mad_was_overloaded(const struct cep_port *port, u64 now, u64 span)
+{
+	const struct cep_mad_backlog *backlog = &port->backlog;
+
+	return (backlog->found_full_at && backlog->found_full_at + 2 * span > now) ||
+	       (backlog->sample && backlog->sampled_at + span / 2 < now);
 }
 
 void cep_mad_release(struct cep_port *port, struct ib_mad_send_buf *buf, bool reusable)
@@ -87,6 +128,8 @@ void cep_mad_release(struct cep_port *port, struct ib_mad_send_buf *buf, bool re
 
 	lockdep_assert_held(&port->lock);
 	pool->taken--;
+	if (unlikely(buf == port->backlog.sample))
+		end_sample(&port->backlog);
 	if (!reusable || !kind_of(buf) || pool->closed || pool->nr_spare == SPARE_BUFFERS_MAX) {
 		ib_free_send_mad(buf);
 		return;
@@ -99,6 +142,8 @@ void cep_mad_release(struct cep_port *port, struct ib_mad_send_buf *buf, bool re
 /* @ah is NULL if none could be made. */
 void cep_mad_post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep_ah *ah)
 {
+	union tally tally = { .slot = buf->context[SLOT_AH] };
+
 	if (!ah) {
 		cep_count(port, dropped[CEP_DROP_NO_ROUTE]);
 		cep_mad_release(port, buf, false);
@@ -113,6 +158,11 @@ void cep_mad_post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep
 		return;
 	}
 	port->mads.posted++;
+	cep_count(port, sent[tally.kind]);
+	if (tally.resend)
+		cep_count(port, resent[tally.kind]);
+	if (tally.kind == CEP_MSG_REJ)
+		cep_count(port, rejects_sent[tally.reason]);
 }
 
 void cep_mad_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)

@@ -22,9 +22,11 @@ void cep_mad_enqueue(struct cep_mad_queue *queue, struct ib_mad_send_buf *buf);
 struct ib_mad_send_buf *cep_mad_dequeue(struct cep_mad_queue *queue);
 
 struct ib_mad_send_buf *cep_mad_build(struct cep_port *port, const struct cep_msg *msg,
-				      u32 remote_qpn, u16 pkey_index);
+				      u32 remote_qpn, u16 pkey_index, bool resend);
 void cep_mad_release(struct cep_port *port, struct ib_mad_send_buf *buf, bool reusable);
 void cep_mad_post(struct cep_port *port, struct ib_mad_send_buf *buf, struct cep_ah *ah);
+void cep_mad_sample_backlog(struct cep_port *port, struct ib_mad_send_buf *buf);
+bool cep_mad_was_overloaded(const struct cep_port *port, u64 now, u64 span);
 
 void cep_mad_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 void cep_mad_drain_all(unsigned int timeout_ms);
@@ -32,7 +34,7 @@ void cep_mad_close(struct cep_port *port);
 
 static inline bool cep_mad_has_budget(const struct cep_port *port)
 {
-	return port->mads.posted < CEP_REQUEST_BUDGET;
+	return port->mads.posted + port->mads.awaiting_ah < CEP_REQUEST_BUDGET;
 }
 
 static inline void cep_mad_wake_pacer(struct cep_port *port)

@@ -6,17 +6,22 @@
 #include "dest.h"
 
 /* With the port's lock held. */
-void cep_dest_forget(struct cep_dest *dest);
+void cep_dest_doubt(struct cep_dest *dest);
+void cep_dest_drop_ah(struct cep_dest *dest);
 void cep_dest_check(struct cep_dest *dest);
+void cep_dest_confirm(struct cep_dest *dest);
 bool cep_dest_is_stale(const struct cep_dest *dest);
-void cep_dest_note_generations(struct cep_dest *dest);
+bool cep_dest_keep_last_hop(struct cep_dest *dest);
 void cep_dest_release_source(struct cep_dest *dest);
 void cep_dest_leave_source(struct cep_dest *dest);
 
 void cep_dest_suspect(struct cep_dest *dest);
+bool cep_dest_verify_lid(struct cep_dest *dest);
 void cep_dest_seed(struct cep_dest *dest, const u8 *dmac, u8 hop_limit);
-const struct ib_gid_attr *cep_dest_source_gid(const struct cep_dest *dest);
 void cep_dest_ah_attr(const struct cep_dest *dest, u32 flow_label, struct rdma_ah_attr *attr);
-struct cep_ah *cep_dest_create_ah(struct cep_dest *dest, u32 flow_label);
+
+/* With no lock held. */
+int cep_dest_find_next_hop(struct cep_dest *dest, struct cep_watch *watch);
+struct cep_ah *cep_dest_create_ah(struct cep_dest *dest, u32 flow_label, enum cep_ah_effort effort);
 
 #endif

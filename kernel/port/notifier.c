@@ -5,15 +5,11 @@
 #include <net/arp.h>
 #include <net/netevent.h>
 
+#include "neighbour.h"
 #include "next_hop.h"
 #include "notifier.h"
+#include "sa.h"
 #include "tx.h"
-
-static void invalidate(struct cep_port *port)
-{
-	atomic_inc(&port->dests.generation);
-	mod_delayed_work(cep_address_wq, &port->dests.sweep_work, 0);
-}
 
 void cep_port_event(struct ib_event_handler *handler, struct ib_event *event)
 {
@@ -33,9 +29,14 @@ void cep_port_event(struct ib_event_handler *handler, struct ib_event *event)
 		 * Nothing that is kept of a RoCE port changes. Its query may take the
 		 * RTNL, which ranks above the locks that events are dispatched under.
 		 */
-		if (!port->roce)
+		if (!port->roce) {
 			cep_port_query(port);
-		invalidate(port);
+			cep_sa_restart(port);
+		}
+		/* On RoCE the sweep finds those whose own GID has gone. */
+		if (!port->roce || event->event != IB_EVENT_GID_CHANGE)
+			atomic_inc(&port->dests.generation);
+		mod_delayed_work(cep_address_wq, &port->dests.sweep_work, 0);
 		break;
 	default:
 		break;
@@ -96,16 +97,29 @@ static bool leave_source(struct net_device *netdev, const u8 *gid)
 
 static int netdev_changed(struct notifier_block *block, unsigned long event, void *data)
 {
+	struct net_device *netdev = netdev_notifier_info_to_dev(data);
 	struct netdev_notifier_changeupper_info *link = data;
-	bool found;
+	bool found = false;
 
-	if (event != NETDEV_BONDING_FAILOVER && event != NETDEV_CHANGEUPPER &&
-	    event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEADDR)
-		return NOTIFY_DONE;
-
-	found = leave_source(netdev_notifier_info_to_dev(data), NULL);
-	if (event == NETDEV_CHANGEUPPER && !link->linking)
-		found |= leave_source(link->upper_dev, NULL);
+	switch (event) {
+	case NETDEV_REGISTER:
+		return notifier_from_errno(cep_is_ipoib(netdev) ? cep_ipoib_add(netdev) : 0);
+	case NETDEV_UNREGISTER:
+		cep_ipoib_remove(netdev);
+		break;
+	case NETDEV_CHANGEUPPER:
+		/* A VLAN or a macvlan that comes or goes changes nothing for what is below it. */
+		if (link->master)
+			found = leave_source(netdev, NULL);
+		if (!link->linking)
+			found |= leave_source(link->upper_dev, NULL);
+		break;
+	case NETDEV_BONDING_FAILOVER:
+	case NETDEV_CHANGELOWERSTATE:
+	case NETDEV_CHANGEADDR:
+		found = leave_source(netdev, NULL);
+		break;
+	}
 	if (found)
 		cep_ah_wait_for_dead();
 	return NOTIFY_OK;
@@ -137,12 +151,11 @@ static void check_next_hops(struct cep_port *port, const u8 *gid, int ifindex, c
 	struct cep_dest *dest;
 	unsigned long flags;
 
-	atomic_inc(&port->dests.neighbour_generation);
 	spin_lock_irqsave(&port->lock, flags);
 	hlist_for_each_entry(dest, cep_dest_bucket(port, gid, 0), node)
 		if (dest->source.ifindex == ifindex && !memcmp(dest->key.dgid, gid, 16) &&
 		    memcmp(dest->hop.dmac, mac, ETH_ALEN))
-			cep_dest_forget(dest);
+			cep_dest_doubt(dest);
 	spin_unlock_irqrestore(&port->lock, flags);
 }
 
@@ -154,7 +167,7 @@ static int neighbour_changed(struct notifier_block *block, unsigned long event, 
 	struct in6_addr gid;
 	unsigned long index;
 
-	if (event != NETEVENT_NEIGH_UPDATE || neighbour->dev->addr_len != ETH_ALEN)
+	if (event != NETEVENT_NEIGH_UPDATE)
 		return NOTIFY_DONE;
 	if (neighbour->tbl->family == AF_INET)
 		ipv6_addr_set_v4mapped(*(__be32 *)neighbour->primary_key, &gid);
@@ -162,6 +175,9 @@ static int neighbour_changed(struct notifier_block *block, unsigned long event, 
 		memcpy(&gid, neighbour->primary_key, sizeof(gid));
 	else
 		return NOTIFY_DONE;
+	cep_neighbour_changed(neighbour->dev, &gid);
+	if (neighbour->dev->addr_len != ETH_ALEN)
+		return NOTIFY_OK;
 	/* A failed neighbour keeps the zero address, which differs from any known one. */
 	if (READ_ONCE(neighbour->nud_state) & NUD_VALID)
 		neigh_ha_snapshot(mac, neighbour, neighbour->dev);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/jhash.h>
 
+#include "active.h"
+#include "next_hop.h"
 #include "pacing.h"
+#include "resolve.h"
 
 #define GRANTS_PER_RUN	256
 
@@ -27,7 +30,7 @@ static struct cep_service_queue *find_further_queue(struct cep_dest *dest, u64 s
 {
 	struct further_service *service;
 
-	if (!dest->pacing.nr_further_services)
+	if (!dest->active->pacing.nr_further_services)
 		return NULL;
 	hash_for_each_possible(dest->port->pacer.services, service, node,
 			       service_hash(dest, service_id))
@@ -39,99 +42,131 @@ static struct cep_service_queue *find_further_queue(struct cep_dest *dest, u64 s
 static struct cep_service_queue *get_queue(struct cep_dest *dest, u64 service_id)
 {
 	struct cep_service_queue *queue = find_further_queue(dest, service_id);
+	struct cep_dest_pacing *pacing = &dest->active->pacing;
 	struct further_service *service;
 
-	if (queue || dest->pacing.first_service_id == service_id)
-		return queue ?: &dest->pacing.first_service;
-	if (cep_service_queue_is_unused(&dest->pacing.first_service)) {
-		cep_service_queue_init(&dest->pacing.first_service);
-		dest->pacing.first_service_id = service_id;
-		return &dest->pacing.first_service;
+	if (queue || pacing->first_service_id == service_id)
+		return queue ?: &pacing->first_service;
+	if (cep_service_queue_is_unused(&pacing->first_service)) {
+		cep_service_queue_init(&pacing->first_service);
+		pacing->first_service_id = service_id;
+		return &pacing->first_service;
 	}
 	service = kmalloc(sizeof(*service), GFP_ATOMIC | __GFP_NOWARN);
 	/* Sharing a queue only costs time. */
 	if (!service)
-		return &dest->pacing.first_service;
+		return &pacing->first_service;
 	cep_service_queue_init(&service->queue);
 	service->dest = dest;
 	service->service_id = service_id;
 	hash_add(dest->port->pacer.services, &service->node, service_hash(dest, service_id));
-	dest->pacing.nr_further_services++;
+	pacing->nr_further_services++;
 	return &service->queue;
 }
 
-static void put_queue(struct cep_dest *dest, struct cep_service_queue *queue)
+static void put_queue(struct cep_dest_pacing *pacing, struct cep_service_queue *queue)
 {
 	struct further_service *service = container_of(queue, struct further_service, queue);
 
-	if (queue == &dest->pacing.first_service || queue == &dest->pacing.window.orphans ||
+	if (queue == &pacing->first_service || queue == &pacing->window.orphans ||
 	    !cep_service_queue_is_unused(queue))
 		return;
 	hash_del(&service->node);
-	dest->pacing.nr_further_services--;
+	pacing->nr_further_services--;
 	kfree(service);
-}
-
-static void make_ready(struct cep_dest *dest)
-{
-	if (list_empty(&dest->pacing.ready_node))
-		list_add_tail(&cep_dest_hold(dest)->pacing.ready_node, &dest->port->pacer.ready);
 }
 
 static void move_queue_on(struct cep_dest *dest)
 {
-	if (!list_empty(&dest->pacing.ready_node) ||
-	    !cep_window_has_batch(&dest->pacing.window, window_size(dest)))
+	if (!cep_window_has_batch(&dest->active->pacing.window, window_size(dest)))
 		return;
-	make_ready(dest);
+	cep_dest_make_ready(dest);
 	cep_mad_wake_pacer(dest->port);
 }
 
-/* Returns true if the entry holds a slot at once; otherwise send_entry() follows. */
+/* A request's timers start with its grant, so it gets none until it has somewhere to go. */
+static bool has_next_hop(struct cep_dest *dest)
+{
+	cep_dest_check(dest);
+	if (!dest->hop.known && !READ_ONCE(dest->port->closing))
+		cep_dest_resolve(dest);
+	return dest->hop.known;
+}
+
+/* Returns true if the entry may be sent at once; otherwise send_entry() follows. */
 bool cep_pacing_enter(struct cep_dest *dest, struct cep_window_entry *entry, u64 service_id,
 		      bool orphan)
 {
-	struct cep_window *window = &dest->pacing.window;
 	struct cep_port *port = dest->port;
-	bool granted;
+	struct cep_window *window;
+	bool granted = true;
 
 	spin_lock(&port->lock);
-	granted = cep_window_enter(window, window_size(dest),
-				   orphan ? &window->orphans : get_queue(dest, service_id), entry,
-				   cep_mad_has_budget(port));
-	if (!granted)
+	/* With no memory for a window, it goes without. */
+	INIT_LIST_HEAD(&entry->node);
+	entry->queue = NULL;
+	if (cep_dest_activate(dest)) {
+		window = &dest->active->pacing.window;
+		granted = cep_window_enter(window, window_size(dest),
+					   orphan ? &window->orphans : get_queue(dest, service_id),
+					   entry, has_next_hop(dest) && cep_mad_has_budget(port));
+	}
+	if (!granted && dest->hop.known)
 		move_queue_on(dest);
 	spin_unlock(&port->lock);
 	return granted;
+}
+
+static void learn(struct cep_dest *dest, const struct cep_step *step)
+{
+	const struct cep_effects *effects = &step->out;
+
+	if (effects->not_lost)
+		dest->rtt.backoff = 0;
+	if (effects->answered && !dest->rtt.srtt)
+		cep_rtt_answer(&dest->port->first_rtt, effects->sent_at, effects->unambiguous,
+			       step->now);
+	if (effects->answered)
+		cep_rtt_answer(&dest->rtt, effects->sent_at, effects->unambiguous, step->now);
+	else if (effects->lost)
+		cep_rtt_loss(&dest->rtt, step->policy, effects->sent_at, step->now);
 }
 
 /* Learns from a step's answer or loss, and gives up @entry's place or slot if there is one. */
 void cep_pacing_settle(struct cep_dest *dest, struct cep_window_entry *entry,
 		       const struct cep_step *step)
 {
-	const struct cep_effects *effects = &step->out;
+	struct cep_service_queue *queue;
 
 	spin_lock(&dest->port->lock);
-	if (effects->not_lost)
-		dest->rtt.backoff = 0;
-	if (effects->answered)
-		cep_rtt_answer(&dest->rtt, effects->sent_at, effects->unambiguous,
-			       step->now);
-	else if (effects->lost)
-		cep_rtt_loss(&dest->rtt, step->policy, effects->sent_at, step->now);
-
-	if (entry) {
-		struct cep_service_queue *queue = entry->queue;
-
-		if (effects->answered)
+	learn(dest, step);
+	queue = entry ? entry->queue : NULL;
+	if (queue) {
+		if (step->out.answered)
 			cep_window_answered(entry, step->policy);
-		else if (effects->lost)
+		else if (step->out.lost)
 			cep_window_lost(entry);
-		cep_window_leave(&dest->pacing.window, entry);
-		put_queue(dest, queue);
+		cep_window_leave(&dest->active->pacing.window, entry);
+		put_queue(&dest->active->pacing, queue);
 	}
-	move_queue_on(dest);
+	if (dest->active)
+		move_queue_on(dest);
 	spin_unlock(&dest->port->lock);
+}
+
+static struct cep_window_entry *grant(struct cep_dest *dest)
+{
+	struct cep_window *window = &dest->active->pacing.window;
+	struct cep_window_entry *entry;
+
+	list_del_init(&dest->active->pacing.ready_node);
+	if (!cep_window_can_grant(window, window_size(dest)) || !has_next_hop(dest))
+		return NULL;
+	entry = cep_window_grant(window, window_size(dest));
+	cep_port_ops->hold_entry(entry);
+	if (cep_window_can_grant(window, window_size(dest)))
+		cep_dest_make_ready(dest);
+	return entry;
 }
 
 static bool grant_one(struct cep_port *port, bool flushing)
@@ -140,16 +175,10 @@ static bool grant_one(struct cep_port *port, bool flushing)
 	struct cep_dest *dest = NULL;
 
 	spin_lock_irq(&port->lock);
-	if (flushing || cep_mad_has_budget(port))
-		dest = list_first_entry_or_null(&port->pacer.ready, struct cep_dest,
-						pacing.ready_node);
-	if (dest) {
-		list_del_init(&dest->pacing.ready_node);
-		entry = cep_window_grant(&dest->pacing.window, window_size(dest));
-		if (entry)
-			cep_port_ops->hold_entry(entry);
-		if (cep_window_can_grant(&dest->pacing.window, window_size(dest)))
-			make_ready(dest);
+	if ((flushing || cep_mad_has_budget(port)) && !list_empty(&port->pacer.ready)) {
+		dest = list_first_entry(&port->pacer.ready, struct cep_dest_active,
+					pacing.ready_node)->dest;
+		entry = grant(dest);
 	}
 	spin_unlock_irq(&port->lock);
 

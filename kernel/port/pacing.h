@@ -15,4 +15,10 @@ bool cep_pacing_enter(struct cep_dest *dest, struct cep_window_entry *entry, u64
 void cep_pacing_settle(struct cep_dest *dest, struct cep_window_entry *entry,
 		       const struct cep_step *step);
 
+/* A destination that has yet to answer or lose anything goes by the port's other new ones. */
+static inline const struct cep_rtt *cep_dest_rtt(const struct cep_dest *dest)
+{
+	return dest->rtt.srtt || dest->rtt.last_loss ? &dest->rtt : &dest->port->first_rtt;
+}
+
 #endif

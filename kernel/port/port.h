@@ -54,6 +54,8 @@ struct cep_ah_cache {
 	unsigned int count;
 	unsigned int limit;
 	atomic_t live;			/* cached or not */
+	atomic64_t made;
+	bool quick;			/* the last was made in no time worth a work item */
 	struct llist_head dead;
 	struct work_struct destroy_work;
 };
@@ -61,18 +63,31 @@ struct cep_ah_cache {
 struct cep_mad_pool {
 	unsigned int taken;		/* buffers that have not completed */
 	unsigned int posted;		/* those of them that ib_mad has */
+	unsigned int awaiting_ah;	/* destinations that lack only a handle to send */
 	struct ib_mad_send_buf *spare;
 	unsigned int nr_spare;
 	bool closed;			/* nothing more is sent */
 };
 
+/* Send completions queue behind received MADs, so one of them shows how many are waiting. */
+struct cep_mad_backlog {
+	unsigned int received;		/* the receive handler's own */
+	struct ib_mad_send_buf *sample;
+	unsigned int received_before;	/* the sample was sent */
+	u64 sampled_at;
+	u64 found_full_at;
+};
+
 struct cep_dest_table {
 	atomic_t generation;		/* a change makes every next hop stale */
-	atomic_t neighbour_generation;	/* and this one, those behind a router */
 	unsigned int count;
+	unsigned int nr_lingering;
 	unsigned int nr_remote;		/* made for a packet, not for a call */
 	unsigned int nr_resolving;
 	unsigned int nr_parked;		/* received messages, in all of them */
+	unsigned int nr_active;
+	struct list_head active;
+	struct delayed_work idle_work;
 	struct delayed_work sweep_work;
 	DECLARE_HASHTABLE(buckets, 10);
 };
@@ -89,6 +104,20 @@ struct cep_pacer {
 	DECLARE_HASHTABLE(services, 8);
 };
 
+struct cep_sa_cache {
+	spinlock_t lock;		/* guards the rest; inside the port's */
+	struct list_head queued, asked, answered;	/* each oldest first */
+	unsigned int count, nr_asked, nr_answered;
+	unsigned long resume_at;	/* after a query that could not be sent */
+	bool closed;
+	u64 queries, timeouts, hits;
+	u64 response_us;
+	u64 silent_since;
+	struct delayed_work work;
+	struct ib_sa_client client;
+	DECLARE_HASHTABLE(entries, 9);
+};
+
 struct cep_port {
 	struct ib_device *device;
 	struct ib_mad_agent *agent;
@@ -96,6 +125,7 @@ struct cep_port {
 	struct cep_adapter adapter;
 	struct cep_port_attr attr;
 	u64 birth;			/* cep_devices_seen just after the device appeared */
+	u64 served_since;
 	struct pid *adder;		/* the process that added it, in which rdma_cm listens on it */
 	u32 device_id;
 	int status;			/* why the port is not served, or zero */
@@ -107,10 +137,13 @@ struct cep_port {
 	struct ib_event_handler event_handler;
 	refcount_t refs;
 	struct rcu_head rcu;
+	struct cep_sa_cache sa;
 
 	/* Guards the rest, and all that changes in the port's destinations. */
 	spinlock_t lock;
 	struct cep_mad_pool mads;
+	struct cep_mad_backlog backlog;
+	struct cep_rtt first_rtt;	/* of the first answers that destinations have given */
 	struct cep_ah_cache ahs;
 	struct cep_retransmit_queue retransmits;
 	struct cep_pacer pacer;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/sched/mm.h>
 
-#include "counters.h"
 #include "next_hop.h"
 #include "retransmit.h"
 
@@ -12,7 +11,6 @@ struct cep_retransmit {
 	struct cep_dest *dest;
 	refcount_t refs;
 	u32 flow_label;
-	u8 kind;
 };
 
 static void retransmit_put(struct cep_retransmit *retransmit)
@@ -25,7 +23,7 @@ static void retransmit_put(struct cep_retransmit *retransmit)
 
 /* With the port's lock held. Takes @buf and returns the sender's reference, or else NULL. */
 struct cep_retransmit *cep_retransmit_queue(struct cep_dest *dest, struct ib_mad_send_buf *buf,
-					    enum cep_message kind, u32 flow_label)
+					    u32 flow_label)
 {
 	struct cep_retransmit *retransmit = kmalloc(sizeof(*retransmit), GFP_ATOMIC | __GFP_NOWARN);
 	struct cep_retransmit_queue *queue = &dest->port->retransmits;
@@ -35,7 +33,6 @@ struct cep_retransmit *cep_retransmit_queue(struct cep_dest *dest, struct ib_mad
 	retransmit->buf = buf;
 	retransmit->dest = cep_dest_hold(dest);
 	retransmit->flow_label = flow_label;
-	retransmit->kind = kind;
 	refcount_set(&retransmit->refs, 2);
 	list_add_tail(&retransmit->node, &queue->list);
 	queue->length++;
@@ -76,14 +73,11 @@ static struct cep_retransmit *dequeue(struct cep_port *port)
 static void post(struct cep_port *port, struct cep_retransmit *retransmit)
 {
 	struct cep_dest *dest = retransmit->dest;
-	struct cep_ah *ah = cep_dest_create_ah(dest, retransmit->flow_label);
+	struct cep_ah *ah = cep_dest_create_ah(dest, retransmit->flow_label, CEP_AH_SLEEP);
 
 	spin_lock_irq(&port->lock);
-	if (retransmit->buf) {
-		cep_count(port, sent[retransmit->kind]);
-		cep_count(port, resent[retransmit->kind]);
-		cep_mad_post(port, retransmit->buf, ah ?: dest->cached.ah);
-	}
+	if (retransmit->buf)
+		cep_mad_post(port, retransmit->buf, ah ?: cep_dest_ah(dest));
 	retransmit->buf = NULL;
 	spin_unlock_irq(&port->lock);
 	cep_ah_put(port, ah);

@@ -12,7 +12,7 @@ struct cep_retransmit;
 
 void cep_retransmits_init(struct cep_port *port);
 struct cep_retransmit *cep_retransmit_queue(struct cep_dest *dest, struct ib_mad_send_buf *buf,
-					    enum cep_message kind, u32 flow_label);
+					    u32 flow_label);
 bool cep_retransmit_cancel(struct cep_retransmit *retransmit);
 
 #endif

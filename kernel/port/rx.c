@@ -78,6 +78,7 @@ void cep_packet_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unus
 	struct cep_port *port = agent->context;
 	struct cep_packet packet __uninitialized;
 
+	WRITE_ONCE(port->backlog.received, port->backlog.received + 1);
 	if (recv->wc->wc_flags & IB_WC_WITH_VLAN && !port->reports_vlan)
 		WRITE_ONCE(port->reports_vlan, true);
 	if (!parse(&packet, port, recv)) {
@@ -86,7 +87,9 @@ void cep_packet_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unus
 		return;
 	}
 	trace_cep_receive(&packet);
-	cep_count_message(port, &packet.msg, received);
+	cep_count(port, received[packet.msg.kind]);
+	if (packet.msg.kind == CEP_MSG_REJ)
+		cep_count(port, rejects_received[cep_counted_reason(&packet.msg)]);
 	pass_up(&packet);
 }
 
@@ -126,8 +129,11 @@ struct cep_dest *cep_packet_sender(const struct cep_packet *packet)
 	};
 	struct cep_dest *dest;
 
-	if (!packet->global)
+	if (!packet->global) {
+		if (packet->msg.kind == CEP_MSG_REQ)
+			memcpy(key.dgid, packet->msg.primary.sgid, sizeof(key.dgid));
 		return cep_dest_get(port, &key, false);
+	}
 
 	key.global = true;
 	memcpy(key.dgid, packet->sender_gid.raw, sizeof(key.dgid));
@@ -167,6 +173,7 @@ bool cep_packet_is_from(const struct cep_packet *packet, const struct cep_dest *
 	/* Behind a router the LIDs are the router's, and differ by direction. */
 	if (packet->global && dest->key.global)
 		return !memcmp(sender, dest->key.dgid, 16) || !memcmp(sender, route->dgid, 16);
-	return packet->sender_lid >> lmc == dest->key.dlid >> lmc ||
-	       packet->sender_lid >> lmc == route->dlid >> lmc;
+	/* A LID that the peer has left may be another's now. */
+	return packet->sender_lid >> lmc == READ_ONCE(dest->hop.dlid) >> lmc ||
+	       (packet->sender_lid >> lmc == route->dlid >> lmc && !cep_dest_has_moved(dest));
 }

@@ -17,6 +17,7 @@ struct cep_send_attr {
 	u16 pkey;			/* non-zero: pkey_index is only where it last was */
 	u16 pkey_index;
 	bool resend;
+	bool probe;			/* it also measures how far behind this host is */
 };
 
 void cep_send(struct cep_dest *dest, const struct cep_msg *msg, const struct cep_send_attr *attr);

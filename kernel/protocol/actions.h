@@ -21,6 +21,7 @@ cep_action cep_do_queue_dreq, cep_do_dreq_rcvd, cep_do_send_drep;
 cep_action cep_do_crossed_drep_rcvd, cep_do_repeat_drep, cep_do_dreq_timeout;
 cep_action cep_do_drep_rcvd, cep_do_destroy_connected, cep_do_abandon, cep_do_discard;
 cep_action cep_do_reject_late_rep, cep_do_reject_late_rtu, cep_do_timewait_exit;
+cep_action cep_do_peer_lost, cep_do_kill, cep_do_answer_kill;
 
 /* alternate.c */
 cep_action cep_do_offer_alternate, cep_do_send_lap, cep_do_lap_rcvd;

@@ -14,7 +14,7 @@ int cep_do_offer_alternate(struct cep_conn *conn, struct cep_step *step)
 		return -EOPNOTSUPP;
 	if (!cep_obeys(conn, UNCHECKED) && cep_route_equal(step->alternate, &conn->path))
 		return -EINVAL;
-	conn->alternate = *step->alternate;
+	*conn->alternate = *step->alternate;
 	conn->has_alternate = true;
 	return CEP_STAY;
 }
@@ -33,8 +33,8 @@ int cep_do_send_lap(struct cep_conn *conn, struct cep_step *step)
 	if (err < 0)
 		return err;
 
-	conn->alternate.ack_timeout = terms->fixed_ack_timeout ? conn->path.ack_timeout :
-		cep_ack_timeout(conn->alternate.packet_life, step->adapter->ack_delay);
+	conn->alternate->ack_timeout = terms->fixed_ack_timeout ? conn->path.ack_timeout :
+		cep_ack_timeout(conn->alternate->packet_life, step->adapter->ack_delay);
 	cep_wait_start(conn, step, CEP_MSG_LAP);
 	return CEP_NEXT;
 }
@@ -56,18 +56,21 @@ int cep_do_lap_rcvd(struct cep_conn *conn, struct cep_step *step)
 	conn->terms.remote_tid = step->msg->tid;
 	if (!conn->terms.passive || !cep_takes_alternates(conn, step->adapter))
 		return answer(step, CEP_APR_UNSUPPORTED);
+	/* The peer has migrated, and this side's consumer has yet to say so. It will ask again. */
+	if (names_route(step, &conn->path) && step->on_alternate)
+		return CEP_STAY;
 	if (names_route(step, &conn->path))
 		return answer(step, CEP_APR_IS_CURRENT);
 	if (conn->has_alternate) {
-		step->out.repeat = names_route(step, &conn->alternate);
+		step->out.repeat = names_route(step, conn->alternate);
 		return answer(step, step->out.repeat ? CEP_APR_LOADED : CEP_APR_REJECTED);
 	}
 	if (!step->alternate)
 		return answer(step, CEP_APR_BAD_GID);
 
-	conn->alternate = *step->alternate;
+	*conn->alternate = *step->alternate;
 	if (conn->terms.fixed_ack_timeout)
-		conn->alternate.ack_timeout = conn->path.ack_timeout;
+		conn->alternate->ack_timeout = conn->path.ack_timeout;
 	conn->has_alternate = true;
 	conn->terms.local_time = step->msg->receiver_time;
 	cep_await_consumer(conn, step);
@@ -77,7 +80,7 @@ int cep_do_lap_rcvd(struct cep_conn *conn, struct cep_step *step)
 /* A LAP before the consumer has answered the last. */
 int cep_do_second_lap_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
-	if (names_route(step, &conn->alternate))
+	if (names_route(step, conn->alternate))
 		return cep_do_repeat_mra(conn, step);
 	return answer(step, names_route(step, &conn->path) ? CEP_APR_IS_CURRENT : CEP_APR_REJECTED);
 }
@@ -115,8 +118,8 @@ int cep_do_apr_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_wait_answered(conn, step);
 	if (!conn->terms.fixed_ack_timeout)
-		conn->alternate.ack_timeout = cep_ack_timeout(conn->alternate.packet_life,
-							      conn->terms.remote_ack_delay);
+		conn->alternate->ack_timeout = cep_ack_timeout(conn->alternate->packet_life,
+							       conn->terms.remote_ack_delay);
 	cep_report(step, CEP_EVENT_ALTERNATE_REPLY, step->msg->reason ? -ECONNREFUSED : 0);
 	return settle(conn, step->msg->reason);
 }
@@ -135,7 +138,7 @@ int cep_do_migrate(struct cep_conn *conn, struct cep_step *step)
 	if (!conn->has_alternate)
 		return -EBADFD;
 	/* The old path stays known, since messages may still be on their way along it. */
-	swap(conn->path, conn->alternate);
+	swap(conn->path, *conn->alternate);
 	conn->has_alternate = false;
 	conn->terms.migrated = true;
 	return CEP_STAY;

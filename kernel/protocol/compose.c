@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Builds each outgoing message from a CEP's state, so that none is stored for resending. */
+#include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "compose.h"
@@ -40,7 +41,7 @@ static void compose_request(struct cep_msg *msg, const struct cep_conn *conn)
 	msg->mtu = terms->mtu;
 	cep_route_to_wire(&msg->primary, &conn->path, conn->inbound_lid);
 	if (conn->has_alternate)
-		cep_route_to_wire(&msg->alternate, &conn->alternate, 0);
+		cep_route_to_wire(&msg->alternate, conn->alternate, 0);
 
 	/* An XRC initiator receives nothing, and its target sends nothing. */
 	if (terms->transport == CEP_TRANSPORT_XRC) {
@@ -119,7 +120,7 @@ void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
 		break;
 	case CEP_MSG_LAP:
 		msg->receiver_time = terms->remote_time;
-		cep_route_to_wire(&msg->alternate, &conn->alternate, 0);
+		cep_route_to_wire(&msg->alternate, conn->alternate, 0);
 		fallthrough;
 	case CEP_MSG_DREQ:
 		msg->qpn = terms->transport == CEP_TRANSPORT_RD ? terms->remote_eecn :
@@ -148,6 +149,14 @@ void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 
 		.about = msg->kind == CEP_MSG_REP ? CEP_ABOUT_REP : CEP_ABOUT_REQ,
 		.reason = reason,
 	};
+}
+
+void cep_compose_deferral(struct cep_msg *answer, const struct cep_msg *msg, u64 time_us)
+{
+	cep_compose_refusal(answer, msg, 0);
+	answer->kind = CEP_MSG_MRA;
+	/* Linux replaces its timeout with ours. */
+	answer->sender_time = max(cep_us_to_code(time_us), msg->receiver_time);
 }
 
 bool cep_compose_for_unmatched(struct cep_msg *answer, const struct cep_msg *msg)

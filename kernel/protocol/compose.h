@@ -12,6 +12,9 @@ void cep_compose(struct cep_msg *msg, const struct cep_conn *conn,
 /* An answer that needs no CEP. @reason is a reject reason, APR status or SIDR status. */
 void cep_compose_refusal(struct cep_msg *answer, const struct cep_msg *msg, u16 reason);
 
+/* An MRA that needs no CEP, for a REQ that a full backlog has dropped. */
+void cep_compose_deferral(struct cep_msg *answer, const struct cep_msg *msg, u64 time_us);
+
 /* Returns false if a message for an unknown CEP deserves silence. */
 bool cep_compose_for_unmatched(struct cep_msg *answer, const struct cep_msg *msg);
 

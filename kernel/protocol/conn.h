@@ -10,6 +10,9 @@
 #include "wire.h"
 
 #define CEP_RESOLVE_TIMEOUT_US	3000000
+#define CEP_RESOLVE_MAX_US	60000000
+/* A neighbour table turns over once in about 25 s, so this serves twelve times its size. */
+#define CEP_ROOM_TIMEOUT_US	300000000
 #define CEP_STATES	(CEP_STATE_SIDR_REQ_RCVD + 1)
 
 enum cep_input {
@@ -30,7 +33,8 @@ enum cep_input {
 	CEP_IN_TIMER,
 	CEP_IN_SEND_GRANT,			/* the window lets a queued message go */
 	CEP_IN_STALE,			/* the peer has reused its QP for a new connection */
-	CEP_IN_PATH,			/* a look-up ended; value is its errno */
+	CEP_IN_PEER_LOST,		/* keepalive has given up; value is its errno */
+	CEP_IN_PATH,			/* a look-up has ended, or waits for something new */
 	CEP_IN_DEVICE_GONE,
 	CEP_IN_DESTROY,
 
@@ -52,6 +56,7 @@ enum cep_input {
 	CEP_IN_ALTERNATE,
 	CEP_IN_ALTERNATE_RESPOND,
 	CEP_IN_MIGRATED,
+	CEP_IN_KILL,
 	CEP_INPUTS
 };
 
@@ -100,6 +105,7 @@ struct cep_terms {
 	u32 recv_psn;
 	u32 send_psn;
 	struct cep_ece ece;	/* this side's */
+	u16 sent, received;	/* bits by enum cep_message */
 	u8 transport;
 	u8 responder_resources;
 	u8 initiator_depth;
@@ -126,6 +132,8 @@ struct cep_terms {
 	bool no_alternates : 1;
 	bool migrated : 1;
 	bool withdrawn : 1;	/* in timewait after a REP that was never confirmed */
+	bool killed : 1;
+	bool owes_answer : 1;	/* to the disconnect request that a kill has reported */
 };
 
 struct cep_conn {
@@ -136,7 +144,7 @@ struct cep_conn {
 	u32 turnaround_us;	/* as stated, or zero */
 	u32 inbound_lid;
 	struct cep_route path;
-	struct cep_route alternate;
+	struct cep_route *alternate;	/* the caller's, before it gives a step an alternate */
 	u16 pkey;
 	u8 path_mtu;
 	u8 state;
@@ -174,7 +182,9 @@ struct cep_step {
 	enum cep_input input;
 	u32 random;				/* REQ, CONNECT: for a default PSN */
 	u32 turnaround_us;			/* the consumer's, as measured */
+	u32 queueing_us;			/* REQ: its likely wait in a slow backlog */
 	bool orphan;				/* the consumer has destroyed the CEP */
+	bool on_alternate;			/* LAP: it came by the alternate path */
 	u64 now;
 	const struct cep_policy *policy;
 	const struct cep_adapter *adapter;
@@ -188,9 +198,9 @@ struct cep_step {
 		const struct cep_answer_param *answer;
 		const struct cep_query_param *query;
 		struct {
-			u32 timeout_us;
-			bool asks_sa;
-		} resolve;
+			u8 error;
+			bool pending;
+		} path;
 		u64 value;
 	} arg;
 

@@ -91,7 +91,41 @@ int cep_do_destroy_connected(struct cep_conn *conn, struct cep_step *step)
 int cep_do_dreq_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	conn->terms.remote_tid = step->msg->tid;
+	return conn->terms.owes_answer ? CEP_NEXT : cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, 0);
+}
+
+/* One DREQ, in case only this side has gone deaf. */
+int cep_do_peer_lost(struct cep_conn *conn, struct cep_step *step)
+{
+	step->out.send = CEP_MSG_DREQ;
+	return cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, -(int)step->arg.value);
+}
+
+/* To each end it looks as if the other had disconnected. */
+int cep_do_kill(struct cep_conn *conn, struct cep_step *step)
+{
+	conn->terms.killed = true;
+	conn->terms.owes_answer = true;
+	cep_wait_queue(conn, step);
 	return cep_report(step, CEP_EVENT_DISCONNECT_REQUEST, 0);
+}
+
+int cep_do_answer_kill(struct cep_conn *conn, struct cep_step *step)
+{
+	if (!conn->terms.owes_answer)
+		return -EBADFD;
+	conn->terms.owes_answer = false;
+	return CEP_STAY;
+}
+
+/* After a kill, the consumer has answered a request and made none. */
+static int end_dreq(const struct cep_conn *conn, struct cep_step *step, int status)
+{
+	if (conn->terms.owes_answer)
+		return CEP_OTHERWISE;
+	if (!conn->terms.killed)
+		return cep_report(step, CEP_EVENT_DISCONNECTED, status);
+	return cep_obeys(conn, FEW_EVENTS) ? CEP_NEXT : cep_report(step, CEP_EVENT_DISCONNECTED, 0);
 }
 
 int cep_do_send_drep(struct cep_conn *conn, struct cep_step *step)
@@ -103,7 +137,7 @@ int cep_do_send_drep(struct cep_conn *conn, struct cep_step *step)
 int cep_do_drep_rcvd(struct cep_conn *conn, struct cep_step *step)
 {
 	cep_wait_answered(conn, step);
-	return cep_report(step, CEP_EVENT_DISCONNECTED, 0);
+	return end_dreq(conn, step, 0);
 }
 
 /* Crossed DREQs: the peer has answered ours, and need not wait for the consumer. */
@@ -131,7 +165,7 @@ int cep_do_dreq_timeout(struct cep_conn *conn, struct cep_step *step)
 	/* The window never opened; the peer still deserves one try. */
 	if (!conn->wait.tries)
 		step->out.send = CEP_MSG_DREQ;
-	return cep_report(step, CEP_EVENT_DISCONNECTED, -ETIMEDOUT);
+	return end_dreq(conn, step, -ETIMEDOUT);
 }
 
 int cep_do_reject_late_rep(struct cep_conn *conn, struct cep_step *step)

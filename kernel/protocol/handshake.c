@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From the first call to an established connection, or to a rejection. */
 #include <linux/errno.h>
+#include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "actions.h"
@@ -19,9 +20,9 @@ int cep_do_resolve(struct cep_conn *conn, struct cep_step *step)
 	struct cep_wait *wait = &conn->wait;
 
 	cep_do_listen(conn, step);
-	wait->deadline = step->now + (step->arg.resolve.timeout_us ?: CEP_RESOLVE_TIMEOUT_US);
+	conn->terms.hard_timeout = step->arg.value;
+	wait->deadline = step->now + (step->arg.value ?: CEP_RESOLVE_TIMEOUT_US);
 	wait->timer = wait->deadline;
-	wait->error = step->arg.resolve.asks_sa ? ECOMM : EHOSTUNREACH;
 	return CEP_NEXT;
 }
 
@@ -30,11 +31,32 @@ int cep_do_path_timeout(struct cep_conn *conn, struct cep_step *step)
 	return cep_report(step, CEP_EVENT_FAILED, -conn->wait.error);
 }
 
+/* By default a look-up has as long as what it waits for can sensibly take. */
+static int await_path(struct cep_conn *conn, const struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+	u64 latest = wait->started + CEP_ROOM_TIMEOUT_US;
+
+	wait->error = step->arg.path.error;
+	if (conn->terms.hard_timeout)
+		return CEP_STAY;
+	if (wait->error == EXFULL)
+		wait->deadline = latest;
+	else if (wait->error == ECOMM)
+		wait->deadline = min(step->now + step->policy->connect_timeout_us, latest);
+	else
+		wait->deadline = min(step->now + CEP_RESOLVE_TIMEOUT_US, latest);
+	wait->timer = wait->deadline;
+	return CEP_STAY;
+}
+
 int cep_do_path_found(struct cep_conn *conn, struct cep_step *step)
 {
-	if (!step->arg.value)
+	if (step->arg.path.pending)
+		return await_path(conn, step);
+	if (!step->arg.path.error)
 		return cep_report(step, CEP_EVENT_RESOLVED, 0);
-	cep_report(step, CEP_EVENT_FAILED, -(int)step->arg.value);
+	cep_report(step, CEP_EVENT_FAILED, -step->arg.path.error);
 	return CEP_OTHERWISE;
 }
 
@@ -166,6 +188,7 @@ static bool try_smaller_mtu(struct cep_conn *conn, struct cep_step *step)
 	/* Under a new ID, so that a repeat of this REJ cannot hit the new REQ. */
 	step->out.new_id = true;
 	conn->terms.remote_id = 0;
+	conn->terms.sent = 0;
 	cep_wait_requeue(conn, step);
 	return true;
 }
@@ -300,6 +323,7 @@ int cep_do_consumer_timeout(struct cep_conn *conn, struct cep_step *step)
 int cep_do_repeat_rep(struct cep_conn *conn, struct cep_step *step)
 {
 	step->out.repeat = true;
+	conn->wait.peer_repeats = true;
 	if (conn->wait.tries < conn->terms.cm_retries && !conn->wait.delayed &&
 	    step->now - conn->wait.last_sent >= step->policy->resend_min_us / 2)
 		cep_wait_send(conn, step, CEP_MSG_REP);

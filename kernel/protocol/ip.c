@@ -15,10 +15,17 @@ struct ip_header {
 	u8 destination[16];
 };
 
+static const u8 ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+
 bool cep_service_is_ip(u64 service_id)
 {
-	return (service_id & IP_SERVICES_MASK) == IP_SERVICES &&
+	return cep_service_has_port(service_id) &&
 	       (service_id & ~CEP_IP_PORT_MASK) != CEP_AF_IB_SERVICES;
+}
+
+bool cep_service_has_port(u64 service_id)
+{
+	return (service_id & IP_SERVICES_MASK) == IP_SERVICES;
 }
 
 /* An IP port is two services: connections use the stream one, SIDR the datagram one. */
@@ -34,9 +41,7 @@ u64 cep_service_for(u64 service_id, bool sidr)
 
 bool cep_gid_is_ipv4(const u8 *gid)
 {
-	static const u8 mapped[12] = { [10] = 0xff, [11] = 0xff };
-
-	return !memcmp(gid, mapped, sizeof(mapped));
+	return !memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix));
 }
 
 void cep_ip_header_write(u8 *data, const u8 *sgid, const u8 *dgid, u16 source_port)
@@ -53,7 +58,6 @@ void cep_ip_header_write(u8 *data, const u8 *sgid, const u8 *dgid, u16 source_po
 	memcpy(header->destination + start, dgid + start, sizeof(header->destination) - start);
 }
 
-/* The addresses in the header are only a claim; the packet's own are used instead. */
 bool cep_ip_header_read(const u8 *data, u16 *source_port)
 {
 	const struct ip_header *header = (const struct ip_header *)data;
@@ -61,4 +65,17 @@ bool cep_ip_header_read(const u8 *data, u16 *source_port)
 
 	*source_port = header->source_port[0] << 8 | header->source_port[1];
 	return !header->version && (ip_version == 4 || ip_version == 6);
+}
+
+/* These are only the sender's claim, so on RoCE the packet's own are used instead. */
+void cep_ip_header_addresses(const u8 *data, u8 *source, u8 *destination)
+{
+	const struct ip_header *header = (const struct ip_header *)data;
+
+	memcpy(source, header->source, sizeof(header->source));
+	memcpy(destination, header->destination, sizeof(header->destination));
+	if (header->ip_version >> 4 != 4)
+		return;
+	memcpy(source, ipv4_prefix, sizeof(ipv4_prefix));
+	memcpy(destination, ipv4_prefix, sizeof(ipv4_prefix));
 }

@@ -15,5 +15,7 @@ u64 cep_service_for(u64 service_id, bool sidr);
 bool cep_gid_is_ipv4(const u8 *gid);
 void cep_ip_header_write(u8 *data, const u8 *sgid, const u8 *dgid, u16 source_port);
 bool cep_ip_header_read(const u8 *data, u16 *source_port);
+void cep_ip_header_addresses(const u8 *data, u8 *source, u8 *destination);
+bool cep_service_has_port(u64 service_id);
 
 #endif

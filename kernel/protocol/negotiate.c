@@ -117,12 +117,21 @@ static void offer_times(struct cep_conn *conn, const struct cep_step *step)
 		max(terms->remote_time, cep_us_to_code(conn->turnaround_us));
 }
 
+static void fix_ack_timeouts(struct cep_conn *conn, u64 time_us)
+{
+	conn->path.ack_timeout = cep_us_to_code(time_us);
+	if (conn->has_alternate)
+		conn->alternate->ack_timeout = conn->path.ack_timeout;
+}
+
 static void set_ack_timeouts(struct cep_conn *conn, u8 ack_delay)
 {
 	if (conn->terms.fixed_ack_timeout)
 		return;
 	conn->path.ack_timeout = cep_ack_timeout(conn->path.packet_life, ack_delay);
-	conn->alternate.ack_timeout = cep_ack_timeout(conn->alternate.packet_life, ack_delay);
+	if (conn->has_alternate)
+		conn->alternate->ack_timeout = cep_ack_timeout(conn->alternate->packet_life,
+							       ack_delay);
 }
 
 int cep_offer_request(struct cep_conn *conn, const struct cep_step *step)
@@ -154,8 +163,7 @@ int cep_offer_request(struct cep_conn *conn, const struct cep_step *step)
 	offer_qp(conn, param);
 	limit_depths(conn, step->adapter);
 	offer_times(conn, step);
-	conn->path.ack_timeout = cep_us_to_code(param->ack_timeout_us);
-	conn->alternate.ack_timeout = conn->path.ack_timeout;
+	fix_ack_timeouts(conn, param->ack_timeout_us);
 	set_ack_timeouts(conn, step->adapter->ack_delay);
 	return 0;
 }
@@ -177,7 +185,7 @@ static void adopt_alternate(struct cep_conn *conn, const struct cep_step *step)
 	} else if (!step->alternate) {
 		conn->terms.failover = CEP_FAILOVER_REFUSED;
 	} else {
-		conn->alternate = *step->alternate;
+		*conn->alternate = *step->alternate;
 		conn->has_alternate = true;
 	}
 }
@@ -250,8 +258,7 @@ static void override_request(struct cep_conn *conn, const struct cep_conn_param 
 			     terms->timeout_us;
 	if (param->ack_timeout_us) {
 		terms->fixed_ack_timeout = true;
-		conn->path.ack_timeout = cep_us_to_code(param->ack_timeout_us);
-		conn->alternate.ack_timeout = conn->path.ack_timeout;
+		fix_ack_timeouts(conn, param->ack_timeout_us);
 	}
 }
 

@@ -13,8 +13,9 @@ u32 cep_rto(const struct cep_rtt *rtt, const struct cep_policy *policy)
 	u64 timeout = FIRST_RTO_US;
 
 	if (rtt->srtt)
-		timeout = rtt->srtt +
-			  max_t(u64, 4ULL * rtt->rttvar, rtt->srtt);
+		timeout = rtt->srtt + max_t(u64, 4ULL * rtt->rttvar, rtt->srtt);
+	if (rtt->shared)
+		timeout = max_t(u64, timeout, FIRST_RTO_US);
 	timeout = max_t(u64, timeout, policy->resend_min_us) << rtt->backoff;
 	return min_t(u64, timeout, max_t(u32, RTO_MAX_US, policy->resend_min_us));
 }

@@ -16,6 +16,7 @@ struct cep_rtt {
 	u32 rttvar;
 	u32 window_cut;		/* how far the window is below the policy's */
 	u8 backoff;
+	bool shared;		/* by peers near and far, so it can only lengthen a timeout */
 };
 
 u32 cep_rto(const struct cep_rtt *rtt, const struct cep_policy *policy);

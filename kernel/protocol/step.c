@@ -25,6 +25,17 @@ static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state s
 			   step->input == CEP_IN_DEVICE_GONE ? -ENODEV : -ECANCELED);
 }
 
+/* An action goes by the state, in which a first copy can look like a repeat. */
+static void tell_first_copies(struct cep_terms *terms, struct cep_step *step)
+{
+	if (step->msg) {
+		step->out.repeat &= terms->received >> step->msg->kind & 1;
+		terms->received |= 1 << step->msg->kind;
+	}
+	step->out.resend &= terms->sent >> step->out.send & 1;
+	terms->sent |= 1 << step->out.send;
+}
+
 /* Returns a negative errno if a call is refused, and then nothing has changed. */
 int cep_step(struct cep_conn *conn, struct cep_step *step)
 {
@@ -43,9 +54,11 @@ int cep_step(struct cep_conn *conn, struct cep_step *step)
 	outcome = cell->action(conn, step);
 	if (outcome < 0)
 		return outcome;
+	tell_first_copies(&conn->terms, step);
 	if (outcome != CEP_STAY)
 		enter(conn, step, outcome == CEP_NEXT ? cell->next : cell->otherwise);
-	if (cep_obeys(conn, FEW_EVENTS) && call && step->input != CEP_IN_ESTABLISH)
+	if (cep_obeys(conn, FEW_EVENTS) && call && step->input != CEP_IN_ESTABLISH &&
+	    step->input != CEP_IN_KILL)
 		step->out.event = CEP_EVENT_NONE;
 	return 0;
 }

@@ -50,8 +50,9 @@ struct cep_wait {
 	bool in_window;		/* it has left, and counts against the window */
 	bool delayed;		/* an MRA was received, sent or armed */
 	bool heard;		/* the peer has shown that it is there */
-	bool overdue;		/* the first send has been reported lost */
-	bool slowed;		/* an MRA has lengthened every remaining try */
+	bool overdue : 1;	/* the first send has been reported lost */
+	bool slowed : 1;	/* an MRA has lengthened every remaining try */
+	bool peer_repeats : 1;	/* the message that this side's answers */
 	u8 error;		/* of a path look-up that runs out of time */
 };
 

@@ -4,6 +4,8 @@
 
 #include "wait.h"
 
+#define QUIET_MAX_US	36000000ULL	/* a lost REJ is found no later */
+
 static void begin(struct cep_conn *conn, u64 now, u64 length)
 {
 	conn->wait = (struct cep_wait){ .started = now, .deadline = now + length };
@@ -68,6 +70,8 @@ static u64 even_interval(const struct cep_conn *conn, u64 now, u32 sends_left)
 	u64 share = div_u64(span, conn->terms.cm_retries + 1);
 	u64 left = max(wait->started + span, now) - now;
 
+	if (!left)
+		left = max(wait->deadline, now) - now;
 	if (sends_left > 1 && left > share * sends_left)
 		return div_u64(left - share, sends_left - 1);
 	return div_u64(left, sends_left);
@@ -192,6 +196,23 @@ static void extend_as_linux(struct cep_conn *conn, struct cep_step *step, u64 as
 	wait->deadline = max(wait->deadline, step->now + asked);
 }
 
+/*
+ * The peer has the REQ, and repeats its own answer if need be. So the next resend can wait until
+ * the MRA is overdue for renewal. One without an ID is from a full backlog, and is not renewed.
+ */
+static void hold_resends(struct cep_conn *conn, const struct cep_step *step)
+{
+	struct cep_wait *wait = &conn->wait;
+	u64 time = min3(cep_code_to_us(step->msg->sender_time), QUIET_MAX_US,
+			max(wait->deadline, step->now) - step->now);
+	u64 noise = jitter(conn, time);
+
+	if (wait->tries > conn->terms.cm_retries)
+		return;
+	wait->resend_at = step->now + time - time / 16 - (step->msg->sender_id ? noise / 2 : 2 * noise);
+	wait->timer = wait->resend_at;
+}
+
 /* For a native CEP an MRA buys its service time once, and all together the policy's cap. */
 void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 {
@@ -205,10 +226,14 @@ void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
 	/* An MRA may have been held back, so it times no round trip. */
 	wait->heard = true;
 	cep_wait_answered(conn, step);
-	if (cep_obeys(conn, LINUX_TIMEOUTS))
+	if (cep_obeys(conn, LINUX_TIMEOUTS)) {
 		extend_as_linux(conn, step, asked);
-	else if (!conn->terms.hard_timeout)
+		return;
+	}
+	if (!conn->terms.hard_timeout)
 		wait->deadline = max(wait->deadline, min(step->now + asked, cap));
+	if (conn->state == CEP_STATE_REQ_SENT)
+		hold_resends(conn, step);
 }
 
 /* Starts the wait for the consumer's answer to a message. */
@@ -227,7 +252,7 @@ void cep_await_consumer(struct cep_conn *conn, struct cep_step *step)
 	conn->wait.timer = conn->wait.deadline;
 	if (step->msg->kind == CEP_MSG_SIDR_REQ)
 		return;
-	if (conn->turnaround_us > allowed)
+	if (conn->turnaround_us > allowed || step->queueing_us)
 		cep_send_mra(conn, step);
 	else
 		conn->wait.timer = min(conn->wait.timer, step->now + allowed - allowed / 4);
@@ -248,7 +273,7 @@ void cep_send_mra(struct cep_conn *conn, struct cep_step *step)
 	if (!time)
 		time = min_t(u64, 8ULL * step->turnaround_us, policy->turnaround_max_us);
 	time = max_t(u64, time, policy->turnaround_min_us);
-	time = max(time, 2 * (step->now - wait->started));
+	time = max3(time, 2 * (step->now - wait->started), (u64)step->queueing_us);
 	/* Linux replaces its timeout with ours, so never name less than it allowed already. */
 	conn->terms.delay = max3(conn->terms.delay, conn->terms.local_time, cep_us_to_code(time));
 	time = cep_code_to_us(conn->terms.delay);

@@ -36,7 +36,7 @@ static bool honours_credit(const struct cep_window *window, u32 size)
 	return window->in_flight < size + OVERDRAFT_MAX;
 }
 
-static bool has_waiters(const struct cep_window *window)
+bool cep_window_has_waiters(const struct cep_window *window)
 {
 	return !list_empty(&window->credited) || !list_empty(&window->waiting) ||
 	       !list_empty(&window->orphans.entries);
@@ -67,7 +67,7 @@ bool cep_window_enter(struct cep_window *window, u32 size, struct cep_service_qu
 	entry->queue = queue;
 	if (may_send && first &&
 	    ((has_credit(window, queue) && honours_credit(window, size)) ||
-	     (window->in_flight < size && !has_waiters(window)))) {
+	     (window->in_flight < size && !cep_window_has_waiters(window)))) {
 		INIT_LIST_HEAD(&entry->node);
 		take_slot(window, queue);
 		return true;
@@ -107,7 +107,7 @@ void cep_window_lost(struct cep_window_entry *entry)
 bool cep_window_can_grant(const struct cep_window *window, u32 size)
 {
 	if (window->in_flight < size)
-		return has_waiters(window);
+		return cep_window_has_waiters(window);
 	return !list_empty(&window->credited) && honours_credit(window, size);
 }
 

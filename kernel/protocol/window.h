@@ -44,6 +44,7 @@ bool cep_window_enter(struct cep_window *window, u32 size, struct cep_service_qu
 void cep_window_leave(struct cep_window *window, struct cep_window_entry *entry);
 void cep_window_answered(struct cep_window_entry *entry, const struct cep_policy *policy);
 void cep_window_lost(struct cep_window_entry *entry);
+bool cep_window_has_waiters(const struct cep_window *window);
 bool cep_window_can_grant(const struct cep_window *window, u32 size);
 bool cep_window_has_batch(const struct cep_window *window, u32 size);
 struct cep_window_entry *cep_window_grant(struct cep_window *window, u32 size);

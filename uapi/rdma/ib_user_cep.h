@@ -44,7 +44,7 @@
  * - ENOBUFS: too many look-ups, or peer-to-peer connects to one service, are under way.
  * - ENODATA: a structure or buffer is shorter than its first released size.
  * - ENODEV: the device or port is gone, or is not served by this CM.
- * - ENOENT: no such handle in this file.
+ * - ENOENT: no such handle in this file, or no such connection to kill.
  * - ENOMEM: out of memory.
  * - ENOTTY: unknown ioctl.
  * - EOPNOTSUPP: unknown operation or flag, a reserved field that is not zero,
@@ -60,12 +60,15 @@
  * - ECONNABORTED: this side left a request unanswered until it expired.
  * - ECONNREFUSED: the peer said no; &cep_event.reason says why.
  * - ECOMM: the subnet administrator did not answer.
+ * - ECONNRESET: keepalive found that the peer has restarted, or has lost the connection.
+ * - EHOSTDOWN: the peer answered no keepalive probe.
  * - EHOSTUNREACH: no answer to ARP or neighbour discovery, or the subnet
  *   administrator knows no path.
  * - EMEDIUMTYPE: the IP route leaves by an interface that has no RDMA device.
  * - ENETDOWN: the local port is not active.
  * - ENETUNREACH: no IP route, or none through the chosen device.
  * - ETIMEDOUT: &cep_event.unanswered went unanswered.
+ * - EXFULL: the neighbour table had no room for the next hop; raise gc_thresh3.
  */
 
 #define CEP_DEVICE_PATH		"/dev/infiniband/cep"
@@ -90,6 +93,9 @@
 #define CEP_BATCH_MAX		4096	/* commands in a batch, CEPs or events in a wait */
 #define CEP_READ_EVENT_SIZE	688	/* what read() gives of each event, in every release */
 #define CEP_FOREVER		(~0ULL)
+#define CEP_LABEL_SIZE		32
+#define CEP_KEEPALIVE_MIN_US	1000000ULL
+#define CEP_KEEPALIVE_MAX_US	3600000000ULL
 
 /* Listening on this, or on zero, assigns an unused ID with the same top byte. */
 #define CEP_ASSIGN_SERVICE_ID	0x0200000000000000ULL
@@ -216,7 +222,7 @@ enum cep_failover {
 
 enum cep_family {
 	CEP_FAMILY_IB,		/* GID or LID, and service ID; on any link */
-	CEP_FAMILY_IP,		/* IP address and port, as rdma_cm has them; on RoCE */
+	CEP_FAMILY_IP,		/* IP address and port, as rdma_cm has them; on RoCE and IPoIB */
 };
 
 /**
@@ -326,6 +332,8 @@ enum cep_option_flags {
  * @flags: &enum cep_option_flags
  * @turnaround_us: how long this side takes to answer a request or a reply; the
  *	peer is asked to wait that long. Default: as measured. At most an hour.
+ * @keepalive_us: end a connection at most this long after its peer has died, with
+ *	%CEP_EVENT_DISCONNECT_REQUEST. A second to an hour; default: never.
  *
  * A listener's requests inherit its options and its context.
  */
@@ -333,6 +341,7 @@ struct cep_options {
 	__u32 size;
 	__u32 flags;
 	__aligned_u64 turnaround_us;
+	__aligned_u64 keepalive_us;
 };
 
 /* Bits that make a field's zero a value instead of "default". */
@@ -358,7 +367,8 @@ enum cep_resolve_flags {
  * @flags: &enum cep_resolve_flags
  * @remote: the peer: an IP address and port, or a GID or LID and a service ID
  * @local: whatever the caller wants to fix of this end
- * @timeout_us: default 3 s, at most 60 s
+ * @timeout_us: at most 60 s. Default: 3 s for a neighbour to answer, the default time
+ *	of a connect for the subnet administrator, and 300 s for room in the neighbour table.
  * @zero: %CEP_ZERO_SL, %CEP_ZERO_TRAFFIC_CLASS
  * @pkey: default: the port's first, or if it is only a limited member there, the
  *	subnet administrator's choice
@@ -476,6 +486,8 @@ enum cep_listen_flags {
 	CEP_LISTEN_SIDR			= 1 << 0,
 	/* With CEP_LISTEN_SIDR: the kernel answers, with sidr_qpn and sidr_qkey. */
 	CEP_LISTEN_SIDR_ANSWER		= 1 << 1,
+	/* Share the address, and its requests, with the same user's listeners that say so too. */
+	CEP_LISTEN_REUSEPORT		= 1 << 2,
 };
 
 /**
@@ -485,8 +497,8 @@ enum cep_listen_flags {
  * @local: the service, and any of device, port, GID and LID. Each half of a
  *	GID that is zero matches anything.
  * @remote: the GID and LID that requests must come from; default: anywhere
- * @backlog: requests that may wait for an answer; later ones are dropped, so
- *	that their senders retry
+ * @backlog: requests that may wait for an answer; the senders of later ones are
+ *	told when to try again
  * @sidr_qpn: see %CEP_LISTEN_SIDR_ANSWER
  * @sidr_qkey: see %CEP_LISTEN_SIDR_ANSWER
  * @out_ip_port: the IP port listened on, assigned if @local gave none
@@ -556,7 +568,8 @@ struct cep_query_param {
  * @CEP_EVENT_DELAYED: the peer asked for more time.
  * @CEP_EVENT_REJECTED: the peer said no, or took back its yes.
  * @CEP_EVENT_FAILED: no path was found, or a message went unanswered.
- * @CEP_EVENT_DISCONNECT_REQUEST: the peer is leaving. Disconnect or destroy.
+ * @CEP_EVENT_DISCONNECT_REQUEST: the peer is leaving, an operator has ended the connection,
+ *	or keepalive has (-EHOSTDOWN, -ECONNRESET). Disconnect or destroy.
  * @CEP_EVENT_DISCONNECTED: the connection is over; timewait begins.
  * @CEP_EVENT_CLOSED: always final: timewait has ended (status 0), this side
  *	gave up (-ECANCELED, -ECONNABORTED), a SIDR response has left (0), or the
@@ -854,9 +867,11 @@ struct cep_batch {
 };
 
 /**
- * struct cep_dump - a page of records, for %CEP_IOC_PORTS and %CEP_IOC_LIST
+ * struct cep_dump - a page of records, for %CEP_IOC_PORTS, %CEP_IOC_LIST,
+ *	%CEP_IOC_HISTORY and %CEP_IOC_PEERS
  * @size: sizeof(struct cep_dump)
- * @record_size: sizeof(struct cep_port_info) or sizeof(struct cep_entry)
+ * @record_size: that of &struct cep_port_info or &struct cep_port_details, &struct cep_entry
+ *	or &struct cep_entry_details, &struct cep_failure, or &struct cep_peer_info
  * @records: pointer to room for @max_records
  * @cursor: zero at first; the kernel advances it
  * @max_records: 1 to %CEP_BATCH_MAX
@@ -907,8 +922,32 @@ struct cep_port_info {
 	char name[64];
 };
 
+/**
+ * struct cep_port_details - a port, and its dealings with the subnet administrator (SA)
+ * @info: the port
+ * @address_handles_made: since the port appeared, like the next three
+ * @path_queries: sent to the SA
+ * @path_query_timeouts: those of them that it did not answer
+ * @path_cache_hits: look-ups that needed none
+ * @sa_response_us: how long the last answer took
+ * @sa_silent_us: how long the SA has owed an answer without giving any
+ * @paths: cached
+ * @paths_awaited: asked for, or waiting their turn
+ */
+struct cep_port_details {
+	struct cep_port_info info;
+	__aligned_u64 address_handles_made;
+	__aligned_u64 path_queries;
+	__aligned_u64 path_query_timeouts;
+	__aligned_u64 path_cache_hits;
+	__aligned_u64 sa_response_us;
+	__aligned_u64 sa_silent_us;
+	__u32 paths;
+	__u32 paths_awaited;
+};
+
 enum cep_entry_flags {
-	CEP_ENTRY_KERNEL		= 1 << 0,
+	CEP_ENTRY_KERNEL		= 1 << 0,	/* owned by a module, not by a process */
 	CEP_ENTRY_IB_CM			= 1 << 1,
 	CEP_ENTRY_ORPHAN		= 1 << 2,	/* destroyed, and still disconnecting */
 	CEP_ENTRY_PASSIVE		= 1 << 3,
@@ -917,6 +956,9 @@ enum cep_entry_flags {
 	CEP_ENTRY_UNSEEN		= 1 << 6,	/* a request that no event has shown yet */
 	CEP_ENTRY_SIDR			= 1 << 7,	/* a listener that takes queries */
 	CEP_ENTRY_NO_NEIGHBOUR		= 1 << 8,	/* the next hop's address is unknown */
+	CEP_ENTRY_NEIGHBOURS_FULL	= 1 << 9,	/* because the neighbour table is full */
+	CEP_ENTRY_PEER_REPEATS		= 1 << 10,	/* the peer shows that it lacks our answer */
+	CEP_ENTRY_PROBING		= 1 << 11,	/* a keepalive probe is unanswered */
 };
 
 /**
@@ -927,14 +969,14 @@ enum cep_entry_flags {
  * @remote: the peer
  * @service_id: the service, whichever end offers it
  * @waited_us: how long the current wait has lasted
- * @remaining_us: how long it may still last
+ * @remaining_us: how long it may still last; zero if no timer ends it
  * @local_id: this side's communication ID
  * @remote_id: the peer's
  * @local_qpn: this side's QP
  * @remote_qpn: the peer's
  * @uid: the owner, unless %CEP_ENTRY_KERNEL
- * @pid: the process that opened the file
- * @backlog: a listener's limit
+ * @pid: the process that opened the file, or that called rdma_cm
+ * @backlog: a listener's limit; zero if its consumer keeps one of its own
  * @pending: a listener's unanswered requests
  * @state: &enum cep_state
  * @transport: &enum cep_transport
@@ -971,6 +1013,172 @@ struct cep_entry {
 	char owner[32];
 };
 
+/**
+ * struct cep_entry_details - a CEP, with more about it
+ * @entry: the CEP
+ * @age_us: since it last left the idle state
+ * @keepalive_us: see &struct cep_options
+ * @mtu: in bytes
+ * @reserved: zero
+ * @label: what its owner says that it is doing; untrusted
+ */
+struct cep_entry_details {
+	struct cep_entry entry;
+	__aligned_u64 age_us;
+	__aligned_u64 keepalive_us;
+	__u16 mtu;
+	__u8 reserved[6];
+	char label[CEP_LABEL_SIZE];
+};
+
+/* Why a connect failed or a connection broke, from this side's view. */
+#define CEP_CAUSES(X)									\
+	X(NO_ROUTE,		1,  "there is no IP route to the peer")			\
+	X(NOT_RDMA,		2,  "the IP route leaves by an interface without RDMA")	\
+	X(NO_NEIGHBOUR,		3,  "no answer to ARP or neighbour discovery")		\
+	X(NEIGHBOURS_FULL,	4,  "the neighbour table is full: raise gc_thresh3")	\
+	X(PORT_DOWN,		5,  "the local port is not active")			\
+	X(NO_SA,		6,  "the subnet administrator did not answer")		\
+	X(NO_PATH,		7,  "the subnet administrator knows no path")		\
+	X(NO_SOURCE,		8,  "no port has the local address or P_Key")		\
+	X(NO_MEMORY,		9,  "this host was out of memory")			\
+	X(UNANSWERED,		10, "the peer did not answer")				\
+	X(PEER_STALLED,		11, "the peer's CM answered, but its program did not")	\
+	X(PEER_CLOSED,		12, "the peer's program exited without answering")	\
+	X(REJECTED,		13, "the peer rejected it")				\
+	X(GAVE_UP,		14, "the program stopped waiting for the peer")		\
+	X(NO_LISTENER,		15, "nobody here listens on that service")		\
+	X(BACKLOG,		16, "the listener's backlog was full")			\
+	X(REFUSED,		17, "this side rejected it")				\
+	X(STALLED,		18, "the program here did not answer")			\
+	X(MTU,			19, "the peer's MTU is larger than this port's")	\
+	X(SERVICE_TAKEN,	20, "a native listener holds the port or service")	\
+	X(STALE,		21, "the peer used its QP for a new connection")	\
+	X(PEER_DEAD,		22, "the peer answered no keepalive probe")		\
+	X(PEER_RESTARTED,	23, "the peer has restarted, or lost the connection")	\
+	X(KILLED,		24, "an operator ended it")				\
+	X(PROGRAM_DIED,		25, "the program died while connected")			\
+	X(DEVICE_GONE,		26, "the device was removed")
+
+#define CEP_CAUSE_ENUM(name, code, text)	CEP_CAUSE_##name = (code),
+
+enum cep_cause { CEP_CAUSES(CEP_CAUSE_ENUM) };
+
+/**
+ * struct cep_failure - connects that failed, or connections that ended abnormally
+ * @size: sizeof(struct cep_failure)
+ * @flags: &enum cep_entry_flags
+ * @id: stays the same while repeats are folded into this record
+ * @count: how many had this owner's name, user, peer, service and cause
+ * @first_us: when the first happened, since the epoch
+ * @last_us: and the last, which the rest describes
+ * @duration_us: how long the attempt or the connection had lasted
+ * @local: this end
+ * @remote: the peer
+ * @service_id: the service, whichever end offers it
+ * @uid: the owner, unless %CEP_ENTRY_KERNEL
+ * @pid: its process
+ * @reason: &enum cep_reject_reason, or with %CEP_ENTRY_SIDR &enum cep_sidr_status
+ * @cause: &enum cep_cause
+ * @state: the &enum cep_state that it was in; idle if it had no CEP
+ * @unanswered: the &enum cep_message that it wanted an answer to, if any
+ * @tries: how often that was sent
+ * @reserved: zero
+ * @owner: name of the process or module, if there was one; untrusted
+ * @label: as in &struct cep_entry_details; untrusted
+ *
+ * Records come in the order of their last change, so a cursor that has reached the
+ * end later finds what is new. Without CAP_NET_ADMIN a user sees only their own.
+ */
+struct cep_failure {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 count;
+	__aligned_u64 first_us;
+	__aligned_u64 last_us;
+	__aligned_u64 duration_us;
+	struct cep_addr local;
+	struct cep_addr remote;
+	__aligned_u64 service_id;
+	__u32 uid;
+	__u32 pid;
+	__u16 reason;
+	__u8 cause;
+	__u8 state;
+	__u8 unanswered;
+	__u8 tries;
+	__u16 reserved;
+	char owner[32];
+	char label[CEP_LABEL_SIZE];
+};
+
+/**
+ * struct cep_peer_info - a destination: one peer, from one source, in one class of traffic
+ * @size: sizeof(struct cep_peer_info)
+ * @flags: %CEP_ENTRY_NO_NEIGHBOUR, %CEP_ENTRY_NEIGHBOURS_FULL, %CEP_ENTRY_PROBING
+ * @local: the device, port and source address
+ * @remote: its address; on InfiniBand its LID, and its GID if known
+ * @silent_us: since it was last heard from, or %CEP_FOREVER
+ * @rtt_us: smoothed round trip, which includes its programs' time; zero if unknown
+ * @sent: messages, resends included
+ * @resent: of them
+ * @timeouts: waits for its answer that ran out, keepalive's included
+ * @window: requests that may be unanswered at once
+ * @in_flight: and that are
+ * @ceps: that use it, apart from orphans
+ * @sl: service level
+ * @traffic_class: of its messages
+ * @reserved: zero
+ *
+ * One that has lost messages is kept for a day after its last use. Needs CAP_NET_ADMIN.
+ */
+struct cep_peer_info {
+	__u32 size;
+	__u32 flags;
+	struct cep_addr local;
+	struct cep_addr remote;
+	__aligned_u64 silent_us;
+	__u32 rtt_us;
+	__u32 sent;
+	__u32 resent;
+	__u32 timeouts;
+	__u32 window;
+	__u32 in_flight;
+	__u32 ceps;
+	__u8 sl;
+	__u8 traffic_class;
+	__u16 reserved;
+};
+
+/**
+ * struct cep_kill - the argument of %CEP_IOC_KILL, which ends an established connection
+ * @size: sizeof(struct cep_kill)
+ * @flags: zero
+ * @local_id: from its &struct cep_entry
+ * @remote_id: likewise
+ *
+ * Both ends get %CEP_EVENT_DISCONNECT_REQUEST. A caller can end what it can list.
+ */
+struct cep_kill {
+	__u32 size;
+	__u32 flags;
+	__u32 local_id;
+	__u32 remote_id;
+};
+
+/**
+ * struct cep_label - the argument of %CEP_IOC_LABEL
+ * @size: sizeof(struct cep_label)
+ * @flags: zero
+ * @text: shown to operators beside the file's CEPs, such as a job and rank; ends with NUL
+ */
+struct cep_label {
+	__u32 size;
+	__u32 flags;
+	char text[CEP_LABEL_SIZE];
+};
+
 /* Why a message was thrown away. */
 enum cep_drop {
 	CEP_DROP_MALFORMED,
@@ -989,10 +1197,10 @@ enum cep_drop {
 
 /**
  * struct cep_counters - a port's counters
- * @sent: by &enum cep_message, resends included
- * @resent: by &enum cep_message
+ * @sent: handed to the adapter, by &enum cep_message, resends included
+ * @resent: those that their CEP had sent before
  * @received: by &enum cep_message, repeats included
- * @repeats: by &enum cep_message
+ * @repeats: those that their CEP had received before
  * @timeouts: by the &enum cep_message that went unanswered
  * @rejects_sent: by &enum cep_reject_reason; slot 0 takes reasons past the end
  * @rejects_received: likewise
@@ -1064,5 +1272,9 @@ struct cep_port_defaults {
 #define CEP_IOC_LIST		_IO(CEP_IOC_TYPE, 0xc3)
 #define CEP_IOC_STATS		_IO(CEP_IOC_TYPE, 0xc4)
 #define CEP_IOC_PORT_DEFAULTS	_IO(CEP_IOC_TYPE, 0xc5)
+#define CEP_IOC_HISTORY		_IO(CEP_IOC_TYPE, 0xc6)
+#define CEP_IOC_PEERS		_IO(CEP_IOC_TYPE, 0xc7)
+#define CEP_IOC_KILL		_IO(CEP_IOC_TYPE, 0xc8)
+#define CEP_IOC_LABEL		_IO(CEP_IOC_TYPE, 0xc9)
 
 #endif

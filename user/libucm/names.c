@@ -113,6 +113,35 @@ const char *cep_reason_text(enum cep_message message, unsigned int reason)
 	return find_reason(message, reason).text ?: "unknown reason";
 }
 
+static struct reason find_cause(enum cep_cause cause)
+{
+	static const struct reason causes[] = { CEP_CAUSES(REASON) };
+
+	return (size_t)cause < ARRAY_SIZE(causes) ? causes[cause] : (struct reason) {};
+}
+
+/**
+ * cep_cause_name() - the name of a failure's cause
+ * @cause: from &struct cep_failure
+ *
+ * Return: a constant string such as "PEER_DEAD", or "UNKNOWN".
+ */
+const char *cep_cause_name(enum cep_cause cause)
+{
+	return find_cause(cause).name ?: "UNKNOWN";
+}
+
+/**
+ * cep_cause_text() - a failure's cause in words
+ * @cause: from &struct cep_failure
+ *
+ * Return: a constant string.
+ */
+const char *cep_cause_text(enum cep_cause cause)
+{
+	return find_cause(cause).text ?: "unknown cause";
+}
+
 /**
  * cep_strerror() - what an errno means here
  * @status: a call's result or an event's status; the sign does not matter
@@ -138,6 +167,7 @@ const char *cep_strerror(int status)
 		[ECONNRESET]	= "the peer has already disconnected",
 		[EDESTADDRREQ]	= "the endpoint has no path yet",
 		[EDQUOT]	= "the user has too many endpoints",
+		[EHOSTDOWN]	= "the peer answered no keepalive probe",
 		[EHOSTUNREACH]	= "the host cannot be reached",
 		[EINVAL]	= "a value is malformed or out of range",
 		[EISCONN]	= "the connection is established already",
@@ -155,6 +185,7 @@ const char *cep_strerror(int status)
 		[ERANGE]	= "the accept asks for what the request does not offer",
 		[ETIME]		= "the time ran out",
 		[ETIMEDOUT]	= "no answer from the peer",
+		[EXFULL]	= "the neighbour table is full: raise gc_thresh3",
 	};
 	unsigned int code = status < 0 ? -(unsigned int)status : (unsigned int)status;
 
@@ -207,6 +238,8 @@ int cep_explain(const struct cep_event *event, char *text, size_t size)
 		length = snprintf(text, size, "no answer to %s after %u %s",
 				  cep_message_name(event->unanswered), event->tries,
 				  event->tries == 1 ? "try" : "tries");
+	else if (event->status == -ECONNRESET && event->type == CEP_EVENT_DISCONNECT_REQUEST)
+		length = snprintf(text, size, "%s", cep_cause_text(CEP_CAUSE_PEER_RESTARTED));
 	else if (event->status == -ENODEV && event->type == CEP_EVENT_CLOSED)
 		length = snprintf(text, size, "the RDMA device is gone");
 	else

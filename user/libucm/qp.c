@@ -5,7 +5,10 @@
 
 #include "internal.h"
 
-#define MIN_RNR_TIMER		12	/* 0.64 ms */
+#define CEP_VERBS_QP_ATTR	struct ibv_qp_attr
+#define CEP_VERBS(name)		IBV_##name
+#include "../../kernel/protocol/qp.h"
+
 #define MAX_TIME_CODE		31
 #define MAX_RETRY_COUNT		7
 #define MIN_ACK_TIMEOUT_US	8
@@ -100,19 +103,6 @@ void cep_ah_attr(const struct cep_path *path, struct ibv_ah_attr *attr)
 		attr->grh.dgid.global.interface_id = htobe64(OPA_LID_OUI << 40 | path->dlid);
 }
 
-static bool is_xrc(const struct cep_qp_attr *qp, bool target)
-{
-	return qp->transport == CEP_TRANSPORT_XRC && !!(qp->flags & CEP_QP_PASSIVE) == target;
-}
-
-static int access_attr(const struct cep_qp_attr *qp, struct ibv_qp_attr *attr)
-{
-	attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	if (qp->responder_resources)
-		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
-	return IBV_QP_ACCESS_FLAGS;
-}
-
 static int alternate_attr(const struct cep_path *path, struct ibv_qp_attr *attr)
 {
 	cep_ah_attr(path, &attr->alt_ah_attr);
@@ -126,51 +116,27 @@ static int init_attr(const struct cep_event *event, struct ibv_qp_attr *attr)
 {
 	attr->port_num = event->path.port;
 	attr->pkey_index = event->path.out_pkey_index;
-	return IBV_QP_PORT | IBV_QP_PKEY_INDEX | access_attr(&event->qp, attr);
+	return IBV_QP_PORT | IBV_QP_PKEY_INDEX | cep_qp_fill_access(&event->qp, attr);
 }
 
 static int rtr_attr(const struct cep_event *event, struct ibv_qp_attr *attr)
 {
-	const struct cep_qp_attr *qp = &event->qp;
-	int mask = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	/* Access again, because the active side reaches INIT before the depths are agreed. */
+	int mask = cep_qp_fill_rtr(&event->qp, attr) | cep_qp_fill_access(&event->qp, attr);
 
 	cep_ah_attr(&event->path, &attr->ah_attr);
 	attr->path_mtu = mtu_code(event->path.mtu);
-	attr->dest_qp_num = qp->remote_qpn;
-	attr->rq_psn = qp->recv_psn;
-	/* Again, because the active side reaches INIT before the depths are agreed. */
-	mask |= access_attr(qp, attr);
-
-	if (qp->transport == CEP_TRANSPORT_RC || is_xrc(qp, true)) {
-		attr->max_dest_rd_atomic = qp->responder_resources;
-		attr->min_rnr_timer = MIN_RNR_TIMER;
-		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	}
-	if (qp->flags & CEP_QP_ALTERNATE)
+	if (event->qp.flags & CEP_QP_ALTERNATE)
 		mask |= alternate_attr(&event->alternate, attr);
 	return mask;
 }
 
 static int rts_attr(const struct cep_event *event, struct ibv_qp_attr *attr)
 {
-	const struct cep_qp_attr *qp = &event->qp;
-	int mask = IBV_QP_SQ_PSN;
+	int mask = cep_qp_fill_rts(&event->qp, attr);
 
-	attr->sq_psn = qp->send_psn;
-	if (qp->transport != CEP_TRANSPORT_UC) {
+	if (mask & IBV_QP_TIMEOUT)
 		attr->timeout = time_code(event->path.out_ack_timeout_us);
-		mask |= IBV_QP_TIMEOUT;
-	}
-	if (qp->transport == CEP_TRANSPORT_RC || is_xrc(qp, false)) {
-		attr->retry_cnt = qp->retry_count;
-		attr->rnr_retry = qp->rnr_retry_count;
-		attr->max_rd_atomic = qp->initiator_depth;
-		mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	}
-	if (qp->flags & CEP_QP_ALTERNATE) {
-		attr->path_mig_state = IBV_MIG_REARM;
-		mask |= IBV_QP_PATH_MIG_STATE;
-	}
 	return mask;
 }
 

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "internal.h"
+#include "../../kernel/protocol/outcome.h"
 
 /* So that a stream of events cannot keep cep_dispatch() from returning. */
 #define DISPATCH_BUDGET	64
@@ -18,8 +19,9 @@
  *
  * Gives one event, as cep_read() does. Other CEPs' events stay queued.
  *
- * Return: 1; -ETIME if the time ran out; -EINTR after a signal, in which case call
- * again; -ENOENT if a handle does not exist or is destroyed meanwhile.
+ * Return: 1; -ETIME if the time ran out; -EINTR after a signal's handler has run, or
+ * with a finite time after any signal, in which case call again;
+ * -ENOENT if a handle does not exist or is destroyed meanwhile.
  */
 int cep_wait(struct cep_channel *channel, const uint32_t *ceps, size_t num_ceps,
 	     struct cep_event *events, size_t max_events, uint64_t timeout_us)
@@ -82,20 +84,6 @@ static enum cep_event_type goal_of(enum cep_op op)
 	return op < ARRAY_SIZE(goals) ? goals[op] : CEP_EVENT_NONE;
 }
 
-static bool ends_step(enum cep_event_type goal, const struct cep_event *event)
-{
-	if (event->type == goal || event->flags & CEP_EVENT_FINAL)
-		return true;
-	if (goal == CEP_EVENT_DISCONNECTED || goal == CEP_EVENT_CLOSED)
-		return false;
-
-	/* Other good news is either progress, or left over from an earlier step. */
-	return event->status || event->type == CEP_EVENT_DISCONNECT_REQUEST ||
-	       event->type == CEP_EVENT_DISCONNECTED ||
-	       (event->type == CEP_EVENT_REQUEST && goal == CEP_EVENT_REPLY);
-}
-
-/* Both sides asked at once. If each only waited for the other's answer, neither would get one. */
 static void answer_crossed_disconnect(struct cep_channel *channel, uint32_t cep)
 {
 	struct cep_command command = cep_prepare(CEP_OP_DISCONNECT, cep, NULL, 0, NULL, 0);
@@ -109,17 +97,6 @@ static int fail_without_event(struct cep_event *event, uint32_t cep, int err)
 {
 	*event = (struct cep_event) { .size = sizeof(*event), .cep = cep, .status = err };
 	return err;
-}
-
-static int step_result(enum cep_event_type goal, const struct cep_event *event)
-{
-	if (event->type == CEP_EVENT_DISCONNECT_REQUEST)
-		return -ECONNRESET;
-	if (event->status || event->type == goal || goal == CEP_EVENT_DISCONNECTED)
-		return event->status;
-	if (event->type == CEP_EVENT_DISCONNECTED)
-		return -ECONNRESET;
-	return event->type == CEP_EVENT_CLOSED ? -ECANCELED : 0;
 }
 
 /* Before a connect an alternate path is only noted, and no event follows. */
@@ -193,14 +170,13 @@ int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, con
 	if (err)
 		return fail_without_event(event, cep, err);
 
-	while (ret == -EINTR || (ret >= 0 && !ends_step(goal, event))) {
-		if (ret >= 0 && event->type == CEP_EVENT_DISCONNECT_REQUEST &&
-		    op == CEP_OP_DISCONNECT)
+	while (ret == -EINTR || (ret >= 0 && !cep_is_outcome(goal, event))) {
+		if (ret >= 0 && cep_crosses_disconnect(goal, event))
 			answer_crossed_disconnect(channel, cep);
 		ret = read_ahead_take(channel, &cep, 1, false, event) ? 1 :
 		      kernel_wait(channel, &cep, 1, event, 1, CEP_FOREVER);
 	}
-	return ret < 0 ? fail_without_event(event, cep, ret) : step_result(goal, event);
+	return ret < 0 ? fail_without_event(event, cep, ret) : cep_outcome_status(goal, event);
 }
 
 /**

@@ -99,8 +99,18 @@ int ib_cep_read_counters(u32 device, u32 port, u32 flags, struct cep_counters *c
 int ib_cep_next_port(struct ib_cep_channel *channel, u64 *cursor, struct cep_port_info *info);
 int ib_cep_next_entry(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
 		      struct cep_entry *entry);
+int ib_cep_next_port_details(struct ib_cep_channel *channel, u64 *cursor,
+			     struct cep_port_details *details);
+int ib_cep_next_entry_details(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
+			      struct cep_entry_details *details);
+int ib_cep_next_failure(struct ib_cep_channel *channel, bool all_users, u64 *cursor,
+			struct cep_failure *failure);
+int ib_cep_next_peer(struct ib_cep_channel *channel, u64 *cursor, struct cep_peer_info *info);
+int ib_cep_kill(struct ib_cep_channel *channel, bool all_users, const struct cep_kill *kill);
+int ib_cep_channel_set_label(struct ib_cep_channel *channel, const char *label);
 
 /* These can be called in any context, interrupts included. */
+void ib_cep_set_owner(struct ib_cep *cep, const void *code);
 int ib_cep_set_options(struct ib_cep *cep, const struct cep_options *options);
 int ib_cep_set_discriminator(struct ib_cep *cep, size_t offset, const void *data, size_t len);
 int ib_cep_listen(struct ib_cep *cep, struct cep_listen_param *param);

@@ -98,8 +98,8 @@ static void fill_listen(struct cep_listen_param *param, const struct endpoint *e
 	if (one_in(in, 4))
 		narrow(&param->remote, path, false, next_byte(in));
 	param->backlog = one_of(in, 0, 0, 1, 2);
-	param->flags = one_of(in, 0, 0, 0, 0, 0, CEP_LISTEN_SIDR, CEP_LISTEN_SIDR,
-			      CEP_LISTEN_SIDR | CEP_LISTEN_SIDR_ANSWER);
+	param->flags = one_of(in, 0, 0, 0, CEP_LISTEN_REUSEPORT, CEP_LISTEN_REUSEPORT, CEP_LISTEN_SIDR,
+			      CEP_LISTEN_SIDR, CEP_LISTEN_SIDR | CEP_LISTEN_SIDR_ANSWER);
 	param->sidr_qpn = FIRST_QPN;
 }
 
@@ -129,6 +129,7 @@ static size_t fill_param(struct call *call, const struct endpoint *endpoint, str
 	switch (call->op) {
 	case CEP_OP_SET_OPTIONS:
 		param->options.flags = below(in, 8) ^ CEP_OPT_ALTERNATES;
+		param->options.keepalive_us = one_of(in, 0, 0, SECONDS, 4 * SECONDS);
 		return sizeof(param->options);
 	case CEP_OP_RESOLVE:
 		fill_resolve(&param->resolve, endpoint, in);

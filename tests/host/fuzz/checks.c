@@ -24,7 +24,7 @@ static const int call_errnos[] = {
 
 static const int event_errnos[] = {
 	ECANCELED, ECONNABORTED, ECONNREFUSED, ECOMM, EHOSTUNREACH, EMEDIUMTYPE, ENETDOWN,
-	ENETUNREACH, ETIMEDOUT, 0
+	ENETUNREACH, ETIMEDOUT, ECONNRESET, EHOSTDOWN, EXFULL, 0
 };
 
 void check_errno(int err)

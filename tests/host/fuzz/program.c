@@ -281,12 +281,18 @@ static bool program_fetch(struct consumer *consumer, struct input *in, bool bloc
 	return count;
 }
 
-static void dump(struct consumer *consumer, bool ports, struct input *in)
+static void dump(struct consumer *consumer, struct input *in)
 {
+	static const u32 requests[] = { CEP_IOC_LIST, CEP_IOC_PORTS, CEP_IOC_HISTORY, CEP_IOC_PEERS };
+	static const u32 sizes[] = {
+		sizeof(struct cep_entry), sizeof(struct cep_port_info), sizeof(struct cep_failure),
+		sizeof(struct cep_peer_info),
+	};
+	int which = below(in, ARRAY_SIZE(requests));
 	u8 records[PAGE_SIZE];
 	union argument page = { .dump = {
 		.size = sizeof(page.dump),
-		.record_size = ports ? sizeof(struct cep_port_info) : sizeof(struct cep_entry),
+		.record_size = sizes[which] + one_of(in, 0, 64),
 		.records = (uintptr_t)records,
 		.max_records = 8,
 	} };
@@ -297,9 +303,22 @@ static void dump(struct consumer *consumer, bool ports, struct input *in)
 		page.dump.max_records = 0;
 	if (one_in(in, 8))
 		page.dump.records = BAD_POINTER;
-	while (!program_ioctl(consumer, ports ? CEP_IOC_PORTS : CEP_IOC_LIST, &page) &&
-	       page.dump.out_num_records)
+	while (!program_ioctl(consumer, requests[which], &page) && page.dump.out_num_records)
 		check(page.dump.out_num_records <= page.dump.max_records);
+}
+
+static void kill(struct consumer *consumer, struct input *in)
+{
+	struct endpoint *endpoint = endpoint_get(in, NULL);
+	struct cep_event now = {};
+
+	if (!endpoint)
+		return;
+	endpoint->consumer->interface->describe(endpoint, &now);
+	endpoint_put(endpoint);
+	program_ioctl(consumer, CEP_IOC_KILL, &(struct cep_kill){
+		sizeof(struct cep_kill), one_in(in, 16), now.local_id, now.remote_id
+	});
 }
 
 void step_observe(struct input *in)
@@ -316,8 +335,10 @@ void step_observe(struct input *in)
 		break;
 	case 2:
 	case 3:
+		dump(consumer, in);
+		break;
 	case 4:
-		dump(consumer, one_in(in, 3), in);
+		kill(consumer, in);
 		break;
 	case 5:
 		page.stats = (struct cep_stats){ sizeof(page.stats), below(in, 5), device, port };
@@ -331,7 +352,7 @@ void step_observe(struct input *in)
 		break;
 	default:
 		spoil(in, &page, 16);
-		program_ioctl(consumer, CEP_IOC_COMMAND + below(in, 7), &page);
+		program_ioctl(consumer, CEP_IOC_COMMAND + below(in, 11), &page);
 	}
 }
 

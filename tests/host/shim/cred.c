@@ -26,10 +26,12 @@ struct process {
 
 struct user_namespace init_user_ns;
 
+static struct pid root_pid = { REFCOUNT_INIT(1), 1 };
 static struct process root = {
 	.task = { "root", 0, &root.task, &root.cred, &root.nsproxy, &root.mm },
 	.cred = { .capabilities = U64_MAX, .user_ns = &init_user_ns },
 	.nsproxy = { &init_net },
+	.pid = &root_pid,
 };
 
 static pid_t last_pid = 1;

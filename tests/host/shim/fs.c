@@ -52,7 +52,10 @@ static long leave_kernel(long result)
 
 long shim_ioctl(struct file *file, unsigned int request, void *argument)
 {
-	return leave_kernel(file->f_op->unlocked_ioctl(file, request, (unsigned long)argument));
+	long ret = leave_kernel(file->f_op->unlocked_ioctl(file, request, (unsigned long)argument));
+
+	/* Every signal here has a handler. */
+	return ret == -ERESTARTNOHAND ? -EINTR : ret;
 }
 
 ssize_t shim_read(struct file *file, void *buffer, size_t size)

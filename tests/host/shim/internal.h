@@ -83,24 +83,7 @@ struct net_device *shim_address_owner(const struct net *net, const struct in6_ad
 void shim_netevent(struct neighbour *neighbour);
 
 /* route.c */
-struct shim_next_hop {
-	struct net_device *netdev;
-	struct in6_addr source;		/* the caller's, or else chosen */
-	struct in6_addr ip;
-	bool routed;
-};
-
-int shim_route_lookup(struct net *net, const struct in6_addr *destination, int ifindex,
-		      struct shim_next_hop *hop);
 void shim_routes_flush(struct net_device *netdev);
-
-/* neighbour.c */
-bool shim_neighbour_resolve(struct net_device *netdev, const struct in6_addr *ip, u8 *mac);
-
-/* addr.c */
-void shim_addr_init(void);
-void shim_addr_exit(void);
-void shim_addr_retry(void);
 
 /* gid.c */
 void shim_gids_add(struct net_device *netdev, const struct in6_addr *ip);

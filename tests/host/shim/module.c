@@ -5,7 +5,7 @@
 #include "internal.h"
 
 static DEFINE_MUTEX(param_mutex);
-static struct notifier_block *reboot_chain;
+static struct notifier_block *reboot_chain, *module_chain;
 static int modules_loaded;
 
 static const struct shim_module_call *find_call(const char *module, bool init)
@@ -159,4 +159,21 @@ void shim_reboot(void)
 	mutex_lock(&reboot_mutex);
 	shim_notify(&reboot_chain, SYS_RESTART, NULL);
 	mutex_unlock(&reboot_mutex);
+}
+
+int register_module_notifier(struct notifier_block *block)
+{
+	shim_notifier_add(&module_chain, block);
+	return 0;
+}
+
+int unregister_module_notifier(struct notifier_block *block)
+{
+	shim_notifier_remove(&module_chain, block);
+	return 0;
+}
+
+void shim_pretend_module(struct module *module, enum module_state state)
+{
+	shim_notify(&module_chain, state, module);
 }

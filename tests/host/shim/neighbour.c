@@ -4,14 +4,18 @@
 
 #define PROBES		3
 #define PROBE_INTERVAL	SECONDS
+#define REACHABLE_TIME	(30 * SECONDS)	/* a full table can give up an entry only after this */
 
 struct entry {
 	struct neighbour neighbour;
 	struct list_head node;
 	struct shim_alarm alarm;
 	struct work_struct probe;
+	u64 updated_at;
 	int probes_left;
 };
+
+static u32 nr_entries;
 
 static const struct neigh_table arp_table = { AF_INET }, nd_table = { AF_INET6 };
 
@@ -28,11 +32,16 @@ static void update(struct entry *entry, const u8 *mac)
 	shim_alarm_cancel(&entry->alarm);
 	entry->neighbour.nud_state = mac ? NUD_REACHABLE : NUD_FAILED;
 	if (mac)
-		ether_addr_copy(entry->neighbour.ha, mac);
+		memcpy(entry->neighbour.ha, mac, entry->neighbour.dev->addr_len);
+	entry->updated_at = shim_now;
 	copy = entry->neighbour;
 	shim_netevent(&copy);
-	if (mac)
-		shim_addr_retry();
+}
+
+static bool share_link(const struct net_device *a, const struct net_device *b)
+{
+	return a->type == b->type && a->vlan == b->vlan &&
+	       !memcmp(a->broadcast, b->broadcast, sizeof(a->broadcast));
 }
 
 static void probe(struct work_struct *work)
@@ -45,7 +54,7 @@ static void probe(struct work_struct *work)
 		return;
 	if (!entry->probes_left--)
 		update(entry, NULL);
-	else if (owner && !owner->silent && owner->vlan == entry->neighbour.dev->vlan)
+	else if (owner && !owner->silent && share_link(owner, entry->neighbour.dev))
 		update(entry, owner->dev_addr);
 	else
 		shim_alarm_set(&entry->alarm, shim_now + PROBE_INTERVAL);
@@ -54,6 +63,25 @@ static void probe(struct work_struct *work)
 static void start_probe(struct shim_alarm *alarm)
 {
 	queue_work(system_unbound_wq, &container_of(alarm, struct entry, alarm)->probe);
+}
+
+static bool make_room(struct net_device *netdev)
+{
+	struct entry *entry;
+
+	if (!shim_settings.neighbours_max || nr_entries < shim_settings.neighbours_max)
+		return true;
+	shim_totals.neighbour_scans++;
+	list_for_each_entry_reverse(entry, &netdev->neighbours, node) {
+		if (entry->neighbour.nud_state == NUD_INCOMPLETE ||
+		    shim_now < entry->updated_at + REACHABLE_TIME)
+			continue;
+		list_del(&entry->node);
+		nr_entries--;
+		kfree(entry);
+		return true;
+	}
+	return false;
 }
 
 static struct entry *find_or_create(struct net_device *netdev, const struct in6_addr *ip)
@@ -67,7 +95,11 @@ static struct entry *find_or_create(struct net_device *netdev, const struct in6_
 		if (ipv6_addr_equal(&known, ip))
 			return entry;
 	}
+	if (!make_room(netdev))
+		return NULL;
+	nr_entries++;
 	entry = shim_zalloc(sizeof(*entry));
+	entry->updated_at = shim_now;
 	entry->neighbour = (struct neighbour){ netdev, ipv4 ? &arp_table : &nd_table, NUD_FAILED };
 	memcpy(entry->neighbour.primary_key, ip->s6_addr + (ipv4 ? 12 : 0), ipv4 ? 4 : 16);
 	entry->alarm.ring = start_probe;
@@ -76,20 +108,22 @@ static struct entry *find_or_create(struct net_device *netdev, const struct in6_
 	return entry;
 }
 
-/* Returns false, and starts probing, if the address is not known. */
-bool shim_neighbour_resolve(struct net_device *netdev, const struct in6_addr *ip, u8 *mac)
+struct neighbour *dst_neigh_lookup(const struct dst_entry *route, const void *destination)
 {
-	struct entry *entry = find_or_create(netdev, ip);
+	struct entry *entry = find_or_create(route->dev, &route->next_hop);
 
-	if (entry->neighbour.nud_state == NUD_FAILED) {
-		entry->neighbour.nud_state = NUD_INCOMPLETE;
-		entry->probes_left = PROBES;
-		shim_alarm_set(&entry->alarm, shim_now + 2 * shim_settings.latency_us);
-	}
-	if (entry->neighbour.nud_state != NUD_REACHABLE)
-		return false;
-	ether_addr_copy(mac, entry->neighbour.ha);
-	return true;
+	return entry ? &entry->neighbour : NULL;
+}
+
+void neigh_event_send(struct neighbour *neighbour, void *unused)
+{
+	struct entry *entry = container_of(neighbour, struct entry, neighbour);
+
+	if (neighbour->nud_state != NUD_FAILED)
+		return;
+	neighbour->nud_state = NUD_INCOMPLETE;
+	entry->probes_left = PROBES;
+	shim_alarm_set(&entry->alarm, shim_now + 2 * shim_settings.latency_us);
 }
 
 void shim_neighbour_set(struct net_device *netdev, struct in6_addr ip, const u8 *mac)
@@ -103,6 +137,7 @@ void shim_neighbours_flush(struct net_device *netdev)
 
 	while ((entry = list_first_entry_or_null(&netdev->neighbours, struct entry, node))) {
 		list_del(&entry->node);
+		nr_entries--;
 		update(entry, NULL);
 		cancel_work_sync(&entry->probe);
 		kfree(entry);

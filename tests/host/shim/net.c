@@ -10,6 +10,7 @@ struct net init_net;
 static DEFINE_MUTEX(rtnl);
 static DEFINE_HASHTABLE(addresses, 8);
 static struct notifier_block *netdev_chain, *ipv4_chain, *ipv6_chain, *netevent_chain;
+static LIST_HEAD(ipoib_netdevs);
 static u64 last_cookie;
 static u32 last_mac;
 
@@ -28,14 +29,39 @@ static int unsubscribe(struct notifier_block **chain, struct notifier_block *blo
 	return 0;
 }
 
+/* The kernel tells a notifier that comes or goes of every interface; only IPoIB's matter. */
+static int replay(struct notifier_block *block, enum netdev_cmd event)
+{
+	struct net_device *netdev;
+
+	list_for_each_entry(netdev, &ipoib_netdevs, ipoib_node)
+		if (block->notifier_call(block, event, &(struct netdev_notifier_info){ netdev }) &
+		    NOTIFY_STOP_MASK)
+			return -ENOMEM;
+	return 0;
+}
+
 int register_netdevice_notifier(struct notifier_block *block)
 {
-	return shim_alloc_fails(GFP_KERNEL, SHIM_HERE) ? -ENOMEM : subscribe(&netdev_chain, block);
+	int err;
+
+	mutex_lock(&rtnl);
+	err = shim_alloc_fails(GFP_KERNEL, SHIM_HERE) ? -ENOMEM : replay(block, NETDEV_REGISTER);
+	if (err)
+		replay(block, NETDEV_UNREGISTER);
+	else
+		subscribe(&netdev_chain, block);
+	mutex_unlock(&rtnl);
+	return err;
 }
 
 int unregister_netdevice_notifier(struct notifier_block *block)
 {
-	return unsubscribe(&netdev_chain, block);
+	mutex_lock(&rtnl);
+	shim_notifier_remove(&netdev_chain, block);
+	replay(block, NETDEV_UNREGISTER);
+	mutex_unlock(&rtnl);
+	return 0;
 }
 
 int register_inetaddr_notifier(struct notifier_block *block)
@@ -159,6 +185,7 @@ struct net_device *shim_netdev_create(struct net *net)
 	assign_mac(netdev);
 	INIT_LIST_HEAD(&netdev->addresses);
 	INIT_LIST_HEAD(&netdev->neighbours);
+	INIT_LIST_HEAD(&netdev->ipoib_node);
 	list_add_tail(&netdev->node, &net->netdevs);
 	return netdev;
 }
@@ -170,6 +197,24 @@ struct net_device *shim_vlan_create(struct net *net, struct net_device *lower, u
 	netdev->lower = lower;
 	netdev->vlan = vlan;
 	ether_addr_copy(netdev->dev_addr, lower->dev_addr);
+	return netdev;
+}
+
+struct net_device *shim_ipoib_create(struct net *net, const struct shim_port *port, u16 pkey)
+{
+	struct net_device *netdev = shim_netdev_create(net);
+	struct in6_addr gid = shim_ipv6(SHIM_SUBNET_PREFIX,
+					be64_to_cpu(port->device->ib.node_guid) + port->num);
+
+	netdev->type = ARPHRD_INFINIBAND;
+	netdev->addr_len = 4 + sizeof(gid);
+	memcpy(netdev->dev_addr + 4, &gid, sizeof(gid));
+	netdev->broadcast[8] = (pkey | 0x8000) >> 8;
+	netdev->broadcast[9] = pkey;
+	mutex_lock(&rtnl);
+	list_add_tail(&netdev->ipoib_node, &ipoib_netdevs);
+	shim_notify(&netdev_chain, NETDEV_REGISTER, &(struct netdev_notifier_info){ netdev });
+	mutex_unlock(&rtnl);
 	return netdev;
 }
 
@@ -198,6 +243,8 @@ void shim_netdev_notify(struct net_device *netdev, enum netdev_cmd event)
 		info.info.dev = netdev->lower;
 	mutex_lock(&rtnl);
 	shim_notify(&netdev_chain, event, &info);
+	if (event == NETDEV_UNREGISTER)
+		list_del(&netdev->ipoib_node);
 	mutex_unlock(&rtnl);
 }
 
@@ -224,11 +271,12 @@ void shim_netdev_destroy(struct net_device *netdev)
 	while ((address = list_first_entry_or_null(&netdev->addresses, struct shim_address, node)))
 		shim_address_del(netdev, address->ip);
 	shim_routes_flush(netdev);
-	shim_neighbours_flush(netdev);
 	list_del(&netdev->node);
 	if (netdev->lower)
 		shim_netdev_notify(netdev, NETDEV_CHANGEUPPER);
 	shim_netdev_notify(netdev, NETDEV_UNREGISTER);
+	synchronize_rcu();
+	shim_neighbours_flush(netdev);
 	synchronize_rcu();
 	wait_var_event(netdev, !netdev->refs);
 	kfree(netdev);
@@ -247,6 +295,25 @@ struct net_device *shim_address_owner(const struct net *net, const struct in6_ad
 		if (ipv6_addr_equal(&address->ip, ip) && (!net || address->netdev->net == net))
 			return address->netdev;
 	return NULL;
+}
+
+int ipv6_chk_addr(struct net *net, const struct in6_addr *ip, const struct net_device *netdev,
+		  int strict)
+{
+	struct shim_address *address;
+
+	list_for_each_entry(address, &netdev->addresses, node)
+		if (ipv6_addr_equal(&address->ip, ip))
+			return true;
+	return false;
+}
+
+__be32 inet_confirm_addr(struct net *net, struct in_device *ipv4, __be32 destination, __be32 local,
+			 int scope)
+{
+	struct in6_addr ip = shim_ipv4(ntohl(local));
+
+	return ipv6_chk_addr(net, &ip, ipv4->dev, true) ? local : 0;
 }
 
 static void notify_address(struct net_device *netdev, const struct in6_addr *ip, int event)

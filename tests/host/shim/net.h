@@ -21,6 +21,7 @@ static inline struct in6_addr shim_ipv6(u64 prefix, u64 host)
 struct net *shim_net_create(struct user_namespace *owner);
 struct net_device *shim_netdev_create(struct net *net);
 struct net_device *shim_vlan_create(struct net *net, struct net_device *lower, u16 vlan);
+struct net_device *shim_ipoib_create(struct net *net, const struct shim_port *port, u16 pkey);
 void shim_netdev_destroy(struct net_device *netdev);
 void shim_netdev_notify(struct net_device *netdev, enum netdev_cmd event);
 void shim_netdev_change_mac(struct net_device *netdev);

@@ -121,11 +121,6 @@ void synchronize_rcu(void)
 	shim_sleep(shim_draw(SHIM_FOR_SCHEDULER, shim_settings.grace_period_us));
 }
 
-void synchronize_rcu_tasks(void)
-{
-	shim_settle();
-}
-
 int init_srcu_struct(struct srcu_struct *srcu)
 {
 	*srcu = (struct srcu_struct){ .readers = kcalloc(2, sizeof(u32), GFP_KERNEL) };

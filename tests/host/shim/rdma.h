@@ -51,9 +51,12 @@ struct shim_port {
 	u32 receive_queue;		/* MADs that may wait for it */
 	bool sa_absent;			/* no query can be sent */
 	bool sa_silent;
+	u8 sa_loss_percent;
 	bool foreign_cm;		/* the CM class is taken */
 
 	u64 overflows;
+	u64 sa_requests;		/* resends included */
+	u32 sa_outstanding;
 	u32 capabilities;
 	struct shim_gid *gids[SHIM_GIDS];
 	struct shim_mad_port *mad;
@@ -76,6 +79,7 @@ struct shim_device {
 	u32 gid_entries;
 	u32 clients;			/* those that have taken it, by ID */
 	u64 ahs_made;
+	u64 slow_atomic_ahs;		/* for which a real driver would spin */
 };
 
 /* A QP as restrack and ib_modify_qp() see it. */

@@ -10,6 +10,13 @@ struct route {
 	int prefix;
 };
 
+struct next_hop {
+	struct net_device *netdev;
+	struct in6_addr source;		/* the caller's, or else chosen */
+	struct in6_addr ip;
+	bool routed;
+};
+
 void shim_route_add(struct net_device *netdev, struct in6_addr subnet, int prefix,
 		    const struct in6_addr *gateway)
 {
@@ -64,7 +71,7 @@ static bool is_unspecified(const struct in6_addr *ip)
 	return ipv6_addr_any(ip) || (ipv6_addr_v4mapped(ip) && !ip->s6_addr32[3]);
 }
 
-static int choose_source(struct shim_next_hop *hop)
+static int choose_source(struct next_hop *hop)
 {
 	struct shim_address *address;
 	int best = -1;
@@ -79,8 +86,8 @@ static int choose_source(struct shim_next_hop *hop)
 	return best < 0 ? -EADDRNOTAVAIL : 0;
 }
 
-int shim_route_lookup(struct net *net, const struct in6_addr *destination, int ifindex,
-		      struct shim_next_hop *hop)
+static int look_up(struct net *net, const struct in6_addr *destination, int ifindex,
+		   struct next_hop *hop)
 {
 	const struct route *route = find_route(net, destination, ifindex);
 	bool ipv4 = ipv6_addr_v4mapped(destination), chosen = !is_unspecified(&hop->source);
@@ -114,32 +121,52 @@ int fib_lookup(struct net *net, struct flowi4 *flow, struct fib_result *result, 
 	       0 : -ENETUNREACH;
 }
 
+/* Returns @size zeroed bytes that begin with the route. */
+static void *make_route(struct net *net, const struct in6_addr *destination, int ifindex,
+			struct next_hop *hop, size_t size)
+{
+	int err = look_up(net, destination, ifindex, hop);
+	struct dst_entry *entry;
+
+	/* The real tables take locks with only soft interrupts off. */
+	WARN_ON(irqs_disabled());
+	if (err)
+		return ERR_PTR(err);
+	entry = kzalloc(size, GFP_ATOMIC);
+	if (!entry)
+		return ERR_PTR(-ENOBUFS);
+	*entry = (struct dst_entry){ hop->netdev, hop->ip };
+	return entry;
+}
+
 struct dst_entry *ip6_dst_lookup_flow(struct net *net, const struct sock *socket,
 				      struct flowi6 *flow, const struct in6_addr *final)
 {
-	struct shim_next_hop hop = { .source = flow->saddr };
-	int err = shim_route_lookup(net, &flow->daddr, flow->flowi6_oif, &hop);
-	struct dst_entry *entry;
+	struct next_hop hop = { .source = flow->saddr };
+	struct rt6_info *route = make_route(net, &flow->daddr, flow->flowi6_oif, &hop, sizeof(*route));
 
-	if (err)
-		return ERR_PTR(err);
-	entry = kmalloc(sizeof(*entry), GFP_ATOMIC);
-	if (!entry)
-		return ERR_PTR(-ENOBUFS);
-	entry->dev = hop.netdev;
+	if (IS_ERR(route))
+		return ERR_CAST(route);
 	flow->saddr = hop.source;
-	return entry;
+	route->rt6i_gateway = hop.ip;
+	route->rt6i_flags = hop.routed ? RTF_GATEWAY : hop.netdev == net->loopback ? RTF_LOCAL : 0;
+	return &route->dst;
 }
 
 struct rtable *ip_route_output_key(struct net *net, struct flowi4 *flow)
 {
-	struct flowi6 mapped = {
-		shim_ipv4(ntohl(flow->daddr)), shim_ipv4(ntohl(flow->saddr)), flow->flowi4_oif
-	};
-	struct dst_entry *entry = ip6_dst_lookup_flow(net, NULL, &mapped, NULL);
+	struct next_hop hop = { .source = shim_ipv4(ntohl(flow->saddr)) };
+	struct in6_addr destination = shim_ipv4(ntohl(flow->daddr));
+	struct rtable *route = make_route(net, &destination, flow->flowi4_oif, &hop, sizeof(*route));
 
-	flow->saddr = mapped.saddr.s6_addr32[3];
-	return (struct rtable *)entry;
+	if (IS_ERR(route))
+		return route;
+	flow->saddr = hop.source.s6_addr32[3];
+	route->rt_type = hop.netdev == net->loopback ? RTN_LOCAL : 0;
+	route->rt_uses_gateway = hop.routed;
+	route->rt_gw_family = hop.routed ? AF_INET : 0;
+	route->rt_gw4 = hop.ip.s6_addr32[3];
+	return route;
 }
 
 /* By the bits for low delay and for throughput. */

@@ -95,10 +95,8 @@ static void init_task(void *argument)
 {
 	shim_workqueues_init();
 	shim_net_init();
-	shim_addr_init();
 	test(argument);
 	shim_check_unloaded();
-	shim_addr_exit();
 	shim_net_exit();
 	shim_workqueues_exit();
 }

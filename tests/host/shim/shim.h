@@ -29,6 +29,7 @@ struct shim_settings {
 	u64 grace_period_us;	/* the most that synchronize_rcu() adds to what it must wait */
 	u64 latency_us;		/* of a link, for the default fabric and for neighbour discovery */
 	u64 sa_us;		/* the subnet administrator's time for an answer */
+	u32 neighbours_max;	/* as gc_thresh3; zero for no limit */
 	unsigned long ram_pages;
 	void *user_memory;	/* if set, the only valid user memory */
 	size_t user_size;
@@ -39,6 +40,7 @@ struct shim_totals {
 	u64 stalled_us;
 	u64 contentions;
 	u64 log_lines;
+	u64 neighbour_scans;	/* of a full table */
 	size_t allocated;	/* bytes, now */
 };
 
@@ -83,6 +85,7 @@ void shim_rmmod(const char *module);
 int shim_set_param(const char *name, const char *value);
 int shim_set_number(const char *name, u64 value);
 u64 shim_get_number(const char *name);
+void shim_pretend_module(struct module *module, enum module_state state);	/* the notifiers */
 void shim_reboot(void);		/* calls the notifiers */
 
 /* cred.c: a process lends its identity to the tasks that enter it. NULL is root's. */

@@ -22,6 +22,8 @@ static void ask_firmware(struct shim_device *device, bool sleepable)
 {
 	if (sleepable)
 		shim_sleep(device->ah_us);
+	else if (device->ah_us >= 100)
+		device->slow_atomic_ahs++;
 }
 
 struct ib_ah *rdma_create_ah(struct ib_pd *pd, struct rdma_ah_attr *attr, u32 flags)

@@ -176,13 +176,14 @@ static void check_giving_up(const struct end *end)
 {
 	enum cep_message kind = outstanding_message(end->state);
 	bool held_back = !end->first_sent_at || end->first_sent_at > end->entered_at;
+	bool told_to_wait = kind == CEP_MSG_REQ && end->delayed && !is_ib_cm(end);
 	u64 share = end->timeout_us / (end->retries + 1);
 
 	require(shim_now + shim_totals.stalled_us >= end->earliest, end, "gives up sooner than asked");
 	/* An orphan keeps its place in the window for as long as the peer answers others. */
 	require(shim_now <= end->latest + lateness() ||
 		(end->destroying && held_back), end, "gives up later than asked");
-	require(end->sends[kind] > end->retries || held_back || end->renamed ||
+	require(end->sends[kind] > end->retries || held_back || end->renamed || told_to_wait ||
 		world.faulty || share < 6 * limits.resend_min_us + shim_totals.stalled_us, end,
 		"gives up with tries left");
 }

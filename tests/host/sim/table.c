@@ -40,11 +40,19 @@ void count_cells(void)
 	}
 }
 
+/* The units and the fuzzer have kill and keepalive. */
+static bool is_simulated(int state, int input)
+{
+	return input != CEP_IN_KILL && input != CEP_IN_PEER_LOST &&
+	       (state != CEP_STATE_DREQ_SENT || input != CEP_IN_DISCONNECT_ANSWER);
+}
+
 void report_cells(void)
 {
 	for (int state = 0; state < CEP_STATES; state++)
 		for (int input = 0; input < CEP_INPUTS; input++)
-			if (shipped[state][input].action && !visits[state][input])
+			if (shipped[state][input].action && !visits[state][input] &&
+			    is_simulated(state, input))
 				printf("unvisited %s:%s\n", state_names[state], input_names[input]);
 }
 

@@ -27,6 +27,7 @@ UNIT(ah_is_shared_by_destination_and_class)
 	expect_equal(lab.node.device->ahs_made, 1);
 	path.sl = 1;
 	lab_establish(NULL, path);
+	lab_establish(NULL, path);
 	expect_equal(lab.node.device->ahs_made, 2);
 	expect_equal(lab_last(CEP_MSG_RTU)->packet.sl, 1);
 
@@ -108,7 +109,7 @@ UNIT(ah_overtaken_by_the_neighbour_is_made_again)
 	lab_close();
 }
 
-/* The entry changes several times while each address handle is being made. */
+/* The entry changes several times while the address handle is being made. */
 UNIT(neighbour_churn_starves_no_destination)
 {
 	lab_open(CEP_LINK_ROCE_V2);
@@ -119,7 +120,7 @@ UNIT(neighbour_churn_starves_no_destination)
 		shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, lab.peer.netdev->dev_addr);
 		shim_sleep(50);
 	}
-	expect(lab.node.device->ahs_made > 1);
+	expect_equal(lab.node.device->ahs_made, 1);
 	expect_equal(lab_count(CEP_MSG_REQ), 1);
 	lab_close();
 }

@@ -53,12 +53,17 @@ void lab_open(enum cep_link link)
 	lab_start();
 }
 
-void lab_close(void)
+void lab_destroy_all(void)
 {
-	lab.answer = NULL;
 	for (u32 handle = 1; handle < nr_ceps; handle++)
 		if (ceps[handle])
 			lab_destroy(ceps[handle]);
+}
+
+void lab_close(void)
+{
+	lab.answer = NULL;
+	lab_destroy_all();
 	ib_cep_channel_close(lab.channel);
 	shim_rmmod("ib_cm");
 	shim_rmmod("ib_cep");
@@ -66,7 +71,7 @@ void lab_close(void)
 	shim_node_exit(&lab.peer);
 }
 
-static struct ib_cep *record(struct ib_cep *cep)
+struct ib_cep *lab_adopt(struct ib_cep *cep)
 {
 	expect(!IS_ERR(cep) && nr_ceps < CEPS_MAX);
 	cep->handle = nr_ceps++;
@@ -76,7 +81,7 @@ static struct ib_cep *record(struct ib_cep *cep)
 
 struct ib_cep *lab_create(struct ib_cep_channel *channel)
 {
-	return record(ib_cep_create(channel ?: lab.channel, NULL));
+	return lab_adopt(ib_cep_create(channel ?: lab.channel, NULL));
 }
 
 void lab_destroy(struct ib_cep *cep)
@@ -135,7 +140,7 @@ struct ib_cep *lab_take_request(struct ib_cep *listener)
 	struct ib_cep *cep = ib_cep_get_event(lab.channel, listener, &event);
 
 	expect(!cep || event.flags & CEP_EVENT_NEW_CEP);
-	return cep ? record(cep) : NULL;
+	return cep ? lab_adopt(cep) : NULL;
 }
 
 struct ib_cep *lab_accept(struct ib_cep *listener, struct cep_msg req)
@@ -183,4 +188,63 @@ struct cep_counters *lab_counters(void)
 
 	expect(!ib_cep_read_counters(lab_path().device, 1, 0, &counters));
 	return &counters;
+}
+
+struct cep_port_details lab_port(void)
+{
+	struct cep_port_details details;
+	u64 cursor = 0;
+
+	expect(!ib_cep_next_port_details(lab.channel, &cursor, &details));
+	return details;
+}
+
+struct cep_resolve_param lab_toward_ip(struct in6_addr ip, u16 port)
+{
+	struct cep_resolve_param param = {
+		.size = sizeof(param),
+		.remote = { .family = CEP_FAMILY_IP, .ip_port = port },
+	};
+
+	memcpy(param.remote.gid, &ip, sizeof(ip));
+	return param;
+}
+
+struct ib_cep *lab_start_resolve(struct cep_resolve_param param)
+{
+	struct ib_cep *cep = lab_create(NULL);
+
+	expect_equal(ib_cep_resolve(cep, &param), 0);
+	return cep;
+}
+
+struct cep_event lab_resolve(struct cep_resolve_param param)
+{
+	struct cep_event event;
+
+	ib_cep_await(lab_start_resolve(param), CEP_EVENT_RESOLVED, &event);
+	return event;
+}
+
+struct cep_failure lab_failure(enum cep_cause cause)
+{
+	struct cep_failure failure, found = {};
+	u64 cursor = 0;
+
+	while (!ib_cep_next_failure(lab.channel, true, &cursor, &failure))
+		if (failure.cause == cause)
+			found = failure;
+	expect_equal(found.cause, cause);
+	return found;
+}
+
+u32 lab_failures(void)
+{
+	struct cep_failure failure;
+	u64 cursor = 0;
+	u32 count = 0;
+
+	while (!ib_cep_next_failure(lab.channel, true, &cursor, &failure))
+		count++;
+	return count;
 }

@@ -41,7 +41,9 @@ void lab_close(void);		/* destroys what is left of the CEPs made by the calls be
 
 /* With no @channel, on the lab's. */
 struct ib_cep *lab_create(struct ib_cep_channel *channel);
+struct ib_cep *lab_adopt(struct ib_cep *cep);
 void lab_destroy(struct ib_cep *cep);
+void lab_destroy_all(void);
 struct cep_path lab_path(void);
 struct ib_cep *lab_connect_by(struct ib_cep_channel *channel, struct cep_path path, u64 service_id);
 struct ib_cep *lab_connect(u64 service_id);
@@ -53,6 +55,14 @@ struct cep_event lab_event(struct ib_cep *cep, enum cep_event_type type);
 u32 lab_count(enum cep_message kind);
 const struct sent *lab_last(enum cep_message kind);
 struct cep_counters *lab_counters(void);
+
+struct cep_port_details lab_port(void);
+struct cep_event lab_resolve(struct cep_resolve_param param);	/* the outcome */
+struct ib_cep *lab_start_resolve(struct cep_resolve_param param);
+struct cep_resolve_param lab_toward_ip(struct in6_addr ip, u16 port);
+/* The newest record with this cause, which must exist; or how many there are. */
+struct cep_failure lab_failure(enum cep_cause cause);
+u32 lab_failures(void);
 
 /* The peer's side. */
 struct cep_msg peer_req(u32 id);

@@ -88,13 +88,13 @@ UNIT(no_resend_follows_its_reject)
 	shim_probe_cep_send = count_resend;
 	path = lab_path();
 	for (int i = 0; i < RESENT; i++) {
-		/* A resend with a flow label waits for an address handle of its own. */
+		/* A second resend with a flow label waits for an address handle of its own. */
 		path.flow_label = 1 + i;
 		ceps[i] = lab_connect_by(NULL, path, SERVICE);
 	}
-	while (resends_begun < RESENT)
+	while (resends_begun < 2 * RESENT)
 		shim_sleep(MS);
-	expect(lab_count(CEP_MSG_REQ) < RESENT * 3 / 2);
+	expect(lab_count(CEP_MSG_REQ) < 3 * RESENT - RESENT / 4);
 	shim_preemption = 10;
 	for (int i = 0; i < RESENT; i++) {
 		expect(!ib_cep_cancel(ceps[i]));

@@ -195,6 +195,7 @@ UNIT(blocking_call_says_what_came_instead)
 	peer_send(peer_answer(&lab_last(CEP_MSG_REP)->msg, CEP_MSG_DREQ));
 	expect_equal(ib_cep_await(cep, CEP_EVENT_ESTABLISHED, &event), -ECONNRESET);
 	expect(!ib_cep_disconnect(cep, CEP_DISCONNECT_EITHER, NULL, 0));
+	expect_equal(ib_cep_await(cep, CEP_EVENT_ESTABLISHED, &event), -ECONNRESET);
 	expect_equal(ib_cep_await(cep, CEP_EVENT_ESTABLISHED, &event), -ECANCELED);
 
 	peer_send(peer_req(2));

@@ -8,29 +8,15 @@
 
 static struct cep_resolve_param toward(struct in6_addr ip, u8 traffic_class)
 {
-	struct cep_resolve_param param = {
-		.size = sizeof(param),
-		.remote = { .family = CEP_FAMILY_IP, .ip_port = 7000 },
-		.traffic_class = traffic_class,
-	};
+	struct cep_resolve_param param = lab_toward_ip(ip, 7000);
 
-	memcpy(param.remote.gid, &ip, sizeof(ip));
+	param.traffic_class = traffic_class;
 	return param;
-}
-
-static struct cep_event resolve(struct cep_resolve_param param)
-{
-	struct ib_cep *cep = lab_create(NULL);
-	struct cep_event event;
-
-	expect_equal(ib_cep_resolve(cep, &param), 0);
-	ib_cep_await(cep, CEP_EVENT_RESOLVED, &event);
-	return event;
 }
 
 static u8 service_level(struct cep_resolve_param param)
 {
-	struct cep_event event = resolve(param);
+	struct cep_event event = lab_resolve(param);
 
 	expect_equal(event.status, 0);
 	return event.path.sl;
@@ -73,11 +59,11 @@ UNIT(chosen_device_overrules_the_route)
 	param = toward(lab.peer.ipv4, 0);
 	other = shim_netdev_create(lab.node.net);
 	shim_address_add(other, shim_ipv4(0x0a000063), 96 + 24);
-	expect_equal(resolve(param).status, -EMEDIUMTYPE);
+	expect_equal(lab_resolve(param).status, -EMEDIUMTYPE);
 	param.local.device = lab_path().device;
-	event = resolve(param);
+	event = lab_resolve(param);
 	expect(!event.status && !memcmp(event.path.sgid, &lab.node.ipv4, sizeof(lab.node.ipv4)));
-	expect_equal(resolve(toward(shim_ipv4(0x0c000001), 0)).status, -ENETUNREACH);
+	expect_equal(lab_resolve(toward(shim_ipv4(0x0c000001), 0)).status, -ENETUNREACH);
 	shim_netdev_destroy(other);
 	lab_close();
 }

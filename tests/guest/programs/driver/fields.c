@@ -48,7 +48,7 @@ const struct field event_fields[] = {
 #undef TYPE
 #define TYPE cep_options
 const struct field options_fields[] = {
-	N(flags), N(turnaround_us), {}
+	N(flags), N(turnaround_us), N(keepalive_us), {}
 };
 
 #undef TYPE

@@ -113,6 +113,7 @@ struct hlist_node {
 #define PAGE_SHIFT		12
 #define PAGE_SIZE		(1UL << PAGE_SHIFT)
 #define ERESTARTSYS		512
+#define ERESTARTNOHAND		514
 
 /* Survives from one run to the next; see module.lds. */
 #define __persistent		__section(".shim_persistent")

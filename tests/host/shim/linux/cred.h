@@ -44,6 +44,7 @@ struct pid *task_tgid(struct task_struct *task);
 struct pid *get_pid(struct pid *pid);
 void put_pid(struct pid *pid);
 pid_t pid_vnr(struct pid *pid);
+#define task_tgid_nr(task)	pid_vnr(task_tgid(task))
 
 struct mem_cgroup *get_mem_cgroup_from_mm(struct mm_struct *mm);
 void mem_cgroup_put(struct mem_cgroup *memcg);

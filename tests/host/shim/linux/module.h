@@ -56,6 +56,8 @@ void kernel_param_unlock(void *module);
 
 #define NOTIFY_DONE		0
 #define NOTIFY_OK		1
+#define NOTIFY_STOP_MASK	0x8000
+#define notifier_from_errno(err) ((err) ? NOTIFY_STOP_MASK : NOTIFY_OK)
 #define SYS_RESTART		1
 
 struct notifier_block {
@@ -66,6 +68,19 @@ struct notifier_block {
 
 int register_reboot_notifier(struct notifier_block *block);
 int unregister_reboot_notifier(struct notifier_block *block);
+
+enum module_state { MODULE_STATE_COMING, MODULE_STATE_GOING };
+
+/* One that a test pretends to load. It holds one function. */
+struct module {
+	const char *name;
+	const void *code;
+};
+
+#define within_module(address, module) ((address) == (unsigned long)(module)->code)
+
+int register_module_notifier(struct notifier_block *block);
+int unregister_module_notifier(struct notifier_block *block);
 
 struct attribute {
 	const char *name;

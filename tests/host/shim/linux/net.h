@@ -25,6 +25,7 @@
 #define NUD_REACHABLE		0x02
 #define NUD_FAILED		0x20
 #define NUD_VALID		NUD_REACHABLE
+#define RT_SCOPE_HOST		254
 #define NETEVENT_NEIGH_UPDATE	1
 
 enum netdev_cmd {
@@ -96,6 +97,7 @@ struct net_device {
 	u16 type;
 	u8 addr_len;
 	u8 dev_addr[MAX_ADDR_LEN];
+	u8 broadcast[MAX_ADDR_LEN];
 	struct {
 		struct list_head lower;
 	} adj_list;
@@ -105,6 +107,8 @@ struct net_device {
 	struct list_head node;
 	struct list_head addresses;
 	struct list_head neighbours;
+	struct list_head ipoib_node;
+	struct net_device *master;
 	struct net_device *lower;	/* of a VLAN */
 	struct shim_port *port;		/* the RoCE port that has its addresses as GIDs */
 	u16 vlan;
@@ -122,6 +126,7 @@ struct netdev_notifier_info {
 struct netdev_notifier_changeupper_info {
 	struct netdev_notifier_info info;
 	struct net_device *upper_dev;
+	bool master;
 	bool linking;
 };
 
@@ -144,6 +149,9 @@ struct inet6_ifaddr {
 };
 
 #define dev_net(netdev)		((netdev)->net)
+#define for_each_netdev_rcu(net, netdev) list_for_each_entry(netdev, &(net)->netdevs, node)
+#define netdev_master_upper_dev_get_rcu(netdev) ((netdev)->master)
+#define __in_dev_get_rcu(netdev) (&(struct in_device){ netdev })
 #define dev_hold(netdev)	((void)(netdev)->refs++)
 #define is_vlan_dev(netdev)	(!!(netdev)->lower)
 #define vlan_dev_vlan_id(netdev) ((netdev)->vlan)
@@ -158,6 +166,10 @@ struct inet6_ifaddr {
 
 void dev_put(struct net_device *netdev);
 struct net_device *dev_get_by_index_rcu(struct net *net, int ifindex);
+int ipv6_chk_addr(struct net *net, const struct in6_addr *ip, const struct net_device *netdev,
+		  int strict);
+__be32 inet_confirm_addr(struct net *net, struct in_device *ipv4, __be32 destination, __be32 local,
+			 int scope);
 
 struct neigh_table {
 	int family;
@@ -167,10 +179,17 @@ struct neighbour {
 	struct net_device *dev;
 	const struct neigh_table *tbl;
 	u8 nud_state;
-	u8 ha[ETH_ALEN];
+	u8 ha[MAX_ADDR_LEN];
+	int lock;
 	u8 primary_key[16] __aligned(4);
 };
 
+void neigh_event_send(struct neighbour *neighbour, void *unused);
+
+/* No other task runs while an entry is read. */
+#define read_lock_bh(lock)	((void)(lock))
+#define read_unlock_bh		read_lock_bh
+#define neigh_release		read_lock_bh
 #define neigh_ha_snapshot(to, neighbour, netdev) ether_addr_copy((u8 *)(to), (neighbour)->ha)
 
 int register_netdevice_notifier(struct notifier_block *block);

@@ -35,6 +35,7 @@ static inline bool shim_warn(bool truth, const char *where)
 
 #define sysfs_emit(text, ...)	shim_snprintf(text, PAGE_SIZE, __VA_ARGS__)
 #define shim_copy_string(to, from, size, ...) shim_strscpy(to, from, size)
+#define strscpy_pad(to, from, size) shim_strscpy(memset(to, 0, size), from, size)
 #define strscpy(to, from, ...)	shim_copy_string(to, from, ##__VA_ARGS__, sizeof(to))
 
 /* Only the modules get the kernel's %p extensions under this name. */

@@ -16,7 +16,6 @@ bool rcu_read_lock_any_held(void);
 void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 void shim_kfree_rcu(struct rcu_head *head, void *memory);
 void synchronize_rcu(void);
-void synchronize_rcu_tasks(void);
 
 #define rcu_barrier		synchronize_rcu
 #define rcu_read_lock_held	rcu_read_lock_any_held

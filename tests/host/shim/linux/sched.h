@@ -7,6 +7,9 @@
 #define TASK_COMM_LEN		16
 #define SHIM_LOCKS_HELD_MAX	12
 
+#define PF_EXITING		0x4
+#define PF_KTHREAD		0x200000
+
 #define TASK_RUNNING		0
 #define TASK_INTERRUPTIBLE	1
 #define TASK_UNINTERRUPTIBLE	2
@@ -21,6 +24,8 @@ struct task_struct {
 	const struct cred *cred;
 	struct nsproxy *nsproxy;
 	struct mm_struct *mm;
+	unsigned int flags;
+	int exit_code;
 
 	/* The rest is the shim's own. */
 	const char *name;

@@ -20,6 +20,7 @@ extern u64 shim_now;	/* in microseconds */
 
 #define jiffies			((unsigned long)(shim_now / USEC_PER_JIFFY))
 #define ktime_get()		((ktime_t)shim_now * NSEC_PER_USEC)
+#define ktime_get_real()	(ktime_get() + 1700000000 * NSEC_PER_SEC)
 #define ktime_get_ns()		((u64)ktime_get())
 #define ktime_to_us(time)	((time) / NSEC_PER_USEC)
 #define us_to_ktime(us)		((ktime_t)(us) * NSEC_PER_USEC)
@@ -33,6 +34,7 @@ extern u64 shim_now;	/* in microseconds */
 #define time_before(a, b)	time_after(b, a)
 #define time_after_eq(a, b)	(!time_before(a, b))
 #define time_before_eq(a, b)	(!time_after(a, b))
+#define time_in_range_open(a, from, to) (time_after_eq(a, from) && time_before(a, to))
 #define time_is_before_jiffies(a) time_after(jiffies, a)
 #define time_is_after_jiffies(a) time_before(jiffies, a)
 

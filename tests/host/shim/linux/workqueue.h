@@ -29,6 +29,7 @@ void shim_delayed_work_timer(struct timer_list *timer);
 #define INIT_WORK(w, function)	((void)(*(w) = (struct work_struct){ function }))
 #define INIT_DELAYED_WORK(w, function) \
 	(INIT_WORK(&(w)->work, function), timer_setup(&(w)->timer, shim_delayed_work_timer, 0))
+#define work_func_t		typeof(void (*)(struct work_struct *work))
 #define to_delayed_work(w)	container_of(w, struct delayed_work, work)
 #define work_pending(w)		((w)->pending)
 #define delayed_work_pending(w)	work_pending(&(w)->work)

@@ -479,6 +479,8 @@ const char *cep_state_name(enum cep_state state);
 const char *cep_message_name(enum cep_message message);
 const char *cep_reason_name(enum cep_message message, unsigned int reason);
 const char *cep_reason_text(enum cep_message message, unsigned int reason);
+const char *cep_cause_name(enum cep_cause cause);
+const char *cep_cause_text(enum cep_cause cause);
 
 /* Observing the CM */
 
@@ -486,6 +488,71 @@ int cep_list_ports(struct cep_channel *channel, uint64_t *cursor, struct cep_por
 		   size_t max_ports);
 int cep_list(struct cep_channel *channel, uint64_t *cursor, struct cep_entry *entries,
 	     size_t max_entries);
+int cep_dump(struct cep_channel *channel, unsigned long request, uint64_t *cursor, void *records,
+	     size_t record_size, size_t max_records);
+
+/**
+ * cep_list_port_details() - cep_list_ports(), with the figures of path look-ups
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it
+ * @ports: room for the records
+ * @max_ports: at least 1
+ *
+ * Return: as cep_dump().
+ */
+static inline int cep_list_port_details(struct cep_channel *channel, uint64_t *cursor,
+					struct cep_port_details *ports, size_t max_ports)
+{
+	return cep_dump(channel, CEP_IOC_PORTS, cursor, ports, sizeof(*ports), max_ports);
+}
+
+/**
+ * cep_list_details() - cep_list(), with each CEP's age, MTU, keepalive and label
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it
+ * @entries: room for the records
+ * @max_entries: at least 1
+ *
+ * Return: as cep_dump().
+ */
+static inline int cep_list_details(struct cep_channel *channel, uint64_t *cursor,
+				   struct cep_entry_details *entries, size_t max_entries)
+{
+	return cep_dump(channel, CEP_IOC_LIST, cursor, entries, sizeof(*entries), max_entries);
+}
+
+/**
+ * cep_list_failures() - read the history of failed connects and broken connections
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it, and at the end it waits for what is new
+ * @failures: room for the records
+ * @max_failures: at least 1
+ *
+ * Return: as cep_dump().
+ */
+static inline int cep_list_failures(struct cep_channel *channel, uint64_t *cursor,
+				    struct cep_failure *failures, size_t max_failures)
+{
+	return cep_dump(channel, CEP_IOC_HISTORY, cursor, failures, sizeof(*failures), max_failures);
+}
+
+/**
+ * cep_list_peers() - list the destinations that the CM knows
+ * @channel: the channel
+ * @cursor: zero at first; each call advances it
+ * @peers: room for the records
+ * @max_peers: at least 1
+ *
+ * Return: as cep_dump(); -EACCES without CAP_NET_ADMIN.
+ */
+static inline int cep_list_peers(struct cep_channel *channel, uint64_t *cursor,
+				 struct cep_peer_info *peers, size_t max_peers)
+{
+	return cep_dump(channel, CEP_IOC_PEERS, cursor, peers, sizeof(*peers), max_peers);
+}
+
+int cep_kill(struct cep_channel *channel, const struct cep_entry *entry);
+int cep_set_label(struct cep_channel *channel, const char *label);
 int cep_read_counters(struct cep_channel *channel, uint32_t device, uint32_t port,
 		      unsigned int flags, struct cep_counters *counters);
 
