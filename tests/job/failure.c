@@ -77,6 +77,64 @@ DEFINE_TEST(the_kernel_cm_reports_a_killed_rank_at_once)
 	assert_names_rank(world->rank, 1);
 }
 
+DEFINE_TEST(the_kernels_keepalive_fails_a_peer_at_either_end)
+{
+	struct world *world = world_create(4, 1, "ack_timeout=1s");
+	struct rank *rank = world->rank;
+	struct seen seen;
+
+	add_nodes(4, false);
+	add_settings(&rank[3], "keepalive=off");
+	world_open(world);
+	world_start(world);
+	exchange(&rank[3], &rank[1]);
+	assert_int_equal(sim_get(&sim.keepalive_us), 0);
+	exchange(&rank[1], &rank[2]);
+	exchange(&rank[0], &rank[1]);
+	assert_int_equal(sim_get(&sim.keepalive_us), 47000000);
+
+	sim_fault(1, SIM_SILENT);
+	sim_expire_keepalive(1, -EHOSTDOWN);
+	for (int i = 0; i < 3; i += 2) {
+		seen = await(&rank[i], CEP_JOB_EVENT_FAILED);
+		assert_int_equal(seen.event.status, -ETIMEDOUT);
+		assert_contains(seen.message, "rank 1: the connection broke: its node answered no");
+	}
+	assert_int_equal(info_of(&rank[3]).connections, 1);
+
+	exchange(&rank[0], &rank[2]);
+	sim_fault(2, SIM_SILENT);
+	sim_expire_keepalive(2, -ECONNRESET);
+	assert_contains(await(rank, CEP_JOB_EVENT_FAILED).message, "rank 2: the peer has restarted");
+}
+
+DEFINE_TEST(any_keepalive_setting_suits_the_kernel)
+{
+	struct rank *rank = world_launch(2, 1, "keepalive=20ms")->rank;
+
+	exchange(&rank[0], &rank[1]);
+	assert_int_equal(sim_get(&sim.keepalive_us), 1000000);
+	rank = ranks_start(2, 1, "keepalive=1440min");
+	exchange(&rank[0], &rank[1]);
+	assert_int_equal(sim_get(&sim.keepalive_us), 3600000000);
+}
+
+DEFINE_TEST(operators_see_the_job_and_the_rank)
+{
+	struct rank *rank;
+	char label[64];
+
+	unsetenv("PBS_JOBID");
+	unsetenv("LSB_JOBID");
+	setenv("SLURM_JOB_ID", "123456789012345678901234567890", 1);
+	rank = world_launch(12, 12, "")->rank;
+	unsetenv("SLURM_JOB_ID");
+	assert_string_equal(sim_label(rank[11].process), "job 1234567890123456789 rank 11");
+	rank = ranks_start(1, 1, "");
+	snprintf(label, sizeof(label), "job %s rank 0", rank->world->name);
+	assert_string_equal(sim_label(rank->process), label);
+}
+
 DEFINE_TEST(a_restarted_peer_replaces_its_connection)
 {
 	struct world *world = world_launch(2, 1, "keepalive=off");
@@ -332,6 +390,9 @@ SUITE(failure,
 	EACH_METHOD(a_rank_killed_mid_connect_is_named_at_either_end),
 	TEST(a_dead_peer_is_noticed_while_sending_and_while_idle),
 	TEST(the_kernel_cm_reports_a_killed_rank_at_once),
+	TEST(the_kernels_keepalive_fails_a_peer_at_either_end),
+	TEST(any_keepalive_setting_suits_the_kernel),
+	TEST(operators_see_the_job_and_the_rank),
 	EACH_METHOD(a_restarted_peer_replaces_its_connection),
 	EACH_METHOD(the_qps_of_a_connection_fail_together),
 	EACH_METHOD(a_peer_without_resources_refuses_the_whole_connection),

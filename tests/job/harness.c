@@ -392,7 +392,7 @@ int main(int argc, char **argv)
 {
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
-	return av_suite() + ports_suite() + paths_suite() + adapters_suite() + methods_suite() +
-	       engine_suite() + failure_suite() + xrc_suite() + wiring_suite() +
+	return av_suite() + ports_suite() + paths_suite() + infiniband_suite() + adapters_suite() +
+	       methods_suite() + engine_suite() + failure_suite() + xrc_suite() + wiring_suite() +
 	       groups_suite() != 0;
 }

@@ -59,6 +59,7 @@ int test_teardown(void **state);
 int av_suite(void);
 int ports_suite(void);
 int paths_suite(void);
+int infiniband_suite(void);
 int adapters_suite(void);
 int methods_suite(void);
 int engine_suite(void);

@@ -497,7 +497,7 @@ DEFINE_TEST(the_network_setting_orders_paths_and_picks_adapters)
 	add_vlan_nodes(ports);
 	for (int node = 0; node < 2; node++) {
 		add_port(node, IB);
-		add_port(node, IB)->ipoib_address = node ? "192.168.9.2" : "192.168.9.1";
+		add_port(node, IB)->netdevs->ipoib_address = node ? "192.168.9.2" : "192.168.9.1";
 	}
 	rank = ranks_start(2, 1, "network=eth0.100,eth0");
 	assert_string_equal(path_between(&rank[0], &rank[1]), "172.16.0.1 > 172.16.0.2");

@@ -90,7 +90,7 @@ static bool offer_host(const char *host, bool every_family)
 	return self.ipv4.s_addr || has_ipv6(&self);
 }
 
-/* A RoCE port's interface has addresses of its own; otherwise the host's name gives some. */
+/* A port's Ethernet or IPoIB interface has addresses; otherwise the host's name gives some. */
 static bool offer_default(struct mesh *mesh)
 {
 	struct cep_job_port port = { .size = sizeof(port) };

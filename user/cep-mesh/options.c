@@ -19,6 +19,7 @@ static const char usage[] =
 	"\n"
 	"  -p, --pattern NAME     ring (default), alltoall or random\n"
 	"  -m, --method NAME      connection method: cm, ud or oob (default: the best)\n"
+	"      --by KIND          on InfiniBand, reach peers by lid, gid or ip (through IPoIB)\n"
 	"  -j, --json             print the report as JSON\n"
 	"  -c, --messages N       messages for each pair (default 8)\n"
 	"  -s, --size BYTES       size of a message (default 512)\n"
@@ -36,6 +37,7 @@ static const char usage[] =
 static const struct option long_options[] = {
 	{ "pattern", required_argument, NULL, 'p' },
 	{ "method", required_argument, NULL, 'm' },
+	{ "by", required_argument, NULL, 'B' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "messages", required_argument, NULL, 'c' },
 	{ "size", required_argument, NULL, 's' },
@@ -86,6 +88,9 @@ static void take_option(struct options *options, int option, FILE *settings)
 		break;
 	case 'm':
 		fprintf(settings, " methods=%s", optarg);
+		break;
+	case 'B':
+		fprintf(settings, " addressing=%s", optarg);
 		break;
 	case 'j':
 		options->json = true;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The kernel's side of libucm, as far as the job layer uses it. It loses nothing on a working path. */
 #include <errno.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include <infiniband/cep.h>
@@ -8,6 +9,8 @@
 #include "internal.h"
 
 #define HANDLES (1 << 16)
+#define PATHS_MAX 4096
+#define DYNAMIC_IP_PORTS 32768
 
 struct pending {
 	STAILQ_ENTRY(pending) entry;
@@ -26,11 +29,20 @@ struct endpoint {
 	struct cep_channel *channel;
 	enum cep_state state;
 	bool sidr;
+	uint64_t keepalive_us;
 	struct endpoint *peer;
 	struct sim_end to;
 	struct cep_event view;	/* what each of its events starts from */
 };
 
+/* All nodes' caches in one: the source GID tells them apart. */
+static struct path_key {
+	uint8_t sgid[16], dgid[16];
+	uint64_t pkey, service_id;
+} cached_paths[PATHS_MAX];
+
+static char labels[SIM_PROCESSES][CEP_LABEL_SIZE];
+static size_t cached_count;
 static struct endpoint *endpoints[HANDLES];
 static uint32_t last_handle;
 
@@ -126,6 +138,25 @@ void cm_kill(int process)
 			abandon(endpoints[i]);
 }
 
+void sim_expire_keepalive(int process, int status)
+{
+	LOCKED();
+
+	for (int i = 0; i < HANDLES; i++) {
+		struct endpoint *cep = endpoints[i];
+		struct cep_event event;
+
+		if (!cep || !cep->keepalive_us || cep->state != CEP_STATE_ESTABLISHED ||
+		    cep->peer->channel->process != process)
+			continue;
+		end_connection(cep, CEP_EVENT_DISCONNECT_REQUEST, CEP_MSG_DREQ, 0, NULL);
+		event = cep->view;
+		event.type = CEP_EVENT_DISCONNECT_REQUEST;
+		event.status = status;
+		queue_event(&event, sizeof(event));
+	}
+}
+
 static enum ibv_gid_type gid_type_of(const struct cep_path *path)
 {
 	return path->link == CEP_LINK_INFINIBAND ? IBV_GID_TYPE_IB :
@@ -155,11 +186,88 @@ static int bind_path(struct endpoint *cep, uint32_t ifindex)
 	return err == -ETIMEDOUT ? -EHOSTUNREACH : err;
 }
 
+void cm_forget_paths(void)
+{
+	cached_count = 0;
+}
+
+static bool shares_paths(const struct cep_addr *remote)
+{
+	return remote->family == CEP_FAMILY_IP ? remote->ip_port >= DYNAMIC_IP_PORTS :
+						 remote->service_id >> 56 == CEP_ASSIGN_SERVICE_ID >> 56;
+}
+
+static void count_query(const struct cep_path *path, const struct cep_addr *remote)
+{
+	struct path_key key = {
+		.pkey = path->pkey,
+		.service_id = shares_paths(remote) ? 0 : remote->service_id | remote->ip_port,
+	};
+
+	memcpy(key.sgid, path->sgid, sizeof(key.sgid));
+	memcpy(key.dgid, path->dgid, sizeof(key.dgid));
+	for (size_t i = 0; i < cached_count; i++)
+		if (!memcmp(&cached_paths[i], &key, sizeof(key)))
+			return;
+	sim.cm_path_queries++;
+	if (cached_count < PATHS_MAX)
+		cached_paths[cached_count++] = key;
+}
+
+/* As ARP would, on the interface that has the source. */
+static int resolve_ipoib(const struct sim_port *port, struct cep_path *path)
+{
+	const struct sim_port *here, *there;
+	const struct sim_netdev *out = sim_find_ipoib(path->sgid, &here);
+	const struct sim_netdev *in = sim_find_ipoib(path->dgid, &there);
+
+	sim.resolves_by_ip++;
+	if (!out || here != port)
+		return -EADDRNOTAVAIL;
+	if (!in || in->drops || !sim_pkeys_match(sim_ipoib_pkey(here, out), sim_ipoib_pkey(there, in)))
+		return -EHOSTUNREACH;
+	memcpy(path->sgid, here->gids->gid.raw, sizeof(path->sgid));
+	memcpy(path->dgid, there->gids->gid.raw, sizeof(path->dgid));
+	return 0;
+}
+
+static void find_gid_of_lid(const struct sim_port *from, struct cep_path *path)
+{
+	for (int i = 0; i < sim_device_count() * SIM_PORTS; i++) {
+		const struct sim_port *port = &sim_device_by_index(i / SIM_PORTS)->ports[i % SIM_PORTS];
+
+		if (port->switch_id == from->switch_id && port->attr.lid == path->dlid)
+			memcpy(path->dgid, port->gids->gid.raw, sizeof(path->dgid));
+	}
+}
+
+static int ask_sa(const struct sim_port *port, const struct cep_resolve_param *param,
+		  struct cep_path *path)
+{
+	const union ibv_gid *gid = (const void *)path->dgid;
+	int err = 0;
+
+	if (param->remote.family == CEP_FAMILY_IP) {
+		err = resolve_ipoib(port, path);
+	} else if (!gid->global.interface_id) {
+		sim.resolves_by_lid++;
+		find_gid_of_lid(port, path);
+	} else {
+		sim.resolves_by_gid += !path->dlid;
+	}
+	sim.sa_patience_ms = (long)(param->timeout_us / 1000);
+	if (err || sim.sa_silent)
+		return err ?: -ECOMM;
+	count_query(path, &param->remote);
+	path->dlid = path->dlid ?: sim_sa_find_lid(port, gid);
+	path->sl = param->zero & CEP_ZERO_SL ? param->sl : SIM_SA_SL(gid);
+	return sim_sa_find_lid(port, gid) ? 0 : -EHOSTUNREACH;
+}
+
 static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
 {
 	const struct sim_port *port =
 		&sim_device_by_index((int)param->local.device - 1)->ports[param->local.port - 1];
-	const union ibv_gid *gid = (const void *)param->remote.gid;
 	struct cep_path *path = &cep->view.path;
 	struct cep_event event;
 	int err = 0;
@@ -174,12 +282,9 @@ static int resolve(struct endpoint *cep, const struct cep_resolve_param *param)
 	memcpy(path->dgid, param->remote.gid, sizeof(path->dgid));
 	if (!param->traffic_class && !(param->zero & CEP_ZERO_TRAFFIC_CLASS))
 		path->traffic_class = port->default_tos;
-	if (port->attr.lid) {
-		path->dlid = path->dlid ?: sim_sa_find_lid(port, gid);
-		path->sl = param->zero & CEP_ZERO_SL ? param->sl : SIM_SA_SL(gid);
-		err = sim_sa_find_lid(port, gid) ? 0 : -EHOSTUNREACH;
-	}
-	err = err ?: bind_path(cep, param->local.scope_id);
+	if (port->attr.lid)
+		err = ask_sa(port, param, path);
+	err = err ?: bind_path(cep, port->attr.lid ? 0 : param->local.scope_id);
 	sim.unroutable += !!err;
 	if (err == -EADDRNOTAVAIL)
 		return err;
@@ -235,7 +340,7 @@ static void offer_qp(struct endpoint *from, const struct cep_conn_param *param)
 
 static int request(struct endpoint *cep, const struct cep_command *command, bool sidr)
 {
-	struct endpoint *listener = lookup(cep->view.remote.service_id), *child;
+	struct endpoint *listener = lookup((uint32_t)cep->view.remote.service_id), *child;
 	const struct cep_conn_param *param = memory_at(command->param);
 	struct cep_event *view = &cep->view;
 
@@ -270,6 +375,7 @@ static int request(struct endpoint *cep, const struct cep_command *command, bool
 	child = create(listener->channel);
 	child->state = sidr ? CEP_STATE_SIDR_REQ_RCVD : CEP_STATE_REQ_RCVD;
 	child->view.context = listener->view.context;
+	child->keepalive_us = listener->keepalive_us;
 	child->peer = cep;
 	cep->peer = child;
 	child->view.path = reverse_path(cep);
@@ -311,6 +417,7 @@ static int confirm(struct endpoint *cep)
 {
 	cep->state = CEP_STATE_ESTABLISHED;
 	cep->peer->state = CEP_STATE_ESTABLISHED;
+	sim.keepalive_us = (long)cep->keepalive_us;
 	tell(cep->peer, CEP_EVENT_ESTABLISHED, CEP_MSG_RTU, 0, NULL);
 	tell(cep, CEP_EVENT_ESTABLISHED, CEP_MSG_NONE, 0, NULL);
 	return 0;
@@ -321,8 +428,17 @@ static int listen_on(struct endpoint *cep, struct cep_listen_param *param)
 	cep->state = CEP_STATE_LISTEN;
 	cep->sidr = param->flags & CEP_LISTEN_SIDR;
 	cep->view.local = param->local;
-	param->out_service_id = cep->view.cep;
+	param->out_service_id = param->local.service_id | cep->view.cep;
 	return 0;
+}
+
+static int set_options(struct endpoint *cep, const struct cep_options *options)
+{
+	if (!options)
+		return 0;
+	cep->keepalive_us = options->keepalive_us;
+	return !cep->keepalive_us || (cep->keepalive_us >= CEP_KEEPALIVE_MIN_US &&
+				      cep->keepalive_us <= CEP_KEEPALIVE_MAX_US) ? 0 : -EINVAL;
 }
 
 static int run(struct endpoint *cep, struct cep_command *command)
@@ -332,7 +448,7 @@ static int run(struct endpoint *cep, struct cep_command *command)
 	switch (command->op) {
 	case CEP_OP_CREATE:
 	case CEP_OP_SET_OPTIONS:
-		return 0;
+		return set_options(cep, memory_at(command->param));
 	case CEP_OP_LISTEN:
 		return listen_on(cep, memory_at(command->param));
 	case CEP_OP_RESOLVE:
@@ -416,6 +532,21 @@ int cep_open(struct cep_channel **channel, unsigned int flags)
 	(*channel)->process = sim_process;
 	STAILQ_INIT(&(*channel)->events);
 	return 0;
+}
+
+int cep_set_label(struct cep_channel *channel, const char *label)
+{
+	LOCKED();
+
+	if (strlen(label) >= CEP_LABEL_SIZE)
+		return -E2BIG;
+	snprintf(labels[channel->process], CEP_LABEL_SIZE, "%s", label);
+	return 0;
+}
+
+const char *sim_label(int process)
+{
+	return labels[process];
 }
 
 int cep_fd(const struct cep_channel *channel)

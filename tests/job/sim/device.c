@@ -333,7 +333,8 @@ int umad_send(int fd, int agent, void *umad, int len, int timeout_ms, int retrie
 
 	LOCKED();
 
-	assert(!fd && !agent && len == 256 && timeout_ms && retries);
+	assert(!fd && !agent && len == 256 && timeout_ms);
+	sim.sa_patience_ms = timeout_ms * (retries + 1L);
 	assert(ntohs(((struct ib_user_mad *)umad)->addr.lid) == 1000);
 	assert(ntohs(mad->mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC);
 	memcpy(&path, mad->data, sizeof(path));

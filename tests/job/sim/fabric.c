@@ -173,6 +173,7 @@ void sim_start(void)
 	const char *chosen = getenv("SIM_SEED");
 
 	sim = (struct sim_state){};
+	cm_forget_paths();
 	memset(sim_faults, 0, sizeof(sim_faults));
 	seed = chosen ? strtoul(chosen, NULL, 0) : 1;
 	running = true;

@@ -73,6 +73,10 @@ bool sim_pkeys_match(uint16_t a, uint16_t b);
 /* As the subnet administrator would. Returns the LID of a GID, or 0 if it knows no path. */
 uint16_t sim_sa_find_lid(const struct sim_port *from, const void *gid);
 
+/* The interface that has an IPoIB address, or NULL; and its port. */
+const struct sim_netdev *sim_find_ipoib(const void *ip, const struct sim_port **port);
+uint16_t sim_ipoib_pkey(const struct sim_port *port, const struct sim_netdev *netdev);
+
 /* Passes a copy of @bytes to @deliver, now or once released. Only datagrams suffer loss. */
 void sim_carry(bool datagram, void (*deliver)(void *bytes, size_t len), const void *bytes,
 	       size_t len);
@@ -82,5 +86,6 @@ void queues_install(struct verbs_context *verbs);
 void queues_progress(void);
 void queues_kill(int process);
 void cm_kill(int process);
+void cm_forget_paths(void);
 
 #endif

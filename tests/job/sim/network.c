@@ -60,6 +60,28 @@ bool sim_gid_entry(const struct sim_device *device, int port, int index,
 	return in_use(gid);
 }
 
+static union ibv_gid ipoib_ip(const struct sim_netdev *netdev)
+{
+	return gid_from_ipv4(&(in_addr_t){ inet_addr(netdev->ipoib_address) });
+}
+
+uint16_t sim_ipoib_pkey(const struct sim_port *port, const struct sim_netdev *netdev)
+{
+	return netdev->pkey ?: port->pkeys[0];
+}
+
+const struct sim_netdev *sim_find_ipoib(const void *ip, const struct sim_port **port)
+{
+	for (int i = 0; i < sim_device_count() * SIM_PORTS; i++) {
+		*port = &sim_device_by_index(i / SIM_PORTS)->ports[i % SIM_PORTS];
+		for (const struct sim_netdev *netdev = (*port)->netdevs;
+		     netdev < (*port)->netdevs + SIM_NETDEVS; netdev++)
+			if (netdev->ipoib_address && !memcmp(ipoib_ip(netdev).raw, ip, 16))
+				return netdev;
+	}
+	return NULL;
+}
+
 static void list_port(struct netdevs *list, const struct sim_device *device, int number)
 {
 	const struct sim_port *port = &device->ports[number];
@@ -75,7 +97,12 @@ static void list_port(struct netdevs *list, const struct sim_device *device, int
 			.mtu = from->mtu,
 			.vlan = from->vlan,
 			.ipoib = !is_roce(port),
+			.pkey = sim_ipoib_pkey(port, from),
 		};
+		if (from->ipoib_address)
+			list->ips[list->ip_count++] = (struct netdev_ip){
+				ipoib_ip(from), dev->ifindex, IPV4_PREFIX_BITS + 24, false,
+			};
 		if (dev->ipoib)
 			dev->default_gid = port->gids[0].gid;
 		memcpy(dev->name, from->name, sizeof(dev->name));
@@ -88,11 +115,6 @@ static void list_port(struct netdevs *list, const struct sim_device *device, int
 				gid->gid, sim_ifindex(device, number, gid->netdev), gid->prefix_len,
 				gid->transient,
 			};
-	if (port->ipoib_address)
-		list->ips[list->ip_count++] = (struct netdev_ip){
-			gid_from_ipv4(&(in_addr_t){ inet_addr(port->ipoib_address) }),
-			sim_ifindex(device, number, 0), IPV4_PREFIX_BITS + 24, false,
-		};
 }
 
 /* The job's thread belongs to no node, so this lists the interfaces of all. */
@@ -103,7 +125,7 @@ int netdevs_read(struct netdevs *list)
 
 	*list = (struct netdevs){
 		.devs = calloc(ports * SIM_NETDEVS, sizeof(*list->devs)),
-		.ips = calloc(ports * (SIM_GIDS + 1), sizeof(*list->ips)),
+		.ips = calloc(ports * (SIM_GIDS + SIM_NETDEVS), sizeof(*list->ips)),
 	};
 	assert(list->devs && list->ips);
 	for (int i = 0; i < sim_device_count(); i++)

@@ -29,6 +29,8 @@ struct sim_netdev {
 	char name[16];
 	int mtu, vlan;
 	uint8_t vlan_priority[8];
+	uint16_t pkey;			/* of an IPoIB interface; by default the port's first */
+	const char *ipoib_address;
 	bool hidden;			/* in another namespace */
 	bool drops;			/* the switch passes its ARP, and none of its RoCE */
 };
@@ -37,7 +39,6 @@ struct sim_port {
 	struct ibv_port_attr attr;
 	struct sim_gid gids[SIM_GIDS];
 	struct sim_netdev netdevs[SIM_NETDEVS];
-	const char *ipoib_address;
 	uint16_t pkeys[4];
 	int switch_id;			/* only a router leads to another switch */
 	int default_tos;
@@ -74,6 +75,10 @@ struct sim_state {
 	long stalled_qpn;	/* sends of this QP wait */
 
 	long dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
+	long cm_path_queries;	/* those that the nodes' caches could not answer */
+	long resolves_by_lid, resolves_by_gid, resolves_by_ip;
+	long sa_patience_ms;	/* how long the last look-up would have waited */
+	long keepalive_us;	/* of the last connection */
 	long roce_v1_requests, neighbour_timeouts;
 	long unroutable;	/* look-ups that failed, and packets that led nowhere */
 	long qp_errors;		/* sends from a GID that is gone */
@@ -104,6 +109,11 @@ void sim_fault(int process, enum sim_fault fault);
 /* Holds back datagrams and CM events; on release they go on, perhaps last first. */
 void sim_hold(void);
 void sim_release(bool reversed);
+
+/* What the process's channel to the CM shows to operators. */
+const char *sim_label(int process);
+/* As if the keepalive time had passed: its peers' CMs end the connections that asked for one. */
+void sim_expire_keepalive(int process, int status);
 
 struct cep_job_channel sim_channel(int process);
 struct ibv_qp_attr sim_qp_attr(struct ibv_qp *qp);

@@ -26,6 +26,20 @@ static void job_free(struct cep_job *job)
 	free(job);
 }
 
+/* A batch system's number says more than the name that its launcher makes up. */
+static const char *job_name(const struct cep_job_bootstrap *launcher)
+{
+	static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *name = getenv(variables[i]);
+
+		if (name && *name)
+			return name;
+	}
+	return launcher->name;
+}
+
 static int identify(struct cep_job *job)
 {
 	const struct cep_job_bootstrap *launcher = &job->bootstrap.ops;
@@ -34,6 +48,7 @@ static int identify(struct cep_job *job)
 
 	env->key = hash_bytes(launcher->name, strlen(launcher->name));
 	env->rank = launcher->rank;
+	snprintf(env->job_name, sizeof(env->job_name), "%s", job_name(launcher));
 	env->local_rank = launcher->local_rank;
 	gethostname(env->host_name, sizeof(env->host_name) - 1);
 	if (stray && !env->rank)

@@ -14,6 +14,7 @@ struct env {
 	uint64_t key;
 	uint32_t rank, local_rank;
 	bool wiring_only;
+	char job_name[64];	/* as an operator knows it */
 	char host_name[HOST_NAME_MAX + 1];
 };
 

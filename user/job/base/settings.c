@@ -45,6 +45,10 @@ static const struct word link_layers[] = {
 	{ "ethernet", IBV_LINK_LAYER_ETHERNET }, { "roce", IBV_LINK_LAYER_ETHERNET }, {}
 };
 
+static const struct word addressings[] = {
+	{ "auto", UNSET }, { "lid", BY_LID }, { "gid", BY_GID }, { "ip", BY_IP }, {}
+};
+
 static const struct word gid_types[] = {
 	{ "auto", UNSET }, { "ib", IBV_GID_TYPE_IB },
 	{ "roce-v1", IBV_GID_TYPE_ROCE_V1 }, { "v1", IBV_GID_TYPE_ROCE_V1 },
@@ -76,6 +80,7 @@ static const struct setting all_settings[] = {
 	{ FIELD(port),		  "auto",  NUMBER, 1, 255, automatic },
 	{ FIELD(qps_per_port),	  "1",	   NUMBER, 1, QPS_PER_PORT_MAX, NULL },
 	{ FIELD(link_layer),	  "auto",  WORD,   0, 0, link_layers },
+	{ FIELD(addressing),	  "auto",  WORD,   0, 0, addressings },
 	{ FIELD(gid_type),	  "auto",  WORD,   0, 0, gid_types },
 	{ FIELD(gid_index),	  "auto",  NUMBER, 0, 255, automatic },
 	{ FIELD(pkey),		  "auto",  NUMBER, 1, 0xffff, automatic },

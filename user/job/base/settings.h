@@ -18,6 +18,7 @@
 #define SL_FROM_SA (-2)
 
 enum { SWITCH_OFF, SWITCH_ON, SWITCH_AUTO };
+enum { BY_LID, BY_GID, BY_IP };
 enum { LAUNCHER_PMIX, LAUNCHER_PMI1 };
 enum log_level { LOG_QUIET, LOG_WARN, LOG_INFO, LOG_DEBUG };
 
@@ -26,7 +27,7 @@ struct settings {
 	char devices[SETTING_TEXT_MAX];
 	char network[SETTING_TEXT_MAX];
 	int adapters, ports, port, qps_per_port;
-	int link_layer, gid_type, gid_index, pkey, numa_distance;
+	int link_layer, addressing, gid_type, gid_index, pkey, numa_distance;
 	int mtu, traffic_class, sl;
 	int xrc, srq, blocking;
 	char xrc_dir[SETTING_TEXT_MAX];

@@ -6,6 +6,7 @@
 
 /* In resend intervals, after a temporary refusal. */
 #define RETRY_DELAY 4
+#define TIMEOUT_MIN_MS 20
 
 static bool is_self(const struct conn *conn)
 {
@@ -72,6 +73,7 @@ static int send_request(struct link *link)
 	if (!link->host)
 		return loop_back(link);
 	link_write_hello(link, receive_qpn);
+	link->pub.timeout_ms = MAX(time_left(link->conn->setup.deadline.due), TIMEOUT_MIN_MS);
 	link->held = true;
 	err = link->host->ops.connect(link->host->state, &link->pub);
 	if (err)
@@ -107,9 +109,10 @@ static bool needs_sa(struct conn_manager *manager, const struct path *path)
 	       !method_has(manager, path, CEP_JOB_METHOD_ASKS_SA);
 }
 
-static int ask_sa(struct fabric *fabric, struct path *path)
+static int ask_sa(struct fabric *fabric, struct path *path, uint64_t deadline)
 {
-	int sl = sa_service_level(&fabric->sa, &fabric->ports[path->local_port], &path->remote.gid);
+	int sl = sa_service_level(&fabric->sa, &fabric->ports[path->local_port], &path->remote.gid,
+				  deadline);
 
 	path->sl = MAX(sl, UNSET);
 	return MIN(sl, 0);
@@ -120,7 +123,8 @@ static int take_path(struct link *link, struct path *path)
 	struct conn_manager *manager = link->conn->manager;
 	struct cep_job_host *host = registry_find(&manager->registry, path->method.index);
 	/* Only after a change of path is the SA asked here, with the job locked. */
-	int err = needs_sa(manager, path) ? ask_sa(manager->fabric, path) : 0;
+	int err = !needs_sa(manager, path) ? 0 :
+		  ask_sa(manager->fabric, path, link->conn->setup.deadline.due);
 	int sl = path->sl != UNSET ? path->sl : manager->env->settings.sl;
 	struct cep_job_link *pub = &link->pub;
 	struct cep_job_port source;
@@ -187,6 +191,8 @@ static int start(struct conn_manager *manager, struct peer *peer, const struct r
 /* Drops the lock while it asks. A path that the SA does not know gives way to the next. */
 static int ask_sa_for_chosen(struct conn_manager *manager, struct search *search)
 {
+	uint64_t deadline = deadline_after(manager->env->settings.connect_timeout);
+
 	for (unsigned int i = 0; i < search->chosen.count;) {
 		struct path *path = search->chosen.paths[i++];
 		int err;
@@ -194,7 +200,7 @@ static int ask_sa_for_chosen(struct conn_manager *manager, struct search *search
 		if (!needs_sa(manager, path))
 			continue;
 		loop_unlock(&manager->env->loop);
-		err = ask_sa(manager->fabric, path);
+		err = ask_sa(manager->fabric, path, deadline);
 		loop_lock(&manager->env->loop);
 		if (err && (err != -EHOSTUNREACH || !search_rule_out(search, path, err)))
 			return err;

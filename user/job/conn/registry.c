@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdio.h>
+
 #include "base/abi.h"
 #include "conn/registry.h"
-#include "method/builtin.h"
 
 #define PRIORITY_MAX 100
 
@@ -17,7 +18,7 @@ static void add_method(struct registry *registry, const struct cep_job_method *m
 void registry_init(struct registry *registry, struct env *env, struct fabric *fabric)
 {
 	registry->fabric = fabric;
-	add_method(registry, &cm_method, NULL);
+	add_method(registry, &cm_method, &registry->cm);
 	add_method(registry, &ud_method, &env->settings.ud_buffers);
 	add_method(registry, &oob_method, &registry->channel);
 }
@@ -132,6 +133,31 @@ static int open_method(struct cep_job_host *host, char reasons[ERROR_MAX])
 	return err;
 }
 
+/* As long as the library's own probe of an idle connection may take to fail. */
+static uint64_t kernel_keepalive_us(const struct settings *settings)
+{
+	uint64_t ms = 2ULL * settings->keepalive + (settings->retry_count + 1ULL) * settings->ack_timeout;
+
+	return settings->keepalive ? MAX(MIN(ms * 1000, CEP_KEEPALIVE_MAX_US), CEP_KEEPALIVE_MIN_US) : 0;
+}
+
+static void prepare_cm_settings(struct cm_settings *cm, const struct fabric *fabric)
+{
+	const struct env *env = fabric->env;
+	int addressing = env->settings.addressing;
+	int room = CEP_LABEL_SIZE - 1 - snprintf(NULL, 0, "job  rank %u", env->rank);
+	char label[sizeof(env->job_name) + CEP_LABEL_SIZE];
+
+	/* cepctl reads this form. */
+	snprintf(label, sizeof(label), "job %.*s rank %u", room, env->job_name, env->rank);
+	memcpy(cm->label, label, strlen(label) + 1);
+	cm->keepalive_us = kernel_keepalive_us(&env->settings);
+	cm->by_lid = addressing == UNSET || addressing == BY_LID;
+	cm->by_gid = addressing == UNSET || addressing == BY_GID;
+	for (unsigned int i = 0; i < fabric->port_count; i++)
+		cm->ips[i] = fabric->sources.addresses[fabric->ports[i].pub.address_id].ipoib_ip;
+}
+
 int registry_open(struct registry *registry)
 {
 	const struct fabric *fabric = registry->fabric;
@@ -141,6 +167,7 @@ int registry_open(struct registry *registry)
 	char reasons[ERROR_MAX] = "";
 	int err = MIN(included, 0);
 
+	prepare_cm_settings(&registry->cm, fabric);
 	for (unsigned int i = 0; i < registry->count && !err; i++)
 		if ((included ?: ~excluded) & 1 << i)
 			err = open_method(&registry->methods[i], reasons);

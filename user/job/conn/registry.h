@@ -4,6 +4,7 @@
 #define JOB_CONN_REGISTRY_H
 
 #include "fabric/fabric.h"
+#include "method/builtin.h"
 
 /* A connection method within one job. */
 struct cep_job_host {
@@ -16,6 +17,7 @@ struct cep_job_host {
 /* Constant once the job has started. */
 struct registry {
 	struct fabric *fabric;
+	struct cm_settings cm;
 	struct cep_job_channel channel;		/* for the "oob" method */
 	struct cep_job_host methods[METHODS_MAX];
 	unsigned int count;

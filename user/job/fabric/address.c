@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -11,7 +12,10 @@
 #define ROCE_HEADERS_SIZE 96
 
 /* The tests that a GID has to pass, in order. The furthest that any got explains a failure. */
-enum gid_status { NO_GID, WRONG_INDEX, WRONG_TYPE, NOT_OURS, FILTERED, MTU_TOO_SMALL, USABLE };
+enum gid_status {
+	NO_GID, WRONG_INDEX, WRONG_TYPE, NOT_OURS, FILTERED, NO_IP, MTU_TOO_SMALL,
+	USABLE,
+};
 
 struct scan {
 	const struct port *port;
@@ -20,11 +24,20 @@ struct scan {
 	char stopped[ERROR_MAX / 2];	/* the addresses that got that far */
 };
 
+static bool has_ipoib_ip(const struct address *address)
+{
+	return !gid_equal(&address->ipoib_ip, &(union ibv_gid){});
+}
+
 const char *address_format(const struct address *address, char name[ADDRESS_NAME_MAX])
 {
-	snprintf(name, ADDRESS_NAME_MAX, *address->netdev ? "%s (%s%s)" : "%s",
-		 gid_text(&address->pub.gid), address->netdev,
-		 address->pub.gid_type == IBV_GID_TYPE_ROCE_V1 ? ", RoCE v1" : "");
+	const char *detail = address->pub.gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "";
+	char ip[INET6_ADDRSTRLEN];
+
+	if (has_ipoib_ip(address))
+		detail = gid_format(&address->ipoib_ip, ip);
+	snprintf(name, ADDRESS_NAME_MAX, *address->netdev ? "%s (%s%s%s)" : "%s",
+		 gid_text(&address->pub.gid), address->netdev, *detail ? ", " : "", detail);
 	return name;
 }
 
@@ -85,40 +98,91 @@ static enum gid_status examine_roce(const struct scan *scan, struct address *add
 	return !pub->mtu || (int)pub->mtu < rules->settings->mtu ? MTU_TOO_SMALL : USABLE;
 }
 
-/* Notes what the filter says of one more name for an InfiniBand port. */
+/* What the filter says of the names of an InfiniBand port. */
+struct verdict {
+	int place;
+	bool excluded;
+};
+
 static void match_alias(const struct filter *filter, const struct netdev *dev,
-			const union ibv_gid *ip, unsigned int prefix_len, int *best, bool *excluded)
+			const union ibv_gid *ip, unsigned int prefix_len, struct verdict *verdict)
 {
 	int place = filter_match(filter, dev, ip, prefix_len);
 
-	*excluded |= filter_excludes(filter, dev, ip, prefix_len);
-	if (place >= 0 && (*best < 0 || place < *best))
-		*best = place;
+	verdict->excluded |= filter_excludes(filter, dev, ip, prefix_len);
+	if (place >= 0 && (verdict->place < 0 || place < verdict->place))
+		verdict->place = place;
 }
 
-/* People know an InfiniBand port by its IPoIB interface, so the filter may name that too. */
+static void match_interface(const struct address_rules *rules, const struct netdev *dev,
+			    const union ibv_gid *gid, struct verdict *verdict)
+{
+	const struct netdevs *netdevs = rules->netdevs;
+
+	match_alias(rules->filter, dev, gid, SUBNET_PREFIX_BITS, verdict);
+	for (size_t i = 0; i < netdevs->ip_count; i++)
+		if (netdevs->ips[i].ifindex == dev->ifindex)
+			match_alias(rules->filter, dev, &netdevs->ips[i].ip,
+				    netdevs->ips[i].prefix_len, verdict);
+}
+
+/* Keeps the partition's best interface and IP address; *@best is their demerit. */
+static void take_ipoib(const struct address_rules *rules, const struct netdev *dev,
+		       struct address *address, unsigned int *best)
+{
+	const struct netdevs *netdevs = rules->netdevs;
+	bool take = !address->ipoib_ifindex;
+
+	for (size_t i = 0; i < netdevs->ip_count; i++) {
+		const struct netdev_ip *ip = &netdevs->ips[i];
+		unsigned int demerit;
+		int place;
+
+		if (ip->ifindex != dev->ifindex)
+			continue;
+		place = filter_match(rules->filter, dev, &ip->ip, ip->prefix_len);
+		demerit = (place < 0 ? FILTER_RULES_MAX : place) << 2 |
+			  gid_is_link_local(&ip->ip) << 1 | !gid_is_ipv4(&ip->ip);
+		if (demerit < *best) {
+			*best = demerit;
+			address->ipoib_ip = ip->ip;
+			take = true;
+		}
+	}
+	if (take) {
+		address->ipoib_ifindex = dev->ifindex;
+		memcpy(address->netdev, dev->name, sizeof(address->netdev));
+	}
+}
+
+/*
+ * People know an InfiniBand port by its IPoIB interfaces. Each stands for its own partition,
+ * or for the whole port if the pkey setting has chosen one.
+ */
 static enum gid_status examine_infiniband(const struct scan *scan, struct address *address)
 {
-	const struct netdevs *netdevs = scan->rules->netdevs;
-	const struct filter *filter = scan->rules->filter;
+	const struct address_rules *rules = scan->rules;
 	const union ibv_gid *gid = &address->pub.gid;
-	bool excluded = false;
-	int place = -1;
+	struct verdict own = { -1, false }, others = own;
+	unsigned int best = UINT_MAX;
 
-	match_alias(filter, NULL, gid, SUBNET_PREFIX_BITS, &place, &excluded);
-	for (size_t i = 0; i < netdevs->dev_count; i++) {
-		const struct netdev *dev = &netdevs->devs[i];
+	match_alias(rules->filter, NULL, gid, SUBNET_PREFIX_BITS, &own);
+	for (size_t i = 0; i < rules->netdevs->dev_count; i++) {
+		const struct netdev *dev = &rules->netdevs->devs[i];
+		bool in_partition = !((dev->pkey ^ scan->port->pub.pkey) & PKEY_BASE_MASK);
 
 		if (!dev->ipoib || dev->default_gid.global.interface_id != gid->global.interface_id)
 			continue;
-		match_alias(filter, dev, gid, SUBNET_PREFIX_BITS, &place, &excluded);
-		for (size_t j = 0; j < netdevs->ip_count; j++)
-			if (netdevs->ips[j].ifindex == dev->ifindex)
-				match_alias(filter, dev, &netdevs->ips[j].ip,
-					    netdevs->ips[j].prefix_len, &place, &excluded);
+		match_interface(rules, dev, gid,
+				in_partition || rules->settings->pkey != UNSET ? &own : &others);
+		if (in_partition)
+			take_ipoib(rules, dev, address, &best);
 	}
-	address->pub.preference = place;
-	return place < 0 || excluded ? FILTERED : USABLE;
+	address->pub.preference = own.place;
+	/* Leaving out an interface must not open the port by a partition that has none. */
+	if (own.place < 0 || own.excluded || (others.excluded && !address->ipoib_ifindex))
+		return FILTERED;
+	return rules->settings->addressing == BY_IP && !has_ipoib_ip(address) ? NO_IP : USABLE;
 }
 
 static enum gid_status examine(const struct scan *scan, const struct ibv_gid_entry *entry,
@@ -163,6 +227,9 @@ static int explain(const struct scan *scan)
 	case FILTERED:
 		return fail(-ENODEV, "network=%s: it has only %s", settings->network,
 			    scan->stopped);
+	case NO_IP:
+		return fail(-ENODEV, "addressing=ip: no IPoIB interface in partition %#06x is up with an address",
+			    scan->port->pub.pkey);
 	case MTU_TOO_SMALL:
 		return fail(-EINVAL, "mtu=%d: too large for %s",
 			    128 << MAX(settings->mtu, IBV_MTU_256), scan->stopped);
@@ -247,7 +314,7 @@ void address_apply(const struct address *address, struct cep_job_port *pub)
 	pub->gid_index = address->gid_index;
 	pub->gid_type = address->pub.gid_type;
 	pub->mtu = address->pub.mtu;
-	pub->ifindex = address->ifindex;
+	pub->ifindex = address->ifindex ?: address->ipoib_ifindex;
 	pub->sl = address->sl;
 	if (address->pub.flags & ADDRESS_GRH)
 		pub->flags |= CEP_JOB_PORT_GRH;

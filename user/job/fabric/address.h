@@ -7,7 +7,7 @@
 #include "fabric/port.h"
 #include "fabric/record.h"
 
-#define ADDRESS_NAME_MAX (INET6_ADDRSTRLEN + IF_NAMESIZE + 16)
+#define ADDRESS_NAME_MAX (2 * INET6_ADDRSTRLEN + IF_NAMESIZE + 16)
 
 struct address {
 	struct record_address pub;
@@ -16,6 +16,9 @@ struct address {
 	uint8_t sl;			/* the VLAN's priority for the port's traffic class */
 	bool present;
 	char netdev[IF_NAMESIZE];
+	/* On InfiniBand, if the partition has an IPoIB interface, and that an address: */
+	uint32_t ipoib_ifindex;
+	union ibv_gid ipoib_ip;
 };
 
 /* What address_scan() goes by. */
@@ -34,7 +37,7 @@ bool address_in_place(const struct address *address, const struct port *port);
 /* Makes @pub describe the port with this address. */
 void address_apply(const struct address *address, struct cep_job_port *pub);
 
-/* Such as "192.0.2.1 (eth0)". */
+/* Such as "192.0.2.1 (eth0)", or "fe80::1 (ib0, 192.0.2.1)". */
 const char *address_format(const struct address *address, char name[ADDRESS_NAME_MAX]);
 #define address_name(address) address_format(address, (char[ADDRESS_NAME_MAX]) {})
 

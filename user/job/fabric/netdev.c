@@ -14,6 +14,8 @@
 #define REPLY_SIZE 32768
 #define MAC_LEN 6
 #define IPOIB_ADDRESS_LEN 20
+/* In an IPoIB broadcast address: past the QP number, and the multicast GID's prefix and signature. */
+#define IPOIB_PKEY_OFFSET 8
 #define DUMP_TRIES 8
 
 /* A run of attributes, or the payload of one. */
@@ -82,6 +84,14 @@ static union ibv_gid default_gid(struct span address)
 	return gid;
 }
 
+static uint16_t ipoib_pkey(struct span broadcast)
+{
+	const uint8_t *bytes = broadcast.data;
+
+	return broadcast.len == IPOIB_ADDRESS_LEN ?
+	       bytes[IPOIB_PKEY_OFFSET] << 8 | bytes[IPOIB_PKEY_OFFSET + 1] : 0;
+}
+
 /* Returns the array with room for one more item; its size doubles as it fills. */
 static void *grow(void *array, size_t count, size_t item_size)
 {
@@ -104,6 +114,7 @@ static int add_link(struct netdevs *netdevs, const struct nlmsghdr *message)
 	*dev = (struct netdev){
 		.ifindex = link->ifi_index, .ipoib = link->ifi_type == ARPHRD_INFINIBAND,
 		.default_gid = default_gid(find_attr(attrs, IFLA_ADDRESS)),
+		.pkey = ipoib_pkey(find_attr(attrs, IFLA_BROADCAST)),
 	};
 	copy_attr(attrs, IFLA_IFNAME, dev->name, sizeof(dev->name) - 1);
 	copy_attr(attrs, IFLA_MTU, &dev->mtu, sizeof(dev->mtu));

@@ -12,6 +12,7 @@
 struct netdev {
 	uint32_t ifindex, mtu;
 	uint16_t vlan;
+	uint16_t pkey;				/* for IPoIB */
 	uint8_t vlan_priority[SKB_PRIORITIES];	/* the VLAN's egress map */
 	bool ipoib;
 	/* Made from the MAC address, as the kernel does; for IPoIB, that of its port. */

@@ -38,8 +38,10 @@ int port_examine(struct port *port, struct ibv_context *context, uint8_t port_nu
 	pub->port_num = port_num;
 	pub->link_layer = attr.link_layer ?: IBV_LINK_LAYER_INFINIBAND;
 	pub->lid = port_is_roce(port) ? 0 : attr.lid;
-	if (port_is_roce(port) || attr.flags & IBV_QPF_GRH_REQUIRED)
+	if (port_is_roce(port) || attr.flags & IBV_QPF_GRH_REQUIRED || settings->addressing == BY_GID)
 		pub->flags = CEP_JOB_PORT_GRH;
+	if (pub->flags && settings->addressing == BY_LID)
+		return fail(-ENODEV, "addressing=lid: it can only be reached by its GID");
 	if (settings->link_layer != UNSET && settings->link_layer != pub->link_layer)
 		return fail(-ENODEV, "link_layer: it has another");
 	if (!port_is_roce(port) && !pub->lid)

@@ -5,11 +5,12 @@
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "fabric/sa.h"
 
-#define SA_TIMEOUT_MS 1000
-#define SA_RETRIES 4
+/* Every try has the same transaction ID, so a slow answer to the first still counts. */
+#define SA_RESEND_MS 2000
 #define SA_WELL_KNOWN_GUID 0x0200000000000002ULL
 #define PATH_DGID (1ULL << 2)
 #define PATH_SGID (1ULL << 3)
@@ -52,7 +53,8 @@ static void address_to_sa(void *umad, const struct port *port)
 	memcpy(addr->gid, sa.raw, sizeof(addr->gid));
 }
 
-static int exchange(int fd, void *umad, const struct port *port, const union ibv_gid *gid)
+static int exchange(int fd, void *umad, const struct port *port, const union ibv_gid *gid,
+		    int timeout_ms)
 {
 	int agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
 	struct umad_sa_packet *mad = umad_get_mad(umad);
@@ -60,7 +62,7 @@ static int exchange(int fd, void *umad, const struct port *port, const union ibv
 		.dgid = *gid, .sgid = port->pub.gid, .pkey = htobe16(port->pub.pkey),
 		.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1,
 	};
-	int len = sizeof(*mad);
+	int len = sizeof(*mad), tries = timeout_ms / SA_RESEND_MS + 1;
 
 	mad->mad_hdr = (struct umad_hdr){
 		.base_version = UMAD_BASE_VERSION, .mgmt_class = UMAD_CLASS_SUBN_ADM,
@@ -71,9 +73,9 @@ static int exchange(int fd, void *umad, const struct port *port, const union ibv
 	memcpy(mad->data, &path, sizeof(path));
 	address_to_sa(umad, port);
 
-	if (agent < 0 || umad_send(fd, agent, umad, len, SA_TIMEOUT_MS, SA_RETRIES))
+	if (agent < 0 || umad_send(fd, agent, umad, len, timeout_ms / tries, tries - 1))
 		return fail(-EIO, "sl=sa: cannot send to the subnet administrator");
-	if (umad_recv(fd, umad, &len, SA_TIMEOUT_MS * (SA_RETRIES + 2)) < 0 || umad_status(umad))
+	if (umad_recv(fd, umad, &len, timeout_ms + SA_RESEND_MS) < 0 || umad_status(umad))
 		return fail(-ETIMEDOUT, "sl=sa: the subnet administrator does not answer");
 	if (mad->mad_hdr.status)
 		return fail(-EHOSTUNREACH, "sl=sa: the subnet administrator knows no path");
@@ -81,7 +83,7 @@ static int exchange(int fd, void *umad, const struct port *port, const union ibv
 	return be16toh(path.qosclass_sl) & 0xf;
 }
 
-static int ask(const struct port *port, const union ibv_gid *gid)
+static int ask(const struct port *port, const union ibv_gid *gid, uint64_t deadline)
 {
 	const char *device = device_name(port->pub.context);
 	int fd = umad_open_port(device, port->pub.port_num), sl;
@@ -91,13 +93,14 @@ static int ask(const struct port *port, const union ibv_gid *gid)
 		return fail(fd, "sl=sa: cannot open the umad device of %s: %s", device,
 			    strerror(-fd));
 	umad = calloc(1, umad_size() + sizeof(struct umad_sa_packet));
-	sl = umad ? exchange(fd, umad, port, gid) : no_memory();
+	sl = umad ? exchange(fd, umad, port, gid, MAX(time_left(deadline), 1)) : no_memory();
 	free(umad);
 	umad_close_port(fd);
 	return sl;
 }
 
-int sa_service_level(struct sa_cache *cache, const struct port *port, const union ibv_gid *gid)
+int sa_service_level(struct sa_cache *cache, const struct port *port, const union ibv_gid *gid,
+		     uint64_t deadline)
 {
 	struct answer answer = { .path.port = port->pub.index };
 	int index;
@@ -108,7 +111,7 @@ int sa_service_level(struct sa_cache *cache, const struct port *port, const unio
 	if (index >= 0) {
 		answer.sl = ((struct answer *)table_item(&cache->answers, index))->sl;
 	} else {
-		answer.sl = ask(port, gid);
+		answer.sl = ask(port, gid, deadline);
 		if (answer.sl >= 0)
 			table_add(&cache->answers, &answer);
 	}

@@ -15,7 +15,8 @@ struct sa_cache {
 
 void sa_init(struct sa_cache *cache);
 void sa_free(struct sa_cache *cache);
-/* May take seconds. Returns the SL, or -EHOSTUNREACH if there is no such path. */
-int sa_service_level(struct sa_cache *cache, const struct port *port, const union ibv_gid *gid);
+/* May block until @deadline. Returns the SL, or -EHOSTUNREACH if there is no such path. */
+int sa_service_level(struct sa_cache *cache, const struct port *port, const union ibv_gid *gid,
+		     uint64_t deadline);
 
 #endif

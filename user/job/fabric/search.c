@@ -266,6 +266,8 @@ bool search_rule_out(struct search *search, struct path *path, int error)
 
 static const char *error_text(int error)
 {
+	if (error == -ECOMM)
+		return "the subnet administrator did not answer";
 	return error == -EADDRINUSE ? "another process answers" : strerror(-error);
 }
 

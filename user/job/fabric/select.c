@@ -7,15 +7,61 @@
 #include "fabric/select.h"
 
 #define LOCAL_NUMA_DISTANCE 10
+#define PKEYS_MAX 128
+
+/* In the order of the "network" setting, and otherwise as they come. */
+static void keep_partition(struct candidate_port *slot, const struct port *partition,
+			   const struct record_address *address)
+{
+	unsigned int at = slot->partition_count;
+
+	for (; at && slot->preferences[at - 1] > address->preference; at--) {
+		if (at == PARTITIONS_MAX)
+			continue;
+		slot->partitions[at] = slot->partitions[at - 1];
+		slot->preferences[at] = slot->preferences[at - 1];
+	}
+	if (at == PARTITIONS_MAX)
+		return;
+	slot->partitions[at] = *partition;
+	slot->preferences[at] = address->preference;
+	slot->partition_count = MIN(slot->partition_count + 1, PARTITIONS_MAX);
+	if (!at)
+		slot->best_address = *address;
+}
+
+/* If none will do, the first says why. */
+static int examine_partitions(const struct selection *selection, const struct port *partitions,
+			      int count, struct candidate_port *slot)
+{
+	struct address_rules rules = {
+		&selection->env->settings, selection->filter, &selection->netdevs, false
+	};
+	char reason[ERROR_MAX] = "";
+	int err = 0;
+
+	slot->partition_count = 0;
+	for (int i = 0; i < count; i++) {
+		struct address *addresses;
+		int result = address_scan(&partitions[i], &rules, &addresses);
+
+		if (result > 0)
+			keep_partition(slot, &partitions[i], &addresses->pub);
+		free(addresses);
+		if (result < 0 && !err) {
+			err = result;
+			snprintf(reason, sizeof(reason), "%s", cep_job_last_error());
+		}
+	}
+	return slot->partition_count ? 0 : fail(err, "%s", reason);
+}
 
 static int examine_port(const struct selection *selection, struct candidate *candidate,
 			int port_num)
 {
 	const struct settings *settings = &selection->env->settings;
-	struct address_rules rules = { settings, selection->filter, &selection->netdevs, false };
 	struct candidate_port *slot = &candidate->ports[candidate->port_count];
-	struct address *addresses;
-	struct port port;
+	struct port port, *partitions;
 	int result;
 
 	if (port_num > candidate->adapter.limits.phys_port_cnt)
@@ -23,14 +69,12 @@ static int examine_port(const struct selection *selection, struct candidate *can
 	result = port_examine(&port, candidate->adapter.context, port_num, settings);
 	if (result)
 		return result;
-	result = address_scan(&port, &rules, &addresses);
-	if (result > 0) {
-		slot->best_address = addresses->pub;
-		result = port_partitions(&port, settings, slot->partitions, PARTITIONS_MAX);
-	}
-	free(addresses);
-	slot->partition_count = MAX(result, 0);
-	return MIN(result, 0);
+	partitions = calloc(PKEYS_MAX, sizeof(*partitions));
+	result = partitions ? port_partitions(&port, settings, partitions, PKEYS_MAX) : no_memory();
+	if (result > 0)
+		result = examine_partitions(selection, partitions, result, slot);
+	free(partitions);
+	return result;
 }
 
 static int add_port(const struct selection *selection, struct candidate *candidate, int port_num,

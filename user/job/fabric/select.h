@@ -10,7 +10,8 @@
 #define PARTITIONS_MAX 4
 
 struct candidate_port {
-	struct port partitions[PARTITIONS_MAX];
+	struct port partitions[PARTITIONS_MAX];	/* best first */
+	uint8_t preferences[PARTITIONS_MAX];	/* their places in the "network" setting */
 	unsigned int partition_count;
 	struct record_address best_address;
 };

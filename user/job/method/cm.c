@@ -2,7 +2,8 @@
 /*
  * The "cm" method: the kernel's connection manager, through libucm. Each port
  * listens on an assigned service ID, and with XRC takes SIDR queries, which carry
- * the joins, on a second one.
+ * the joins, on a second one. The kernel caches one path for all assigned services
+ * of a remote port, so all of a node's ranks share one query to the subnet administrator.
  */
 #include <infiniband/cep.h>
 
@@ -13,6 +14,8 @@
 #define EVENTS_PER_WAKE 64
 #define BACKLOG 4096
 #define RESOLVE_TIMEOUT_MAX_MS 60000
+/* Only the path to this port is asked for. The kernel caches one for all from here up. */
+#define DYNAMIC_IP_PORT 32768
 #define SIDR_RETRIES 15
 /* A SIDR query is never resent early, so a short one is asked again instead. */
 #define SIDR_TIMEOUT_MS(link) ((SIDR_RETRIES + 1ULL) * (link)->resend_ms)
@@ -23,6 +26,13 @@ struct end_data {
 	uint8_t on_purpose;
 };
 
+/* What a port publishes. The last two are there only with XRC, and when addressing by IP. */
+struct cm_address {
+	uint64_t service_id;
+	uint64_t sidr_service_id;
+	union ibv_gid ip;
+};
+
 struct cm_port {
 	uint32_t device;
 	unsigned int index;
@@ -30,6 +40,7 @@ struct cm_port {
 
 struct cm {
 	struct cep_job_host *host;
+	const struct cm_settings *settings;
 	struct cep_channel *channel;
 	struct cm_port ports[CEP_JOB_PORTS_MAX];	/* the contexts of the listeners */
 };
@@ -41,6 +52,45 @@ struct cm_link {
 static uint32_t cep_of(const struct cep_job_link *link)
 {
 	return ((const struct cm_link *)link->context)->cep;
+}
+
+/* Zeroes stand for what is not there. */
+static struct cm_address remote_address(const struct cep_job_link *link)
+{
+	struct wire wire = wire_reader(link->address, link->address_len);
+	struct cm_address address = {};
+
+	wire_field(&wire, &address.service_id);
+	wire_field(&wire, &address.sidr_service_id);
+	wire_bytes(&wire, address.ip.raw, sizeof(address.ip));
+	return address;
+}
+
+static uint64_t remote_service(const struct cep_job_link *link)
+{
+	struct cm_address address = remote_address(link);
+
+	return link->kind == CEP_JOB_LINK_XRC_JOIN ? address.sidr_service_id : address.service_id;
+}
+
+static bool goes_by_ip(const struct cm *cm, const struct cep_job_port *port)
+{
+	return port->link_layer == IBV_LINK_LAYER_INFINIBAND && !cm->settings->by_lid &&
+	       !cm->settings->by_gid;
+}
+
+/* A listener's requests inherit the options. */
+static int create_cep(struct cm *cm, void *context, uint32_t *cep)
+{
+	struct cep_options options = { .keepalive_us = cm->settings->keepalive_us };
+	struct cep_command command = cep_prepare(CEP_OP_CREATE, 0, &options, sizeof(options), NULL, 0);
+	int err;
+
+	command.flags = CEP_COMMAND_SET_CONTEXT;
+	command.context = (uintptr_t)context;
+	err = cep_submit(cm->channel, &command);
+	*cep = err ? 0 : command.cep;
+	return err;
 }
 
 /* Any address of the port. */
@@ -107,21 +157,49 @@ static int set_roce_v1_path(struct cm *cm, struct cep_job_link *link,
 	       send_req_or_query(cm, link, 128 << link->mtu);
 }
 
+static void name_infiniband_ends(const struct cm *cm, const struct cep_job_link *link,
+				 struct cep_resolve_param *param)
+{
+	const struct cep_job_port *port = link->port;
+	struct cm_address remote = remote_address(link);
+
+	if (goes_by_ip(cm, port) && remote.ip.global.interface_id) {
+		param->remote = (struct cep_addr){
+			.family = CEP_FAMILY_IP, .ip_port = DYNAMIC_IP_PORT, .scope_id = port->ifindex,
+		};
+		param->local.family = CEP_FAMILY_IP;
+		memcpy(param->remote.gid, remote.ip.raw, sizeof(param->remote.gid));
+		memcpy(param->local.gid, cm->settings->ips[port->index].raw, sizeof(param->local.gid));
+		return;
+	}
+	param->local.scope_id = 0;
+	if (!cm->settings->by_lid)
+		param->remote.lid = 0;
+	else if (!cm->settings->by_gid && !(port->flags & CEP_JOB_PORT_GRH))
+		memset(param->remote.gid, 0, sizeof(param->remote.gid));
+}
+
+/* A little less than the handshake has, so that its failure can give the look-up's cause. */
+static uint64_t resolve_timeout_us(const struct cep_job_link *link)
+{
+	return MIN(link->timeout_ms - link->timeout_ms / 32, RESOLVE_TIMEOUT_MAX_MS) * 1000ULL;
+}
+
 static int find_path(struct cm *cm, struct cep_job_link *link)
 {
-	struct wire address = wire_reader(link->address, link->address_len);
 	struct cep_resolve_param param = {
-		.local = local_addr(cm, link->port), .remote.lid = link->remote_lid,
-		.timeout_us = MIN(link->timeout_ms, RESOLVE_TIMEOUT_MAX_MS) * 1000ULL,
+		.local = local_addr(cm, link->port), .timeout_us = resolve_timeout_us(link),
+		.remote = { .lid = link->remote_lid, .service_id = remote_service(link) },
 		.pkey = link->port->pkey, .traffic_class = link->port->traffic_class,
 	};
 
+	if (!param.remote.service_id)
+		return -EBADMSG;
 	memcpy(param.local.gid, link->port->gid.raw, sizeof(param.local.gid));
 	param.local.scope_id = link->port->ifindex;
 	memcpy(param.remote.gid, link->remote_gid.raw, sizeof(param.remote.gid));
-	wire_field(&address, &param.remote.service_id);
-	if (link->kind == CEP_JOB_LINK_XRC_JOIN)
-		wire_field(&address, &param.remote.service_id);
+	if (link->port->link_layer == IBV_LINK_LAYER_INFINIBAND)
+		name_infiniband_ends(cm, link, &param);
 	if (link->sl != CEP_JOB_SL_AUTO) {
 		param.sl = link->sl;
 		param.zero = CEP_ZERO_SL;
@@ -131,11 +209,26 @@ static int find_path(struct cm *cm, struct cep_job_link *link)
 		param.zero |= CEP_ZERO_TRAFFIC_CLASS;
 	else if (link->port->flags & CEP_JOB_PORT_GRH)
 		param.flags = CEP_RESOLVE_GRH;
-	if (address.overrun)
-		return -EBADMSG;
 	if (link->port->gid_type == IBV_GID_TYPE_ROCE_V1)
 		return set_roce_v1_path(cm, link, &param);
 	return cep_resolve(cm->channel, cep_of(link), &param);
+}
+
+/* A request to an IP port has no room for the hello, so a new CEP takes the path to our service. */
+static int redirect_to_service(struct cm *cm, struct cep_job_link *link, const struct cep_path *path)
+{
+	struct cep_path_param param = { .path = *path, .service_id = remote_service(link) };
+	struct cm_link *ours = link->context;
+
+	cep_destroy(cm->channel, ours->cep);
+	return create_cep(cm, link, &ours->cep) ?: cep_set_path(cm->channel, ours->cep, &param);
+}
+
+static int on_resolved(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
+{
+	int err = event->remote.family == CEP_FAMILY_IP ? redirect_to_service(cm, link, &event->path) : 0;
+
+	return err ?: send_req_or_query(cm, link, event->path.mtu);
 }
 
 static int cm_connect(void *state, struct cep_job_link *link)
@@ -146,7 +239,7 @@ static int cm_connect(void *state, struct cep_job_link *link)
 	link->context = ours;
 	if (!ours)
 		return -ENOMEM;
-	return cep_create(cm->channel, link, &ours->cep) ?: find_path(cm, link);
+	return create_cep(cm, link, &ours->cep) ?: find_path(cm, link);
 }
 
 static void cm_notify(void *state, struct cep_job_link *link)
@@ -285,7 +378,7 @@ static void on_reply(struct cm *cm, struct cep_job_link *link, const struct cep_
 static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_event *event)
 {
 	bool from_program =
-		event->message == CEP_MSG_DREQ ||
+		(event->message == CEP_MSG_DREQ && !event->status) ||
 		(event->message == CEP_MSG_REJ && event->reason == CEP_REJ_CONSUMER) ||
 		(event->message == CEP_MSG_SIDR_REP && event->reason == CEP_SIDR_REJECTED);
 	bool no_listener = event->message == CEP_MSG_REJ && event->reason == CEP_REJ_NO_LISTENER;
@@ -301,6 +394,10 @@ static void on_end(struct cm *cm, struct cep_job_link *link, const struct cep_ev
 		fail_link(link, find_path(cm, link), "query");
 	} else if (data.refusal) {
 		cep_job_link_refused(link, data.refusal);
+	} else if (event->status == -EHOSTDOWN) {
+		/* With the errno of a send that runs out of retries. */
+		cep_job_link_closed(link, -ETIMEDOUT,
+				    "the connection broke: its node answered no keepalive probe");
 	} else {
 		if (event->status && !from_program && !no_listener)
 			cep_explain(event, text, sizeof(text));
@@ -321,7 +418,7 @@ static void on_event(struct cm *cm, const struct cep_event *event)
 	} else if ((void *)link >= (void *)cm->ports && (void *)link < (void *)(cm + 1)) {
 		/* A listener's device is gone; each link hears so itself. */
 	} else if (event->type == CEP_EVENT_RESOLVED) {
-		fail_link(link, send_req_or_query(cm, link, event->path.mtu), "connect");
+		fail_link(link, on_resolved(cm, link, event), "connect");
 	} else if (event->type == CEP_EVENT_REPLY ||
 		   (event->type == CEP_EVENT_SIDR_REPLY && !event->status)) {
 		on_reply(cm, link, event);
@@ -349,9 +446,10 @@ static int listen_on(struct cm *cm, const struct cep_job_port *port, uint32_t fl
 		.flags = flags, .local = local_addr(cm, port), .backlog = BACKLOG,
 	};
 	uint32_t cep;
-	int err = cep_create(cm->channel, &cm->ports[port->index], &cep) ?:
-		  cep_listen(cm->channel, cep, &param);
+	int err;
 
+	param.local.service_id = CEP_ASSIGN_SERVICE_ID;
+	err = create_cep(cm, &cm->ports[port->index], &cep) ?: cep_listen(cm->channel, cep, &param);
 	if (err)
 		return fail(err == -ENODEV || err == -EADDRNOTAVAIL ? -EOPNOTSUPP : err,
 			    "cannot listen on %s: %s", ibv_get_device_name(port->context->device),
@@ -371,6 +469,13 @@ static int cm_query(void *state, const struct cep_job_port *port, void *address)
 	err = listen_on(cm, port, 0, &wire);
 	if (!err && port->xrc_srq)
 		err = listen_on(cm, port, CEP_LISTEN_SIDR, &wire);
+	if (goes_by_ip(cm, port)) {
+		union ibv_gid ip = cm->settings->ips[port->index];
+
+		if (!port->xrc_srq)
+			wire_number(&wire, 0, sizeof(uint64_t));
+		wire_bytes(&wire, ip.raw, sizeof(ip));
+	}
 	return err ?: (int)(CEP_JOB_ADDRESS_MAX - wire.left);
 }
 
@@ -387,13 +492,15 @@ static int cm_open(void *context, struct cep_job_host *host, void **state)
 	struct cm *cm = calloc(1, sizeof(*cm));
 	int err = cm ? cep_open(&cm->channel, CEP_OPEN_NONBLOCK) : -ENOMEM;
 
-	(void)context;
 	if (err) {
 		free(cm);
 		return fail(err == -ENOMEM || err == -EMFILE ? err : -EOPNOTSUPP,
 			    "cannot open %s: %s", CEP_DEVICE_PATH, strerror(-err));
 	}
 	cm->host = host;
+	cm->settings = context;
+	/* Only operators read it, so the job goes on without. */
+	cep_set_label(cm->channel, cm->settings->label);
 	err = cep_job_host_watch(host, cep_fd(cm->channel), cm_readable, cm);
 	if (err)
 		cm_close(cm);

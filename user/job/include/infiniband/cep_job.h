@@ -249,7 +249,8 @@ enum cep_job_port_flags {
  * @srq: the shared receive queue of its RC QPs, or NULL
  * @xrc_srq: the receive queue for XRC, or NULL if XRC is not in use
  * @flags: &enum cep_job_port_flags
- * @ifindex: on RoCE, the interface that has @gid
+ * @ifindex: on RoCE, the interface that has @gid; on InfiniBand, the partition's
+ *	IPoIB interface, or 0
  * @address_id: the number by which peers know @gid
  * @sl: the service level to use if none is given
  * @reserved: zero

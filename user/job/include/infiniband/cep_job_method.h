@@ -60,7 +60,7 @@ enum cep_job_link_kind {
  * @port: the local port, with the address that this link uses
  * @qp: the local QP, in INIT
  * @psn: a random first packet sequence number
- * @timeout_ms: how long the whole handshake may take
+ * @timeout_ms: how long the handshake may take, from connect() on
  * @resend_ms: how soon an unanswered message should be repeated
  * @sl: the service level, or %CEP_JOB_SL_AUTO
  * @read_depth: RDMA reads that may be outstanding in each direction
