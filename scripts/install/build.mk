@@ -39,6 +39,7 @@ $(call into,$(1),644,$(wildcard scripts/install/*.pc.in),$(LIBDIR)/pkgconfig)
 $(call into,$(1),644,$(wildcard user/*/include/infiniband/*.h),$(INCLUDEDIR)/infiniband)
 $(call into,$(1),644,uapi/rdma/ib_user_cep.h,$(INCLUDEDIR)/rdma)
 $(call $(1),644,user/cepctl/completion.bash,$(DATADIR)/bash-completion/completions/cepctl)
+$(call $(1),644,user/cepctl/alerts.yml,$(DATADIR)/ib-cep/alerts.yml)
 endef
 
 define rule_files
@@ -88,6 +89,7 @@ uninstall: uninstall-modules uninstall-user
 
 uninstall-user:
 	$(call user_files,remove_file)
+	@rm -df '$(DESTDIR)$(DATADIR)/ib-cep'
 	$(among_man_pages) printf '$(abspath $(DESTDIR)$(MANDIR))/%s\0' man?/* | xargs -0 rm -f
 	$(refresh_libraries)
 

@@ -1,42 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Linked into cepctl ahead of libucm: a CM with a few CEPs, whose peers reject or stay silent. */
+/* Linked into cepctl ahead of libucm: a CM whose peers reject, stall or stay silent. */
 #include <errno.h>
-#include <string.h>
-#include <infiniband/cep.h>
+#include <unistd.h>
+
+#include "staged.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define IPV4(last)	.family = CEP_FAMILY_IP, .gid = { [10] = 0xff, 0xff, 192, 0, 2, last }
 #define SILENT_PORT	9
-
-static const struct cep_port_info staged_ports[] = {
-	{ .device = 1, .port = 1, .name = "roce0", .link = CEP_LINK_ROCE_V2, .mtu = 1024 },
-	{ .device = 2, .port = 1, .name = "ib0", .link = CEP_LINK_INFINIBAND },
-};
-
-static const struct cep_entry staged_entries[] = {
-	{
-		.state = CEP_STATE_LISTEN, .service_id = 0x1234, .backlog = 8, .owner = "module",
-		.flags = CEP_ENTRY_KERNEL,
-	}, {
-		.state = CEP_STATE_RESOLVED, .service_id = 0x1235, .local_id = 1, .owner = "early",
-		.local = { .device = 2, .port = 1, .lid = 1 }, .remote = { .lid = 3 },
-	}, {
-		.state = CEP_STATE_REQ_SENT, .service_id = 0x1061144, .local_id = 0x5c1e02,
-		.local = { IPV4(2), .device = 1, .port = 1 }, .remote = { IPV4(1), .ip_port = 4420 },
-		.local_qpn = 17, .awaited = CEP_MSG_REP, .tries = 1, .max_tries = 16,
-		.waited_us = 5, .remaining_us = 6, .pid = 7, .owner = "client",
-	}, {
-		.state = CEP_STATE_ESTABLISHED, .service_id = 0xabcd, .local_id = 2, .remote_id = 3,
-		.local = { .device = 2, .port = 1, .lid = 1 },
-		.remote = { .gid = { 0xfe, 0x80, [15] = 0x77 }, .lid = 26, .service_id = 0xabcd },
-		.local_qpn = 18, .remote_qpn = 19, .pid = 7, .owner = "client",
-	},
-};
+#define STALLED_PORT	10
+#define CROWDED_PORT	11
+#define NO_ARP_PORT	12
+/* Only this partition has a path to this LID, and none has one to the next. */
+#define FENCED_LID	30
+#define FENCED_PKEY	0x8002
 
 int cep_open(struct cep_channel **channel, unsigned int flags)
 {
-	*channel = NULL;
+	static long any;
+
+	*channel = (struct cep_channel *)&any;
 	return 0;
 }
 
@@ -44,18 +27,15 @@ void cep_close(struct cep_channel *channel)
 {
 }
 
-int cep_list_ports(struct cep_channel *channel, uint64_t *cursor, struct cep_port_info *ports,
-		   size_t max_ports)
+int cep_kill(struct cep_channel *channel, const struct cep_entry *entry)
 {
-	memcpy(ports, staged_ports, sizeof(staged_ports));
-	return (*cursor)++ ? 0 : sizeof(staged_ports) / sizeof(*ports);
-}
+	FILE *log;
 
-int cep_list(struct cep_channel *channel, uint64_t *cursor, struct cep_entry *entries,
-	     size_t max_entries)
-{
-	memcpy(entries, staged_entries, sizeof(staged_entries));
-	return (*cursor)++ ? 0 : sizeof(staged_entries) / sizeof(*entries);
+	if (entry->local_id == VANISHING_ID)
+		return -ENOENT;
+	log = must(fopen("killed", "ae"));
+	fprintf(log, "%u\n", entry->local_id);
+	return fclose(log);
 }
 
 int cep_read_counters(struct cep_channel *channel, uint32_t device, uint32_t port,
@@ -76,6 +56,30 @@ int cep_create(struct cep_channel *channel, void *context, uint32_t *cep)
 	return 0;
 }
 
+int cep_destroy(struct cep_channel *channel, uint32_t cep)
+{
+	return 0;
+}
+
+/* $SA is "silent", "slow", or "gone" along with the link. */
+static int resolve(const struct cep_resolve_param *param)
+{
+	const struct cep_addr *remote = &param->remote;
+	const char *sa = getenv("SA") ?: "";
+
+	if (remote->family == CEP_FAMILY_IP)
+		return remote->ip_port == CROWDED_PORT ? -EXFULL :
+		       remote->ip_port == NO_ARP_PORT ? -EHOSTUNREACH : 0;
+	if (!strcmp(sa, "slow"))
+		usleep(1100000);
+	else if (*sa)
+		return strcmp(sa, "gone") ? -ECOMM : -ENETDOWN;
+	if (param->pkey && param->pkey != 0xffff && param->pkey != FENCED_PKEY)
+		return -EADDRNOTAVAIL;
+	return remote->lid > FENCED_LID || (remote->lid == FENCED_LID && param->pkey != FENCED_PKEY) ?
+	       -EHOSTUNREACH : 0;
+}
+
 int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, const void *param,
 		  size_t param_size, const void *data, size_t len, struct cep_event *event)
 {
@@ -84,11 +88,15 @@ int cep_call_wait(struct cep_channel *channel, enum cep_op op, uint32_t cep, con
 			.type = CEP_EVENT_RESOLVED,
 			.local = { IPV4(2), .device = 1, .port = 1 },
 			.remote = ((const struct cep_resolve_param *)param)->remote,
+			.status = resolve(param),
 		};
 	} else if (event->remote.ip_port == SILENT_PORT) {
 		event->status = -ETIMEDOUT;
 		event->unanswered = CEP_MSG_REQ;
 		event->tries = 16;
+	} else if (event->remote.ip_port == STALLED_PORT) {
+		event->status = -ETIMEDOUT;
+		event->flags = CEP_EVENT_PEER_STALLED;
 	} else {
 		event->status = -ECONNREFUSED;
 		event->message = CEP_MSG_REJ;

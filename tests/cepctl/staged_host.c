@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Linked into cepctl: it runs as if root, and finds /sys, /proc, the trace and
- * rdma(8)'s listing in the current directory. Its one address is 192.0.2.2.
+ * Linked into cepctl: it runs as if root, and finds /sys, /proc and the trace in the
+ * current directory. Its addresses are 192.0.2.2 on eth0 and 203.0.113.2 on ib0.
  */
 #include <fcntl.h>
 #include <glob.h>
 #include <ifaddrs.h>
 #include <netinet/in.h>
 #include <stdio.h>
+#include <sys/klog.h>
+#include <sys/stat.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -18,7 +20,8 @@ typeof(fopen) __real_fopen, __wrap_fopen;
 typeof(glob) __real_glob, __wrap_glob;
 typeof(access) __real_access, __wrap_access;
 typeof(geteuid) __wrap_geteuid;
-typeof(popen) __real_popen, __wrap_popen;
+typeof(stat) __real_stat, __wrap_stat;
+typeof(klogctl) __wrap_klogctl;
 typeof(getifaddrs) __wrap_getifaddrs;
 typeof(freeifaddrs) __wrap_freeifaddrs;
 
@@ -42,17 +45,26 @@ uid_t __wrap_geteuid(void)
 	return 0;
 }
 
-FILE *__wrap_popen(const char *command, const char *mode)
+int __wrap_stat(const char *path, struct stat *status)
 {
-	return __real_popen("cat cm_ids", mode);
+	return __real_stat(path + (*path == '/'), status);
+}
+
+int __wrap_klogctl(int action, char *log, int size)
+{
+	return snprintf(log, size, "<6>eth0: up\n<4>ib_cep: ::ffff:192.0.2.9 asks for too large an MTU\n");
 }
 
 int __wrap_getifaddrs(struct ifaddrs **all)
 {
-	static struct sockaddr_in address = { .sin_family = AF_INET };
-	static struct ifaddrs eth0 = { .ifa_name = "eth0", .ifa_addr = (struct sockaddr *)&address };
+	static struct sockaddr_in addresses[] = { { .sin_family = AF_INET }, { .sin_family = AF_INET } };
+	static struct ifaddrs ib0 = { .ifa_name = "ib0", .ifa_addr = (struct sockaddr *)&addresses[1] };
+	static struct ifaddrs eth0 = {
+		.ifa_name = "eth0", .ifa_addr = (struct sockaddr *)addresses, .ifa_next = &ib0,
+	};
 
-	address.sin_addr.s_addr = htonl(0xc0000202);
+	addresses[0].sin_addr.s_addr = htonl(0xc0000202);
+	addresses[1].sin_addr.s_addr = htonl(0xcb007102);
 	*all = &eth0;
 	return 0;
 }

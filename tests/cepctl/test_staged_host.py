@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """cepctl's JSON and filters, on a mock CM, sysfs and trace."""
 
-import json
 import re
-import subprocess
 
 import pytest
 
+from cepctl.stage import PORT
 from rig import host
 
 ROCE = "device=1 port=1 peer=::ffff:192.0.2.1 peer_lid=0"
@@ -25,40 +24,20 @@ TRACE = [
     "drop: none device=1 port=1 peer=2001:db8::1 peer_lid=0 sender_id=0x0 receiver_id=0x0 "
     "service_id=0x0 reason=0 cause=malformed",
 ]
-PORT = "sys/class/infiniband/roce0/ports/1"
-FILES = {
-    "trace_pipe": "".join(f"{'task-1':>24} [000] d..1. 1.000001: cep_{line}\n" for line in TRACE),
-    "sys/module/ib_cep/initstate": "live",
-    "sys/class/infiniband/roce0/node_type": "1: CA",
-    f"{PORT}/state": "4: ACTIVE",
-    f"{PORT}/link_layer": "Ethernet",
-    f"{PORT}/gids/0": "::ffff:192.0.2.2",
-    f"{PORT}/gid_attrs/types/0": "RoCE v2",
-    f"{PORT}/gid_attrs/ndevs/0": "eth0",
-}
-COMMANDS = ["list", "watch", "ping 192.0.2.1", "probe 192.0.2.1:9", "probe lid:26:0xabcd", "ports",
-            "stats", "doctor", "switch stock --dry-run"]
+COMMANDS = ["list", "history", "watch", "ping 192.0.2.1", "probe 192.0.2.1:9", "ports", "stats",
+            "probe lid:26:0xabcd", "stats --peers", "doctor", "kill --all", "report",
+            "switch stock --dry-run"]
 TYPES = {str: "string", int: "number", bool: "boolean", list: "array", dict: "object"}
-# Their keys are the names of messages, reasons and causes, or times.
+# Their keys are data: the names of messages, reasons, causes, parameters and so on.
 COUNTS = {"sent", "resent", "received", "repeats", "timeouts", "rejects_sent", "rejects_received",
-          "dropped", "under_us"}
+          "dropped", "under_us", "parameters", "firmware", "summary"}
 
 
 @pytest.fixture
-def ask(programs, tmp_path):
-    for name, contents in FILES.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(contents)
-
-    def run(arguments):
-        done = subprocess.run([programs / "cepctl-staged", "--json", *arguments.split()],
-                              cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode in (0, 1), done.stderr
-        if arguments.startswith("watch"):
-            return [json.loads(line) for line in done.stdout.splitlines()]
-        return json.loads(done.stdout)
-
-    return run
+def ask(stage):
+    stage.write({"trace_pipe": "".join(f"{'task-1':>24} [000] d..1. 1.000001: cep_{line}\n"
+                                       for line in TRACE)})
+    return stage.ask
 
 
 def manual():
@@ -80,7 +59,8 @@ def fields(value):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_fields_have_the_manuals_types(ask, command):
+def test_fields_have_the_manuals_types(ask, stage, command):
+    stage.variables["BUSY"] = "1"
     printed = set(fields(ask(command)))
 
     assert printed and printed - manual().items() == set()
@@ -94,8 +74,10 @@ def test_manual_and_source_have_the_same_fields():
              "put_object": "object", "json_object_object_add": "array"}
     calls = re.findall(r'\b(put_\w+|json_object_object_add)\(\w+, "(\w+)"', source)
     series = re.findall(r'SERIES\((\w+), "', source)
+    sections = re.findall(r'add_section\(report, errors, "(\w+)"', source)
 
     assert ({(key, types[call]) for call, key in calls} | {(key, "object") for key in series}
+            | {(key, "object" if key == "summary" else "array") for key in sections}
             == set(manual().items()))
 
 
@@ -188,14 +170,10 @@ def test_addresses_of_other_namespaces_are_not_offered(ask, tmp_path):
     assert (addresses(), levels()) == ([], ["warning", "problem"])
 
 
-def test_switch_escapes_the_names_of_owners(ask, tmp_path):
-    """A process can name itself so that rdma(8) shows it like a module."""
-    (tmp_path / "sys/module/rdma_cm").mkdir()
-    (tmp_path / "sys/module/rdma_cm/initstate").write_text("live")
-    (tmp_path / "cm_ids").write_text("link roce0/1 state LISTEN ps TCP comm [nvmet_rdma]\n"
-                                     "link roce0/1 state CONNECT ps TCP pid 9 comm [\x1b[2J]\n")
+def test_switch_names_modules_with_connections(ask, stage):
+    stage.variables["BUSY"] = "1"
+    stage.write({"sys/module/rdma_cm/initstate": "live"})
 
     reasons = [each for each in ask("switch stock --dry-run")["errors"] if "connections" in each]
 
-    assert r"\x1b[2J has connections" in reasons
-    assert not [each for each in reasons if "nvmet" in each or not each.isprintable()]
+    assert reasons == ["rpcrdma has connections", "nvme_rdma has connections"]

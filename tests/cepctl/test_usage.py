@@ -10,7 +10,8 @@ import pytest
 from rig import host
 
 CEPCTL = host.BUILD / "bin/cepctl"
-COMMANDS = ["doctor", "list", "ping", "ports", "probe", "stats", "switch", "watch"]
+COMMANDS = ["doctor", "history", "kill", "list", "ping", "ports", "probe", "report", "stats",
+            "switch", "watch"]
 
 
 def cepctl(arguments):
@@ -49,6 +50,21 @@ def completions(line):
     ("list --service 0x10000000000000000", "not a service ID"),
     ("list --state established,asleep", "unknown state 'asleep'"),
     ("list --device rxe0/0", "port must be a number"),
+    ("list --user nobody-at-all", "unknown user"),
+    ("history --since someday", "is not a time"),
+    ("history --since '2031-13-01'", "is not a time"),
+    ("history --since '2 fortnights'", "is not a time"),
+    ("history --since ''", "is not a time"),
+    ("history --cause gremlins", "unknown cause 'gremlins'"),
+    ("history --qp 17", "keeps no QP numbers"),
+    ("kill", "say which connections"),
+    ("kill --dry-run --json", "say which connections"),
+    ("kill --peer '' --port 4420", "the address is empty"),
+    ("kill --job=", "the job is empty"),
+    ("kill 412", "Too many arguments"),
+    ("report one two", "Too many arguments"),
+    ("stats --peers --clear", "does not go with"),
+    ("stats --top 0", "must be a number"),
     ("stats --prometheus --clear", "does not go with"),
     ("--json stats --prometheus", "not both"),
     ("watch --events send,gossip", "unknown event 'gossip'"),
@@ -86,3 +102,12 @@ def test_completion_of_words():
     assert set(COMMANDS) < set(completions("cepctl "))
     assert completions("cepctl -j switch o") == ["ours"]
     assert completions("cepctl list --state est") == ["established"]
+
+
+def test_manual_and_completion_know_every_cause():
+    header = (host.CHECKOUT / "uapi/rdma/ib_user_cep.h").read_text().partition("CEP_CAUSES(X)")[2]
+    causes = [name.lower().replace("_", "-") for name in re.findall(r"\tX\((\w+),", header)]
+    manual = (host.CHECKOUT / "Documentation/man/cepctl.8").read_text()
+
+    assert causes and completions("cepctl history --cause ") == causes
+    assert [cause for cause in causes if cause not in manual] == []

@@ -4,8 +4,6 @@
 
 #include "cepctl.h"
 
-#define TIME_MAX_US	3600e6
-
 uint64_t parse_number(struct argp_state *state, const char *what, const char *text,
 		      uint64_t min, uint64_t max)
 {
@@ -19,29 +17,6 @@ uint64_t parse_number(struct argp_state *state, const char *what, const char *te
 		argp_error(state, "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			   what, min, max, text);
 	return value;
-}
-
-uint64_t parse_time_us(struct argp_state *state, const char *what, const char *text)
-{
-	static const struct {
-		const char *suffix;
-		double us;
-	} units[] = {
-		{ "", 1e6 }, { "s", 1e6 }, { "ms", 1e3 }, { "us", 1 }, { "m", 60e6 },
-		{ "min", 60e6 }, { "h", 3600e6 },
-	};
-	char *end;
-	double value = strtod(text, &end);
-
-	for (size_t i = 0; end != text && i < ARRAY_SIZE(units); i++) {
-		double us = value * units[i].us;
-
-		if (!strcmp(end, units[i].suffix) && us >= 0 && us <= TIME_MAX_US)
-			return us;
-	}
-	argp_error(state, "%s must be a time of at most an hour, such as 2, 0.5s or 20ms, not '%s'",
-		   what, text);
-	return 0;
 }
 
 /* "mlx5_0", "mlx5_0/1" as rdma(8) has it, or "mlx5_0:1" as MPI libraries do. */
@@ -74,8 +49,7 @@ uint64_t parse_service(struct argp_state *state, const char *text)
 	return id;
 }
 
-/* NULL stands for any IP address. */
-/* Gives a name's addresses in the order in which to try them; at least one. */
+/* Gives a name's addresses in the order in which to try them; at least one. NULL is any. */
 size_t parse_hosts(const char *host, struct cep_addr *addrs, size_t max_addrs)
 {
 	int count = cep_addr_parse_all(addrs, max_addrs, host, NULL);

@@ -129,8 +129,7 @@ struct json_object *call_json(const struct call *call)
 	if (event->local.device)
 		put_string(object, "local", end_text(event->local).s);
 	put_string(object, "peer", end_text(*peer).s);
-	put_service(object, peer->family == CEP_FAMILY_IP ? IP_STREAM_SERVICES | peer->ip_port :
-							    peer->service_id);
+	put_service(object, service_of(peer));
 	put_outcome(object, *call->failure.s ? call->failure.s : NULL, event);
 	put_number(object, "resolve_us", call->resolve_us);
 	put_if_set(object, "connect_us", call->connect_us);

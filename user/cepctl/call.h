@@ -10,6 +10,7 @@
 struct call {
 	struct cep_channel *channel;
 	uint32_t size;		/* of the message to be echoed */
+	bool fill_packet;	/* enlarge it to the MTU of a RoCE path */
 	struct cep_addr remote;
 	uint32_t cep;
 	bool resolved;

@@ -25,15 +25,15 @@ bool port_matches(const struct port_name *name, const char *device, unsigned int
 /* The caller frees the list's ports. */
 struct port_list read_ports(struct cep_channel *channel, const struct port_name *only)
 {
-	struct cep_port_info page[PORTS_AT_ONCE];
+	struct cep_port_details page[PORTS_AT_ONCE];
 	struct port_list list = {};
 	uint64_t cursor = 0;
 	int count;
 
-	while ((count = cep_list_ports(channel, &cursor, page, ARRAY_SIZE(page))) > 0) {
+	while ((count = cep_list_port_details(channel, &cursor, page, ARRAY_SIZE(page))) > 0) {
 		list.ports = must(reallocarray(list.ports, list.count + count, sizeof(*page)));
 		for (int i = 0; i < count; i++)
-			if (port_matches(only, page[i].name, page[i].port))
+			if (port_matches(only, page[i].info.name, page[i].info.port))
 				list.ports[list.count++] = page[i];
 	}
 	if (count)
@@ -47,8 +47,8 @@ struct port_list read_ports(struct cep_channel *channel, const struct port_name 
 const char *device_name(const struct port_list *list, uint32_t device)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (list->ports[i].device == device)
-			return list->ports[i].name;
+		if (list->ports[i].info.device == device)
+			return list->ports[i].info.name;
 	return NULL;
 }
 
@@ -56,20 +56,21 @@ const char *device_name(const struct port_list *list, uint32_t device)
 uint32_t find_device(struct cep_channel *channel, const struct port_name *name)
 {
 	struct port_list list = read_ports(channel, name);
-	uint32_t device = list.count && *name->device ? list.ports[0].device : 0;
+	uint32_t device = list.count && *name->device ? list.ports[0].info.device : 0;
 
 	free(list.ports);
 	return device;
 }
 
-const struct cep_entry *next_cep(struct cep_walk *walk)
+bool has_sa(const struct cep_port_info *port)
 {
-	if (walk->next == walk->count) {
-		walk->next = 0;
-		walk->count = cep_list(walk->channel, &walk->cursor, walk->page,
-				       ARRAY_SIZE(walk->page));
-		if (walk->count < 0)
-			errx(EXIT_FAILURE, "cannot list the CEPs: %s", cep_strerror(walk->count));
-	}
-	return walk->count ? &walk->page[walk->next++] : NULL;
+	return port->link == CEP_LINK_INFINIBAND || port->link == CEP_LINK_OPA;
+}
+
+/* Why the kernel refused one of an operator's requests. */
+const char *dump_error(int error)
+{
+	if (error == -ENOTTY)
+		return "the ib_cep that runs is too old; 'cepctl switch ours' starts the installed one";
+	return error == -EACCES ? "that needs CAP_NET_ADMIN" : cep_strerror(error);
 }

@@ -15,6 +15,14 @@ _cepctl() {
 			rep-rcvd established lap-sent lap-rcvd dreq-sent dreq-rcvd peer-gone
 			timewait sidr-req-sent sidr-req-rcvd'
 		;;
+	--cause)
+		choices='no-route not-rdma no-neighbour neighbours-full port-down no-sa no-path
+			no-source no-memory unanswered peer-stalled peer-closed rejected gave-up
+			no-listener backlog refused stalled mtu service-taken stale peer-dead
+			peer-restarted killed program-died device-gone'
+		;;
+	--since | -S) choices='10m 1h today yesterday' ;;
+	--user) choices=$(compgen -u) ;;
 	--mtu) choices='256 512 1024 2048 4096' ;;
 	--device | -d) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
 	--source | -I | --local) choices=$("$1" ports -H | awk '$NF != "-" { print $NF }') ;;
@@ -24,7 +32,8 @@ _cepctl() {
 				sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
 		else
 			case $command in
-			'' | help) choices='doctor help list ping ports probe stats switch watch' ;;
+			'' | help) choices='doctor help history kill list ping ports probe report stats switch watch' ;;
+			report) _filedir; return ;;
 			switch) choices='ours stock' ;;
 			ports | stats) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
 			ping | probe) [[ $prev == -* ]] || choices=$(compgen -A hostname) ;;

@@ -3,15 +3,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "host.h"
+#include "doctor.h"
 
 #define LOCKED_MEMORY_WANTED	(64ULL << 20)
-
-enum level { OK, WARNING, PROBLEM };
+#define DAY_US			(86400 * SECOND_US)
 
 static unsigned int problems;
 
-static void finding(enum level level, const char *subject, const char *what, const char *fix)
+void finding(enum level level, const char *subject, const char *what, const char *fix)
 {
 	static const char *const names[] = { "ok", "warning", "problem" };
 
@@ -29,86 +28,6 @@ static void finding(enum level level, const char *subject, const char *what, con
 	printf("%-8s %s: %s\n", names[level], subject, what);
 	if (fix)
 		printf("%-8s $ %s\n", "", fix);
-}
-
-static bool refused_by_kernel(void)
-{
-	FILE *file = fopen("/proc/cmdline", "re");
-	bool refused = false;
-	char word[1024];
-
-	while (file && fscanf(file, "%1023s", word) == 1)
-		refused |= strstr(word, "module_blacklist=") == word && strstr(word, "ib_cep");
-	if (file)
-		fclose(file);
-	return refused;
-}
-
-static bool signatures_required(void)
-{
-	struct text lockdown = read_line("/sys/kernel/security/lockdown");
-
-	return *read_line("/sys/module/module/parameters/sig_enforce").s == 'Y' ||
-	       (*lockdown.s && !strstr(lockdown.s, "[none]"));
-}
-
-static void explain_absence(void)
-{
-	const char *load = stock_ib_cm_loaded() ? "cepctl switch ours" : "modprobe ib_cep";
-	struct text signer = installed_field("ib_cep", "signer");
-
-	if (!module_installed("ib_cep")) {
-		finding(PROBLEM, "ib_cep", "not loaded, and not installed for this kernel",
-			access("/var/lib/dkms/ib-cep", F_OK) ?
-			"make && make install  # in the source tree" :
-			"apt-get install linux-headers-$(uname -r) && dkms autoinstall");
-	} else if (refused_by_kernel()) {
-		finding(PROBLEM, "ib_cep", "switched off by module_blacklist= on the kernel's command line",
-			"editor /etc/default/grub && update-grub && reboot");
-	} else if (signatures_required() && !*signer.s) {
-		finding(PROBLEM, "ib_cep", "not signed, and this kernel loads only signed modules",
-			"man 7 ib_cep  # under SECURE BOOT");
-	} else {
-		finding(PROBLEM, "ib_cep", stock_ib_cm_loaded() ?
-			"not loaded, because the kernel's own ib_cm is" : "not loaded", load);
-		if (signatures_required())
-			finding(WARNING, "ib_cep",
-				text("signed by '%s', whose key the kernel must trust", signer.s).s,
-				"mokutil --import /var/lib/dkms/mok.pub && reboot");
-	}
-}
-
-static void check_modules(void)
-{
-	struct text version = read_line("/sys/module/ib_cep/version");
-
-	if (MODULE_LOADED("ib_cep"))
-		finding(OK, "ib_cep", text("loaded%s%s", *version.s ? ", version " : "", version.s).s,
-			NULL);
-	else
-		explain_absence();
-
-	if (our_ib_cm_loaded())
-		finding(OK, "ib_cm", "ours is loaded, so its users go through ib_cep", NULL);
-	else if (stock_ib_cm_loaded() && MODULE_LOADED("ib_cep"))
-		finding(PROBLEM, "ib_cm",
-			"the kernel's own is loaded beside ib_cep, and only one of them has each port",
-			"cepctl switch ours");
-	else if (MODULE_LOADED("ib_cep"))
-		finding(WARNING, "ib_cm", "not loaded: rdma_cm and storage over RDMA need it",
-			"modprobe ib_cm");
-
-	if (!module_installed("ib_cep"))
-		return;
-	if (newer_installed())
-		finding(WARNING, "ib_cep", "another version is installed than the one that runs",
-			"cepctl switch ours");
-	if (!loader_installed())
-		finding(PROBLEM, "modprobe", "the rules that load ib_cep with its ib_cm are missing",
-			"apt-get reinstall ib-cep-dkms  # or: make install-modules");
-	if (blacklisted())
-		finding(WARNING, "modprobe", "ib_cep is blacklisted, so a boot gives the kernel's own CM",
-			"grep -r 'blacklist.*ib.cep' /etc/modprobe.d /proc/cmdline");
 }
 
 static struct cep_channel *check_device_node(void)
@@ -134,6 +53,7 @@ static bool check_link(const struct host_port *port, const char *name)
 	struct port_address *addresses;
 	size_t foreign, count = port_addresses(port, &addresses, &foreign);
 	bool routable = false;
+	struct trouble trouble;
 	const char *netdev;
 
 	for (size_t i = 0; i < count; i++)
@@ -149,13 +69,9 @@ static bool check_link(const struct host_port *port, const char *name)
 			     netdev).s);
 		return false;
 	}
-	if (!strcmp(port->state.s, "INIT") || !strcmp(port->state.s, "ARMED"))
-		finding(WARNING, name, "no subnet manager has made the port active",
-			"systemctl start opensm  # on one node of the subnet");
-	else if (strcmp(port->state.s, "ACTIVE") != 0)
-		finding(WARNING, name, "the link is down", port->roce ?
-			text("ip link set %s up  # or look at the cable", netdev).s :
-			text("ibstat %s %u  # and look at the cable", port->device.s, port->number).s);
+	trouble = link_trouble(port, netdev);
+	if (*trouble.what.s)
+		finding(WARNING, name, trouble.what.s, trouble.fix.s);
 	else if (port->roce && !routable)
 		finding(WARNING, name, "no IP address, other than link-local ones",
 			text("ip address add ADDRESS/PREFIX dev %s", netdev).s);
@@ -191,7 +107,8 @@ static void check_counters(struct cep_channel *channel, const struct host_port *
 			"messages leave and none arrives: the peer has no CM, or UDP port 4791 is blocked",
 			"cepctl doctor  # on the peer");
 	else if (timeouts)
-		finding(WARNING, name, text("unanswered messages: %llu", timeouts).s, "cepctl watch");
+		finding(WARNING, name, text("unanswered messages: %llu", timeouts).s,
+			"cepctl stats --peers");
 	if (counters.dropped[CEP_DROP_NO_ROUTE])
 		finding(WARNING, name, text("messages dropped for want of a route to the peer: %llu",
 					    counters.dropped[CEP_DROP_NO_ROUTE]).s,
@@ -228,6 +145,8 @@ static bool check_port(struct cep_channel *channel, const struct host_port *port
 		check_verbs(port, name.s);
 		check_counters(channel, port, name.s);
 	}
+	if (!port->roce && !strcmp(port->state.s, "ACTIVE"))
+		check_subnet(channel, port, name.s);
 	return here;
 }
 
@@ -251,18 +170,31 @@ static void check_ports(struct cep_channel *channel)
 		finding(PROBLEM, "ports", "none is active", NULL);
 }
 
-static void check_listeners(struct cep_channel *channel)
+/* Entries that are never collected count in the total but not against the limit; hence both tests. */
+static void check_neighbour_table(const char *family, const char *statistics)
 {
-	struct cep_walk walk = { .channel = channel };
-	const struct cep_entry *entry;
+	unsigned long limit =
+		strtoul(read_line("/proc/sys/net/%s/neigh/default/gc_thresh3", family).s, NULL, 10);
+	FILE *file = fopen(text("/proc/net/stat/%s", statistics).s, "re");
+	unsigned long entries = 0, refusals = 0;
+	struct text line;
 
-	while ((entry = next_cep(&walk)))
-		if (entry->state == CEP_STATE_LISTEN && entry->backlog &&
-		    entry->pending >= entry->backlog)
-			finding(WARNING, address_text(&entry->local).s,
-				text("the backlog is full: %s is not answering requests",
-				     printable(entry->owner, sizeof(entry->owner)).s).s,
-				text("cepctl list --service %#llx", entry->service_id).s);
+	if (!file)
+		return;
+	/* After the headings, a line for each CPU: the entries first, and table_fulls last. */
+	for (bool headings = true; fgets(line.s, sizeof(line.s), file); headings = false) {
+		if (headings || !strchr(line.s, ' '))
+			continue;
+		entries = strtoul(line.s, NULL, 16);
+		refusals += strtoul(strrchr(line.s, ' '), NULL, 16);
+	}
+	fclose(file);
+	if (limit && entries >= limit && refusals)
+		finding(WARNING, "neighbours",
+			text("the %s neighbour table is full, at %lu entries, so new peers cannot be reached",
+			     family, limit).s,
+			text("sysctl -w net.%s.neigh.default.gc_thresh3=%lu", family,
+			     limit < 4096 ? 16384 : 4 * limit).s);
 }
 
 static void check_locked_memory(void)
@@ -276,7 +208,19 @@ static void check_locked_memory(void)
 			"echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf  # then log in again");
 }
 
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	if (key != 'S')
+		return ARGP_ERR_UNKNOWN;
+	*(uint64_t *)state->input = parse_moment_us(state, arg);
+	return 0;
+}
+
 static const struct argp doctor_argp = {
+	.options = (const struct argp_option[]) {
+		{ "since", 'S', "WHEN", 0, "Explain the failures since then (24h)", 0 }, {}
+	},
+	.parser = parse_option,
 	.doc = "Say which CM serves each port, what stands in the way of a connection, and which command mends it.\n"
 	       "\vNothing is changed. The exit status is 1 if there is a problem; warnings do not count.",
 	.children = (const struct argp_child[]) { { .argp = &json_argp }, {} },
@@ -284,14 +228,18 @@ static const struct argp doctor_argp = {
 
 int cmd_doctor(int argc, char **argv)
 {
+	uint64_t since_us = epoch_us() > DAY_US ? epoch_us() - DAY_US : 0;
 	struct cep_channel *channel;
 
-	argp_parse(&doctor_argp, argc, argv, 0, NULL, NULL);
+	argp_parse(&doctor_argp, argc, argv, 0, NULL, &since_us);
 	check_modules();
 	channel = check_device_node();
 	check_ports(channel);
+	check_neighbour_table("ipv4", "arp_cache");
+	check_neighbour_table("ipv6", "ndisc_cache");
 	if (channel) {
-		check_listeners(channel);
+		check_ceps(channel);
+		check_history(channel, since_us);
 		cep_close(channel);
 	}
 	check_locked_memory();

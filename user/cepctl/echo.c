@@ -9,10 +9,12 @@
 #include "echo.h"
 #include "fields.h"
 #include "queue_pair.h"
+#include "walk.h"
 
-/* A caller that vanishes is never noticed, so the oldest makes room for the next. */
+/* Past this, the oldest caller makes room for the next. */
 #define CALLERS_MAX	256
 #define IDLE_MS		2000
+#define KEEPALIVE_US	(60 * SECOND_US)
 
 struct caller {
 	TAILQ_ENTRY(caller) link;
@@ -176,15 +178,21 @@ static struct text listen_on(struct server *server, const struct target *target,
 			     struct cep_addr local)
 {
 	struct cep_listen_param param = { .local = local };
+	struct cep_options options = { .keepalive_us = KEEPALIVE_US };
+	struct text holder = {};
 	uint32_t cep;
 	int ret;
 
 	param.local.device = find_device(server->channel, &target->device);
 	param.local.port = target->device.port;
-	ret = cep_create(server->channel, NULL, &cep) ?: cep_listen(server->channel, cep, &param);
+	ret = cep_create(server->channel, NULL, &cep) ?:
+	      cep_set_options(server->channel, cep, &options) ?:
+	      cep_listen(server->channel, cep, &param);
+	if (ret == -EADDRINUSE)
+		holder = listener_owner(server->channel, service_of(&local), false);
 	if (ret)
-		errx(EXIT_FAILURE, "cannot listen on %s: %s", address_text(&local).s,
-		     cep_strerror(ret));
+		errx(EXIT_FAILURE, "cannot listen on %s: %s%s", address_text(&local).s,
+		     cep_strerror(ret), *holder.s ? text("; %s holds it", holder.s).s : "");
 	server->listeners++;
 	return local.family == CEP_FAMILY_IP ? text("port %u", param.out_ip_port) :
 					       text("service %#018llx", param.out_service_id);

@@ -10,6 +10,13 @@ struct text end_text(struct cep_addr addr)
 	return address_text(&addr);
 }
 
+struct text port_text(const struct port_list *ports, const struct cep_addr *local)
+{
+	const char *device = device_name(ports, local->device);
+
+	return local->port && device ? text("%s/%u", device, local->port) : text("%s", device ?: "*");
+}
+
 /* NULL if there is no such cause. */
 const char *drop_name(unsigned int cause)
 {
@@ -24,6 +31,30 @@ const char *drop_name(unsigned int cause)
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : NULL;
+}
+
+void put_flags(struct json_object *object, uint32_t entry_flags)
+{
+	static const struct {
+		uint32_t bit;
+		const char *name;
+	} flags[] = {
+		{ CEP_ENTRY_KERNEL, "kernel" },
+		{ CEP_ENTRY_IB_CM, "ib_cm" },
+		{ CEP_ENTRY_ORPHAN, "closed" },
+		{ CEP_ENTRY_PASSIVE, "passive" },
+		{ CEP_ENTRY_DELAYED, "delayed" },
+		{ CEP_ENTRY_SIDR, "sidr" },
+		{ CEP_ENTRY_NO_NEIGHBOUR, "no_neighbour" },
+		{ CEP_ENTRY_NEIGHBOURS_FULL, "neighbours_full" },
+		{ CEP_ENTRY_PEER_REPEATS, "peer_repeats" },
+		{ CEP_ENTRY_PROBING, "probing" },
+	};
+	struct json_object *names = put_array(object, "flags");
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (entry_flags & flags[i].bit)
+			append_string(names, flags[i].name);
 }
 
 void put_reason(struct json_object *object, enum cep_message message, unsigned int reason)

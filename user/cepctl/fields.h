@@ -15,8 +15,15 @@ static inline bool is_ip_service(uint64_t service_id)
 	return service_id >> IP_SERVICE_SHIFT == IP_SERVICE_PREFIX;
 }
 
+static inline uint64_t service_of(const struct cep_addr *addr)
+{
+	return addr->family == CEP_FAMILY_IP ? IP_STREAM_SERVICES | addr->ip_port : addr->service_id;
+}
+
 struct text end_text(struct cep_addr addr);
+struct text port_text(const struct port_list *ports, const struct cep_addr *local);
 const char *drop_name(unsigned int cause);
+void put_flags(struct json_object *object, uint32_t entry_flags);
 void put_reason(struct json_object *object, enum cep_message message, unsigned int reason);
 
 /* Zero means not set, and leaves the key out. */

@@ -29,7 +29,7 @@ struct port_address {
 	struct text address;
 	const char *kind;
 	struct text interface;
-	int gid_index;		/* negative for a LID */
+	int gid_index;		/* negative for what is not a GID */
 	bool routable;
 	bool foreign;		/* of another network namespace */
 };
@@ -37,6 +37,31 @@ struct port_address {
 /* The caller frees the arrays. */
 size_t host_ports(struct host_port **ports);
 size_t port_addresses(const struct host_port *port, struct port_address **addresses, size_t *foreign);
+
+/* subnet.c */
+#define PKEY_FULL_MEMBER	0x8000
+#define PKEY_BASE		0x7fff
+#define PKEYS_MAX		128
+/* An answer that takes longer is worth a word. */
+#define SLOW_SA_US		SECOND_US
+
+struct ipoib_interface {
+	struct text name;
+	uint16_t pkey;
+};
+
+struct trouble {
+	struct text what;
+	struct text fix;
+};
+
+/* The caller frees the array. */
+size_t ipoib_interfaces(const struct host_port *port, struct ipoib_interface **interfaces);
+size_t port_pkeys(const struct host_port *port, uint16_t pkeys[PKEYS_MAX]);
+bool has_partition(const uint16_t *pkeys, size_t count, uint16_t pkey);
+struct text pkeys_text(const uint16_t *pkeys, size_t count);
+bool awaits_subnet_manager(const struct host_port *port);
+struct trouble link_trouble(const struct host_port *port, const char *interface);
 
 /* modules.c */
 #define MODULE_LOADED(name)	(*read_line("/sys/module/%s/initstate", name).s)

@@ -8,12 +8,15 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "list", cmd_list, "List connection endpoints, and what each waits for" },
-	{ "stats", cmd_stats, "Show each port's counters" },
+	{ "history", cmd_history, "List failed connects and broken connections" },
+	{ "stats", cmd_stats, "Show the counters of each port, or of each peer" },
 	{ "watch", cmd_watch, "Print messages and changes of state as they happen" },
 	{ "doctor", cmd_doctor, "Find what stands in the way of a connection" },
 	{ "ping", cmd_ping, "Connect to 'cepctl ping --listen' and exchange data" },
 	{ "probe", cmd_probe, "Ask any RDMA listener whether it accepts" },
 	{ "ports", cmd_ports, "List the ports and their addresses" },
+	{ "kill", cmd_kill, "End connections" },
+	{ "report", cmd_report, "Gather what a bug report needs into one file" },
 	{ "switch", cmd_switch, "Change between this CM and the kernel's own" },
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <libsmartcols.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "output.h"
 
@@ -72,7 +73,31 @@ struct text time_text(uint64_t us)
 		return text("%" PRIu64 " us", us);
 	if (us < 1000000)
 		return text("%.*f ms", us < 100000 ? 2 : 0, us / 1e3);
-	return text("%.1f s", us / 1e6);
+	return us < 1000 * SECOND_US ? text("%.1f s", us / 1e6) : age_text(us);
+}
+
+/* In its two largest units. */
+struct text age_text(uint64_t us)
+{
+	uint64_t seconds = us / SECOND_US, minutes = seconds / 60, hours = minutes / 60;
+
+	if (hours >= 24)
+		return text("%" PRIu64 "d%02" PRIu64 "h", hours / 24, hours % 24);
+	if (hours)
+		return text("%" PRIu64 "h%02" PRIu64 "m", hours, minutes % 60);
+	if (minutes)
+		return text("%" PRIu64 "m%02" PRIu64 "s", minutes, seconds % 60);
+	return text("%" PRIu64 "s", seconds);
+}
+
+struct text date_text(uint64_t since_epoch_us)
+{
+	time_t seconds = since_epoch_us / SECOND_US;
+	struct text result = {};
+	struct tm local;
+
+	strftime(result.s, sizeof(result.s), "%F %T", localtime_r(&seconds, &local));
+	return result;
 }
 
 struct text printable(const char *untrusted, size_t size)
@@ -180,8 +205,11 @@ struct libscols_table *table_new(const char *const headings[], size_t count)
 	return table;
 }
 
-static void table_flush(struct libscols_table *table)
+/* Prints the rows so far. */
+void table_flush(struct libscols_table *table)
 {
+	if (scols_table_is_empty(table))
+		return;
 	scols_print_table(table);
 	scols_table_remove_lines(table);
 	scols_table_enable_noheadings(table, true);
@@ -206,7 +234,7 @@ void table_add(struct libscols_table *table, const char *const cells[])
 void table_end(struct libscols_table *table)
 {
 	/* The library prints no headings for an empty table. */
-	if (scols_table_is_empty(table) && !output.no_header) {
+	if (scols_table_is_empty(table) && !scols_table_is_noheadings(table)) {
 		size_t count = scols_table_get_ncols(table);
 
 		for (size_t i = 0; i < count; i++)

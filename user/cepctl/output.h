@@ -19,13 +19,15 @@ extern const struct argp table_argp;
 
 /* Short strings by value, which last to the end of the expression or of the variable. */
 struct text {
-	char s[CEP_EXPLAIN_STRLEN];
+	char s[256];
 };
 
 struct text text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct text address_text(const struct cep_addr *addr);
 struct text explanation(const struct cep_event *event);
 struct text time_text(uint64_t us);
+struct text age_text(uint64_t us);
+struct text date_text(uint64_t since_epoch_us);
 struct text printable(const char *untrusted, size_t size);
 
 void put_string(struct json_object *object, const char *key, const char *value);
@@ -46,6 +48,7 @@ struct libscols_table;
 /* A heading that starts with '>' is for a column of numbers. NULL cells show as "-". */
 struct libscols_table *table_new(const char *const headings[], size_t count);
 void table_add(struct libscols_table *table, const char *const cells[]);
+void table_flush(struct libscols_table *table);
 void table_end(struct libscols_table *table);
 
 #endif

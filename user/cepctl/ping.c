@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* cepctl ping: the command line, and the side that calls. */
-#include <endian.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <time.h>
 
-#include "call.h"
+#include "diagnosis.h"
 #include "echo.h"
+#include "exchange.h"
 
 struct ping {
 	struct target target;
@@ -15,6 +14,7 @@ struct ping {
 	bool has_count;
 	uint64_t count;
 	uint64_t interval_us;
+	bool has_size;
 	uint32_t size;
 
 	uint64_t tried;
@@ -22,63 +22,9 @@ struct ping {
 	uint64_t fastest_us;
 	uint64_t slowest_us;
 	uint64_t total_us;
+	struct text diagnosed;	/* the last failure, which is not looked into again */
+	struct diagnosis diagnosis;
 };
-
-/* Waits for the send and the echo to complete, and gives the echo's length. */
-static bool await_echo(struct call *call, uint64_t deadline_us, uint32_t *len)
-{
-	struct pollfd readable = { .fd = call->pair.completions->fd, .events = POLLIN };
-
-	for (int outstanding = 2; outstanding;) {
-		struct ibv_wc completion = { .status = IBV_WC_GENERAL_ERR };
-		uint64_t now = now_us();
-
-		if (queue_pair_poll(&call->pair, &completion)) {
-			if (completion.status) {
-				call->failure = text("connected, but the data did not get through: %s",
-						     ibv_wc_status_str(completion.status));
-				return false;
-			}
-			if (completion.opcode & IBV_WC_RECV)
-				*len = completion.byte_len;
-			outstanding--;
-			continue;
-		}
-		if (interrupted || now >= deadline_us) {
-			call->failure = text("%s", interrupted ? "interrupted" :
-					     "connected, but no data came back: is that 'cepctl ping --listen'?");
-			return false;
-		}
-		poll(&readable, 1, (deadline_us - now) / 1000 + 1);
-	}
-	return true;
-}
-
-static bool exchange(const struct ping *ping, struct call *call, uint64_t *elapsed_us)
-{
-	struct queue_pair *pair = &call->pair;
-	unsigned int seed = now_us();
-	uint32_t len = 0;
-	uint64_t start;
-	int ret;
-
-	for (uint32_t i = 0; i < ping->size; i++)
-		pair->outgoing[i] = rand_r(&seed);
-	start = now_us();
-	ret = queue_pair_send(pair, ping->size);
-	if (ret) {
-		call->failure = text("cannot send: %s", strerror(-ret));
-		return false;
-	}
-	if (!await_echo(call, start + ping->target.timeout_us, &len))
-		return false;
-	*elapsed_us = now_us() - start;
-	if (len != ping->size || memcmp(pair->incoming, pair->outgoing, len) != 0) {
-		call->failure = text("the %u bytes that came back are not those sent", len);
-		return false;
-	}
-	return true;
-}
 
 static void print_round(const struct ping *ping, const struct call *call, uint64_t data_us)
 {
@@ -90,41 +36,51 @@ static void print_round(const struct ping *ping, const struct call *call, uint64
 
 		put_number(object, "seq", ping->tried);
 		if (!failed) {
-			put_number(object, "bytes", ping->size);
+			put_number(object, "bytes", call->size);
 			put_number(object, "data_us", data_us);
 			put_number(object, "disconnect_us", call->disconnect_us);
 		}
+		put_diagnosis(object, &ping->diagnosis);
 		print_json_element(object);
 	} else if (failed) {
 		printf("%s: seq=%" PRIu64 " %s\n", remote.s, ping->tried, call->failure.s);
 	} else if (!ping->quiet) {
 		printf("%u bytes verified with %s: seq=%" PRIu64 " resolve=%.2f connect=%.2f data=%.2f disconnect=%.2f ms\n",
-		       ping->size, remote.s, ping->tried, call->resolve_us / 1e3,
+		       call->size, remote.s, ping->tried, call->resolve_us / 1e3,
 		       call->connect_us / 1e3, data_us / 1e3, call->disconnect_us / 1e3);
 	}
-	fflush(stdout);
 }
 
-static bool request(struct call *call, const struct target *target)
+/* Returns whether there is something new to say. */
+static bool look_into(struct ping *ping, const struct call *call, enum exchange_result exchanged)
 {
-	struct echo_request wish = { .magic = htobe32(ECHO_MAGIC), .size = htobe32(call->size) };
-
-	return call_make_qp(call) &&
-	       call_request(call, target, call->pair.qp->qp_num, &wish, sizeof(wish));
+	if (*call->failure.s && !strcmp(call->failure.s, ping->diagnosed.s))
+		return false;
+	ping->diagnosed = call->failure;
+	ping->diagnosis = exchanged == VERIFIED ? diagnose_call(call, &ping->target) :
+						diagnose_exchange(call, &ping->target, exchanged);
+	return true;
 }
 
 static void ping_once(struct ping *ping, struct cep_channel *channel)
 {
-	struct call call = { .channel = channel, .size = ping->size };
+	struct call call = { .channel = channel, .size = ping->size, .fill_packet = !ping->has_size };
+	enum exchange_result exchanged = VERIFIED;
 	uint64_t data_us = 0;
-	bool ok = call_connect(&call, &ping->target, request) && call_confirm(&call) &&
-		  exchange(ping, &call, &data_us) && call_disconnect(&call);
+	bool ok = call_connect(&call, &ping->target, request_echo) && call_confirm(&call), news;
 
+	if (ok)
+		exchanged = exchange(&call, call.size, ping->target.timeout_us, &data_us);
+	ok = ok && exchanged == VERIFIED && call_disconnect(&call);
 	call_end(&call);
 	if (!ok && interrupted)
 		return;
 	ping->tried++;
+	news = look_into(ping, &call, exchanged);
 	print_round(ping, &call, data_us);
+	if (news && !output.json)
+		print_diagnosis(&ping->diagnosis);
+	fflush(stdout);
 	if (!ok)
 		return;
 	if (!ping->succeeded++ || call.connect_us < ping->fastest_us)
@@ -170,7 +126,7 @@ static const struct argp_option options[] = {
 	{ "count", 'c', "N", 0,
 	  "Stop after N connections; 0 means never (1, and never with --listen)", 0 },
 	{ "interval", 'i', "TIME", 0, "Pause between connections (0)", 0 },
-	{ "size", 's', "BYTES", 0, "How much to send and get back (1024)", 0 },
+	{ "size", 's', "BYTES", 0, "How much to send and get back (1024; on RoCE, a full packet if that is more)", 0 },
 	{ "quiet", 'q', NULL, 0, "Print no line for a connection that succeeds", 0 },
 	{}
 };
@@ -195,6 +151,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case 's':
 		ping->size = parse_number(state, "the size", arg, 0, MESSAGE_MAX);
+		ping->has_size = true;
 		break;
 	case 'q':
 		ping->quiet = true;

@@ -3,7 +3,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "call.h"
+#include "diagnosis.h"
 
 /* Adapters number their QPs from the bottom, so a stray packet for one of these hits none. */
 #define MADE_UP_QPN_BASE	0xf00000
@@ -51,18 +51,24 @@ int cmd_probe(int argc, char **argv)
 {
 	struct target target = {};
 	struct call call = { .size = MESSAGE_DEFAULT };
+	struct diagnosis diagnosis;
 	bool accepted;
 
 	argp_parse(&probe_argp, argc, argv, 0, NULL, &target);
 	call.channel = target_open(&target);
 	accepted = call_connect(&call, &target, request);
+	diagnosis = diagnose_call(&call, &target);
+	if (output.json) {
+		struct json_object *object = call_json(&call);
 
-	if (output.json)
-		print_json(call_json(&call));
-	else
+		put_diagnosis(object, &diagnosis);
+		print_json(object);
+	} else {
 		printf("%s: %s\n", address_text(&call.remote).s,
 		       accepted ? text("accepted in %s", time_text(call.connect_us).s).s :
 				  call.failure.s);
+		print_diagnosis(&diagnosis);
+	}
 	fflush(stdout);
 
 	/* Many servers take a reject after their accept as fatal; all expect clients to leave. */

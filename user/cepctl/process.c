@@ -37,12 +37,22 @@ void catch_interrupts(void)
 	sigaction(SIGPIPE, &action, NULL);
 }
 
-uint64_t now_us(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
+}
+
+uint64_t now_us(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t epoch_us(void)
+{
+	return read_clock(CLOCK_REALTIME);
 }
 
 void *must(void *allocated)
@@ -50,4 +60,10 @@ void *must(void *allocated)
 	if (!allocated)
 		errx(EXIT_FAILURE, "out of memory");
 	return allocated;
+}
+
+/* Returns the array with room for one more item. Its size doubles as it fills. */
+void *grow(void *array, size_t count, size_t item_size)
+{
+	return count & (count - 1) ? array : must(reallocarray(array, 2 * count ?: 1, item_size));
 }

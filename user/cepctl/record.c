@@ -30,8 +30,8 @@ static const struct cep_port_info *find_port(uint32_t device, unsigned int port)
 		cep_close(channel);
 	}
 	for (size_t i = 0; i < known.count; i++)
-		if (known.ports[i].device == device && known.ports[i].port == port)
-			return &known.ports[i];
+		if (known.ports[i].info.device == device && known.ports[i].info.port == port)
+			return &known.ports[i].info;
 	return NULL;
 }
 

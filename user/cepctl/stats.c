@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* cepctl stats: each port's counters, as tables, JSON or Prometheus text. */
-#include <ctype.h>
 #include <inttypes.h>
 
-#include "fields.h"
+#include "metrics.h"
+#include "peers.h"
 
 struct port_stats {
 	const struct cep_port_info *info;
+	const struct cep_port_details *details;
 	struct cep_counters counters;
 };
 
@@ -130,6 +131,16 @@ static void print_histogram(const struct cep_counters *counters)
 	       time_text(counters->connect_time_us / total).s);
 }
 
+static void print_paths(const struct cep_port_details *port)
+{
+	printf("paths: cached %u, awaited %u, cache hits %llu, queries %llu, unanswered %llu",
+	       port->paths, port->paths_awaited, port->path_cache_hits, port->path_queries,
+	       port->path_query_timeouts);
+	if (port->sa_response_us)
+		printf(", the last answered in %s", time_text(port->sa_response_us).s);
+	putchar('\n');
+}
+
 static void print_tables(const struct port_stats *ports, size_t count)
 {
 	for (const struct port_stats *port = ports; port < ports + count; port++) {
@@ -137,10 +148,23 @@ static void print_tables(const struct port_stats *ports, size_t count)
 		       port == ports ? "" : "\n", port->info->name, port->info->port,
 		       port->info->destinations, port->info->address_handles,
 		       port->info->sends_in_flight);
+		if (has_sa(port->info))
+			print_paths(port->details);
 		for (const struct group *group = groups; group < groups_end; group++)
 			print_group(port, group);
 		print_histogram(&port->counters);
 	}
+}
+
+static void put_paths(struct json_object *object, const struct cep_port_details *port)
+{
+	put_number(object, "paths", port->paths);
+	put_number(object, "paths_awaited", port->paths_awaited);
+	put_number(object, "path_cache_hits", port->path_cache_hits);
+	put_number(object, "path_queries", port->path_queries);
+	put_number(object, "path_query_timeouts", port->path_query_timeouts);
+	put_if_set(object, "sa_response_us", port->sa_response_us);
+	put_if_set(object, "sa_silent_us", port->sa_silent_us);
 }
 
 static struct json_object *port_json(const struct port_stats *port)
@@ -152,6 +176,9 @@ static struct json_object *port_json(const struct port_stats *port)
 	put_number(object, "destinations", port->info->destinations);
 	put_number(object, "address_handles", port->info->address_handles);
 	put_number(object, "sends_in_flight", port->info->sends_in_flight);
+	put_number(object, "address_handles_made", port->details->address_handles_made);
+	if (has_sa(port->info))
+		put_paths(object, port->details);
 	for (const struct group *group = groups; group < groups_end; group++) {
 		for (const struct series *series = group->series; series->key; series++) {
 			struct json_object *counts = put_object(object, series->key);
@@ -171,18 +198,9 @@ static struct json_object *port_json(const struct port_stats *port)
 	return object;
 }
 
-static void begin_metric(const char *name, const char *type, const char *help)
-{
-	printf("# HELP ib_cep_%s %s.\n# TYPE ib_cep_%s %s\n", name, help, name, type);
-}
-
-/* Leaves the braces open for more labels. */
 static void begin_sample(const char *name, const struct port_stats *port)
 {
-	printf("ib_cep_%s{device=\"", name);
-	for (const char *c = port->info->name; *c; c++)
-		printf(*c == '"' || *c == '\\' ? "\\%c" : "%c", isprint((unsigned char)*c) ? *c : '?');
-	printf("\",port=\"%u\"", port->info->port);
+	begin_port_sample(name, port->info->name, port->info->port);
 }
 
 static void export_series(const struct port_stats *ports, size_t count, const struct group *group,
@@ -219,23 +237,72 @@ static void export_histogram(const struct port_stats *port)
 	printf("} %" PRIu64 "\n", so_far);
 }
 
-static void export_gauge(const struct port_stats *ports, size_t count, const char *name,
-			 size_t offset, const char *help)
+#define FIELD(field)	offsetof(struct cep_port_details, field), \
+			sizeof(((struct cep_port_details *)0)->field)
+
+/* A name that ends in _total is a counter's, and one in _seconds that of a field in microseconds. */
+static const struct figure {
+	const char *name;
+	size_t offset;
+	size_t size;
+	bool of_sa;
+	const char *help;
+} figures[] = {
+	{ "destinations", FIELD(info.destinations), false, "Remote addresses that the CM knows" },
+	{ "address_handles", FIELD(info.address_handles), false, "Address handles that the CM holds" },
+	{ "sends_in_flight", FIELD(info.sends_in_flight), false,
+	  "Sends that the adapter has not completed" },
+	{ "paths", FIELD(paths), true, "Paths in the cache" },
+	{ "paths_awaited", FIELD(paths_awaited), true, "Paths that have been asked for" },
+	{ "path_cache_hits_total", FIELD(path_cache_hits), true, "Look-ups that needed no query" },
+	{ "path_queries_total", FIELD(path_queries), true, "Queries to the subnet administrator" },
+	{ "path_query_timeouts_total", FIELD(path_query_timeouts), true,
+	  "Queries that it did not answer" },
+	{ "sa_response_seconds", FIELD(sa_response_us), true, "Time that its last answer took" },
+	{ "sa_silent_seconds", FIELD(sa_silent_us), true, "Time for which it has owed an answer" },
+};
+
+static void export_figure(const struct port_stats *ports, size_t count, const struct figure *figure)
 {
-	begin_metric(name, "gauge", help);
+	begin_metric(figure->name, strstr(figure->name, "_total") ? "counter" : "gauge", figure->help);
 	for (const struct port_stats *port = ports; port < ports + count; port++) {
-		begin_sample(name, port);
-		printf("} %u\n", *(const __u32 *)((const char *)port->info + offset));
+		const void *field = (const char *)port->details + figure->offset;
+		__u64 number = figure->size == sizeof(__u32) ? *(const __u32 *)field :
+							       *(const __u64 *)field;
+
+		if (figure->of_sa && !has_sa(port->info))
+			continue;
+		begin_sample(figure->name, port);
+		if (strstr(figure->name, "_seconds"))
+			printf("} %.6f\n", number / 1e6);
+		else
+			printf("} %llu\n", number);
 	}
 }
 
-#define GAUGE(field)	#field, offsetof(struct cep_port_info, field)
+/* Times, because a count would fall as records make room for others. */
+static void export_history(struct cep_channel *channel)
+{
+	uint64_t last_us[NUM_CAUSES] = {};
+	struct failures failures = {};
+
+	read_failures(channel, &failures);
+	for (size_t i = 0; i < failures.count; i++)
+		last_us[failures.records[i].cause] = failures.records[i].last_us;
+	free(failures.records);
+
+	begin_metric("last_failure_timestamp_seconds", "gauge",
+		     "When the last failure with this cause happened");
+	for (unsigned int cause = 0; cause < NUM_CAUSES; cause++)
+		if (last_us[cause] && is_known_cause(cause))
+			printf("ib_cep_last_failure_timestamp_seconds{cause=\"%s\"} %llu\n",
+			       cep_cause_name(cause), last_us[cause] / SECOND_US);
+}
 
 static void print_prometheus(const struct port_stats *ports, size_t count)
 {
-	export_gauge(ports, count, GAUGE(destinations), "Remote addresses that the CM knows");
-	export_gauge(ports, count, GAUGE(address_handles), "Address handles that the CM holds");
-	export_gauge(ports, count, GAUGE(sends_in_flight), "Sends that the adapter has not completed");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		export_figure(ports, count, &figures[i]);
 	for (const struct group *group = groups; group < groups_end; group++) {
 		for (const struct series *series = group->series; series->key; series++)
 			export_series(ports, count, group, series);
@@ -249,12 +316,16 @@ struct request {
 	struct port_name device;
 	unsigned int flags;
 	bool prometheus;
+	bool peers;
+	size_t top;
 };
 
-enum { OPT_PROMETHEUS = 256, OPT_CLEAR, OPT_TOTAL };
+enum { OPT_PROMETHEUS = 256, OPT_CLEAR, OPT_TOTAL, OPT_PEERS, OPT_TOP };
 
 static const struct argp_option options[] = {
 	{ "device", 'd', "DEV[/PORT]", 0, "Only this device or port", 0 },
+	{ "peers", OPT_PEERS, NULL, 0, "Show each peer instead, worst first", 0 },
+	{ "top", OPT_TOP, "N", 0, "Only the worst N peers (all; with --prometheus, 20)", 0 },
 	{ "prometheus", OPT_PROMETHEUS, NULL, 0, "Print Prometheus text; implies --total", 0 },
 	{ "clear", OPT_CLEAR, NULL, 0, "Start again from zero after printing", 0 },
 	{ "total", OPT_TOTAL, NULL, 0, "Count from the start, whoever has cleared since", 0 },
@@ -282,7 +353,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPT_TOTAL:
 		request->flags |= CEP_STATS_TOTAL;
 		break;
+	case OPT_TOP:
+		request->top = parse_number(state, "--top", arg, 1, UINT32_MAX);
+		request->peers = true;
+		break;
+	case OPT_PEERS:
+		request->peers = true;
+		break;
 	case ARGP_KEY_END:
+		if (request->peers && request->flags & CEP_STATS_CLEAR)
+			argp_error(state, "--clear does not go with --peers");
 		if (request->prometheus && output.json)
 			argp_error(state, "give --json or --prometheus, not both");
 		if (request->flags == (CEP_STATS_CLEAR | CEP_STATS_TOTAL))
@@ -298,39 +378,36 @@ static const struct argp stats_argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "[DEV[/PORT]]",
-	.doc = "Show each port's messages, rejections, drops and connect times.\n"
+	.doc = "Show each port's messages, rejections, drops and connect times, or how each peer is doing.\n"
 	       "\vTables leave out what is zero.",
 	.children = (const struct argp_child[]) { { .argp = &table_argp }, {} },
 };
 
-int cmd_stats(int argc, char **argv)
+static void show_ports(struct cep_channel *channel, const struct request *request)
 {
-	struct request request = {};
-	struct cep_channel *channel;
-	struct port_stats *ports;
-	struct port_list list;
+	struct port_list list = read_ports(channel, &request->device);
+	struct port_stats *ports = must(calloc(list.count + 1, sizeof(*ports)));
 	size_t count = 0;
 
-	argp_parse(&stats_argp, argc, argv, 0, NULL, &request);
-	channel = open_channel(0);
-	list = read_ports(channel, &request.device);
-	ports = must(calloc(list.count + 1, sizeof(*ports)));
-	for (const struct cep_port_info *info = list.ports; info < list.ports + list.count; info++) {
-		int ret = cep_read_counters(channel, info->device, info->port, request.flags,
+	for (size_t i = 0; i < list.count; i++) {
+		const struct cep_port_info *info = &list.ports[i].info;
+		int ret = cep_read_counters(channel, info->device, info->port, request->flags,
 					    &ports[count].counters);
 
+		ports[count].info = info;
+		ports[count].details = &list.ports[i];
 		if (!ret)
-			ports[count++].info = info;
+			count++;
 		else if (ret == -ENODEV)
 			warnx("ib_cep does not serve %s/%u", info->name, info->port);
 		else
 			errx(EXIT_FAILURE, "cannot %s the counters: %s",
-			     request.flags & CEP_STATS_CLEAR ? "clear" : "read", cep_strerror(ret));
+			     request->flags & CEP_STATS_CLEAR ? "clear" : "read", cep_strerror(ret));
 	}
-	cep_close(channel);
 
-	if (request.prometheus) {
+	if (request->prometheus) {
 		print_prometheus(ports, count);
+		export_history(channel);
 	} else if (output.json) {
 		for (size_t i = 0; i < count; i++)
 			print_json_element(port_json(&ports[i]));
@@ -340,5 +417,19 @@ int cmd_stats(int argc, char **argv)
 	}
 	free(ports);
 	free(list.ports);
+}
+
+int cmd_stats(int argc, char **argv)
+{
+	struct request request = {};
+	struct cep_channel *channel;
+
+	argp_parse(&stats_argp, argc, argv, 0, NULL, &request);
+	channel = open_channel(0);
+	if (request.peers)
+		show_peers(channel, &request.device, request.top, request.prometheus);
+	else
+		show_ports(channel, &request);
+	cep_close(channel);
 	return EXIT_SUCCESS;
 }

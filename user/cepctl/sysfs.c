@@ -52,8 +52,9 @@ struct text path_part(const char *path, unsigned int index)
 static void find_owner(struct host_port *port, const struct port_list *ours)
 {
 	for (size_t i = 0; i < ours->count; i++)
-		if (!strcmp(ours->ports[i].name, port->device.s) && ours->ports[i].port == port->number)
-			port->info = ours->ports[i];
+		if (!strcmp(ours->ports[i].info.name, port->device.s) &&
+		    ours->ports[i].info.port == port->number)
+			port->info = ours->ports[i].info;
 
 	/* A user who cannot open the device has only the modules to go by. */
 	if (port->info.device ? !port->info.status : our_ib_cm_loaded())
@@ -149,6 +150,31 @@ static bool read_gid(const struct host_port *port, int index, const struct ifadd
 	return true;
 }
 
+static size_t add_ipoib_addresses(const struct host_port *port, const struct ifaddrs *own,
+				  struct port_address **addresses, size_t count)
+{
+	struct ipoib_interface *interfaces;
+	size_t num_interfaces = ipoib_interfaces(port, &interfaces);
+	struct cep_addr ip;
+
+	for (size_t i = 0; i < num_interfaces; i++) {
+		for (const struct ifaddrs *each = own; each; each = each->ifa_next) {
+			/* An IPv4 address may have a label, as in ib0:1. */
+			if (!each->ifa_addr || cep_addr_from_sockaddr(&ip, each->ifa_addr) ||
+			    strcmp(text("%.*s", (int)strcspn(each->ifa_name, ":"), each->ifa_name).s,
+				   interfaces[i].name.s) != 0)
+				continue;
+			*addresses = must(reallocarray(*addresses, count + 1, sizeof(**addresses)));
+			(*addresses)[count++] = (struct port_address) {
+				.address = address_text(&ip), .kind = "IPoIB",
+				.interface = interfaces[i].name, .gid_index = -1,
+			};
+		}
+	}
+	free(interfaces);
+	return count;
+}
+
 /*
  * Each address is spelled as ping and probe take it. Those of other network namespaces
  * are left out, and counted in @foreign.
@@ -178,6 +204,8 @@ size_t port_addresses(const struct host_port *port, struct port_address **addres
 		else
 			count++;
 	}
+	if (!port->roce)
+		count = add_ipoib_addresses(port, own, addresses, count);
 	if (own)
 		freeifaddrs(own);
 	globfree(&slots);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The options that ping and probe share. */
+#include <sys/param.h>
+
 #include "target.h"
 
-#define RESOLVE_TIMEOUT_US	3000000
-#define DEFAULT_TIMEOUT_US	20000000
+#define NEIGHBOUR_TIMEOUT_US	(3 * SECOND_US)
+#define RESOLVE_TIMEOUT_MAX_US	(60 * SECOND_US)
+#define DEFAULT_TIMEOUT_US	(20 * SECOND_US)
 
 enum { OPT_SERVICE = 256, OPT_TOS, OPT_SL, OPT_PKEY, OPT_MTU, OPT_TRIES, OPT_GRH };
 
@@ -13,7 +16,7 @@ static const struct argp_option options[] = {
 	{ "source", 'I', "ADDRESS", 0, "The local address", 0 },
 	{ "device", 'd', "DEV[/PORT]", 0, "The local device, and its port", 0 },
 	{ "timeout", 'W', "TIME", 0,
-	  "Give up on each step after this long, whatever the peer asks for (20s); resolving gets at most 3s", 0 },
+	  "Give up on each step after this long, whatever the peer asks for (20s); a RoCE neighbour gets at most 3s", 0 },
 	{ "tries", OPT_TRIES, "N", 0, "Send each CM message at most this often (16)", 0 },
 	{ "tos", OPT_TOS, "N", 0, "Traffic class, of the QP and of the CM's packets", 0 },
 	{ "tclass", 0, NULL, OPTION_ALIAS, NULL, 0 },
@@ -113,6 +116,21 @@ struct cep_addr target_address(const struct target *target, const char *host)
 	return with_service(target, parse_host(host));
 }
 
+/* Where the kernel chooses, it gives a neighbour little time and a subnet administrator much. */
+static uint64_t resolve_timeout(struct cep_channel *channel, const struct target *target)
+{
+	struct port_list list = read_ports(channel, &target->device);
+	bool may_ask_sa = false;
+
+	for (size_t i = 0; i < list.count; i++)
+		may_ask_sa |= list.ports[i].info.active && has_sa(&list.ports[i].info);
+	free(list.ports);
+	if (!may_ask_sa)
+		return MIN(target->timeout_us, NEIGHBOUR_TIMEOUT_US);
+	return target->timeout_us == DEFAULT_TIMEOUT_US ? 0 : MIN(target->timeout_us,
+								   RESOLVE_TIMEOUT_MAX_US);
+}
+
 /* Completes the parameters for calling the target, and returns a channel to call it on. */
 struct cep_channel *target_open(struct target *target)
 {
@@ -124,12 +142,11 @@ struct cep_channel *target_open(struct target *target)
 		target->remotes[i] = with_service(target, target->remotes[i]);
 	resolve->local = parse_host(target->source);
 	resolve->local.family = target->remotes->family;
-	if (target->timeout_us < RESOLVE_TIMEOUT_US)
-		resolve->timeout_us = target->timeout_us;
 	target->connect.timeout_us = target->timeout_us;
 	target->connect.flags |= CEP_CONN_HARD_TIMEOUT;
 	channel = open_channel(0);
 	resolve->local.device = find_device(channel, &target->device);
 	resolve->local.port = target->device.port;
+	resolve->timeout_us = resolve_timeout(channel, target);
 	return channel;
 }

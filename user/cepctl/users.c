@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "users.h"
+#include "walk.h"
 
 static void append_once(struct json_object *array, const char *value)
 {
@@ -111,35 +112,33 @@ static void find_ipoib_interfaces(struct json_object *reasons)
 /* A kernel listener comes back with its module, unless something pins that. */
 static void find_rdma_cm_connections(struct json_object *reasons)
 {
-	/* NOLINTNEXTLINE(cert-env33-c): a fixed command */
-	FILE *listing = popen("PATH=/usr/sbin:/usr/bin:/sbin:/bin rdma resource show cm_id", "re");
-	char line[1024];
+	struct cm_ids all;
 
-	while (listing && fgets(line, sizeof(line), listing)) {
-		const char *owner = strstr(line, " comm [");
-
-		if (!owner || strstr(line, " state LISTEN "))
-			continue;
-		owner += strlen(" comm [");
-		append_once(reasons, text("%s has connections",
-					  printable(owner, strcspn(owner, "]")).s).s);
-	}
-	if (!listing || pclose(listing))
-		append_once(reasons, "'rdma resource show cm_id' failed, so connections may exist");
+	if (!read_cm_ids(&all))
+		append_once(reasons, "rdma_cm's IDs cannot be listed, so connections may exist");
+	for (size_t i = 0; i < all.count; i++)
+		if (*all.ids[i].module && !all.ids[i].listening)
+			append_once(reasons, text("%s has connections",
+						  printable(all.ids[i].module,
+							    sizeof(all.ids[i].module)).s).s);
+	free(all.ids);
 }
 
 static void find_kernel_ceps(struct json_object *reasons)
 {
-	const struct cep_entry *entry;
+	const struct cep_entry_details *cep;
 	struct cep_walk walk = {};
 
 	if (cep_open(&walk.channel, 0))
 		return;
-	while ((entry = next_cep(&walk)))
+	while ((cep = next_cep(&walk))) {
+		const struct cep_entry *entry = &cep->entry;
+
 		if (entry->flags & CEP_ENTRY_KERNEL && !(entry->flags & CEP_ENTRY_ORPHAN) &&
 		    entry->state != CEP_STATE_LISTEN && entry->state != CEP_STATE_TIMEWAIT)
 			append_once(reasons, text("%s has connections",
 						  printable(entry->owner, sizeof(entry->owner)).s).s);
+	}
 	cep_close(walk.channel);
 }
 

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* cepctl doctor: which CM is loaded, and which a boot would load. */
+#include <unistd.h>
+
+#include "doctor.h"
+
+static bool refused_by_kernel(void)
+{
+	FILE *file = fopen("/proc/cmdline", "re");
+	bool refused = false;
+	char word[1024];
+
+	while (file && fscanf(file, "%1023s", word) == 1)
+		refused |= strstr(word, "module_blacklist=") == word && strstr(word, "ib_cep");
+	if (file)
+		fclose(file);
+	return refused;
+}
+
+static bool signatures_required(void)
+{
+	struct text lockdown = read_line("/sys/kernel/security/lockdown");
+
+	return *read_line("/sys/module/module/parameters/sig_enforce").s == 'Y' ||
+	       (*lockdown.s && !strstr(lockdown.s, "[none]"));
+}
+
+static void explain_absence(void)
+{
+	const char *load = stock_ib_cm_loaded() ? "cepctl switch ours" : "modprobe ib_cep";
+	struct text signer = installed_field("ib_cep", "signer");
+
+	if (!module_installed("ib_cep")) {
+		finding(PROBLEM, "ib_cep", "not loaded, and not installed for this kernel",
+			access("/var/lib/dkms/ib-cep", F_OK) ?
+			"make && make install  # in the source tree" :
+			"apt-get install linux-headers-$(uname -r) && dkms autoinstall");
+	} else if (refused_by_kernel()) {
+		finding(PROBLEM, "ib_cep", "switched off by module_blacklist= on the kernel's command line",
+			"editor /etc/default/grub && update-grub && reboot");
+	} else if (signatures_required() && !*signer.s) {
+		finding(PROBLEM, "ib_cep", "not signed, and this kernel loads only signed modules",
+			"man 7 ib_cep  # under SECURE BOOT");
+	} else {
+		finding(PROBLEM, "ib_cep", stock_ib_cm_loaded() ?
+			"not loaded, because the kernel's own ib_cm is" : "not loaded", load);
+		if (signatures_required())
+			finding(WARNING, "ib_cep",
+				text("signed by '%s', whose key the kernel must trust", signer.s).s,
+				"mokutil --import /var/lib/dkms/mok.pub && reboot");
+	}
+}
+
+void check_modules(void)
+{
+	struct text version = read_line("/sys/module/ib_cep/version");
+
+	if (MODULE_LOADED("ib_cep"))
+		finding(OK, "ib_cep", text("loaded%s%s", *version.s ? ", version " : "", version.s).s,
+			NULL);
+	else
+		explain_absence();
+
+	if (our_ib_cm_loaded())
+		finding(OK, "ib_cm", "ours is loaded, so its users go through ib_cep", NULL);
+	else if (stock_ib_cm_loaded() && MODULE_LOADED("ib_cep"))
+		finding(PROBLEM, "ib_cm",
+			"the kernel's own is loaded beside ib_cep, and only one of them has each port",
+			"cepctl switch ours");
+	else if (MODULE_LOADED("ib_cep"))
+		finding(WARNING, "ib_cm", "not loaded: rdma_cm and storage over RDMA need it",
+			"modprobe ib_cm");
+
+	if (!module_installed("ib_cep"))
+		return;
+	if (newer_installed())
+		finding(WARNING, "ib_cep", "another version is installed than the one that runs",
+			"cepctl switch ours");
+	if (!loader_installed())
+		finding(PROBLEM, "modprobe", "the rules that load ib_cep with its ib_cm are missing",
+			"apt-get reinstall ib-cep-dkms  # or: make install-modules");
+	if (blacklisted())
+		finding(WARNING, "modprobe", "ib_cep is blacklisted, so a boot gives the kernel's own CM",
+			"grep -r 'blacklist.*ib.cep' /etc/modprobe.d /proc/cmdline");
+}
