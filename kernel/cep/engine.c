@@ -8,6 +8,7 @@
 #include "port/counters.h"
 #include "port/next_hop.h"
 #include "port/pacing.h"
+#include "port/sa.h"
 #include "port/tx.h"
 #include "protocol/compose.h"
 #include "trace.h"
@@ -166,6 +167,17 @@ static void explain_timeout(const struct cep *cep, struct cep_effects *effects)
 	effects->unanswered = CEP_MSG_NONE;
 }
 
+/* A cached path may lead to a LID that is now another node's, which knows no such GID or service. */
+static void doubt_path(const struct cep *cep, const struct cep_msg *msg)
+{
+	bool astray = msg->kind == CEP_MSG_SIDR_REP ? msg->reason == CEP_SIDR_NO_SERVICE :
+		      msg->reason == CEP_REJ_BAD_GID || msg->reason == CEP_REJ_BAD_LID ||
+		      msg->reason == CEP_REJ_NO_LISTENER;
+
+	if (astray && !cep->addr.dest->port->roce)
+		cep_sa_forget(cep->addr.dest->port, cep->conn.path.dgid, cep->conn.path.dlid);
+}
+
 static noinline int step_and_note_failure(struct cep *cep, struct cep_step *step)
 {
 	enum cep_state old = cep->conn.state;
@@ -175,6 +187,8 @@ static noinline int step_and_note_failure(struct cep *cep, struct cep_step *step
 	if (cep->conn.state != old) {
 		cep_note_step(cep, step, old, &wait);
 		explain_timeout(cep, &step->out);
+		if (step->msg)
+			doubt_path(cep, step->msg);
 	}
 	return err;
 }

@@ -166,7 +166,8 @@ void cep_note_request(const struct cep_request *request, const struct cep_listen
 		      enum cep_cause cause, u16 reason)
 {
 	static const struct cep_owner nobody;
-	const struct cep_owner *owner = listener ? cep_owner_of(listener->cep) : &nobody;
+	const struct cep_owner *owner = !listener ? &nobody : cep_request_owner(request, listener) ?:
+							     &listener->cep->channel->owner;
 	const struct cep_route *route = &request->binding.route;
 	const struct cep_ip_ends *ip = cep_request_ip(request);
 	const struct cep_dest *dest = request->binding.dest;
@@ -193,6 +194,5 @@ void cep_note_request(const struct cep_request *request, const struct cep_listen
 		cep_describe_as_ip(dest, ip, &failure.local, &failure.remote);
 	}
 	set_owner(&failure, listener ? listener->cep : NULL, owner);
-	cep_history_add(&failure, owner,
-			owner->net_cookie ?: ip ? ip->net_cookie : dest->source.net_cookie);
+	cep_history_add(&failure, owner, owner->net_cookie ?: cep_request_net_cookie(request));
 }

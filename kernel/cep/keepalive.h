@@ -9,8 +9,9 @@
 /* With the CEP locked and established. Those that return an errno have found its peer lost. */
 void cep_keepalive_start(struct cep *cep, u64 now);
 int cep_keepalive_expired(struct cep *cep, u64 now);
-int cep_keepalive_answered(struct cep *cep, const struct cep_msg *msg);
+int cep_keepalive_answered(struct cep *cep, const struct cep_packet *packet);
 
+bool cep_answer_probe_by_connection(struct cep_packet *packet);
 void cep_answer_probe(const struct cep_packet *packet, struct cep_dest *dest);
 
 #endif

@@ -307,7 +307,7 @@ static u64 precedence(const struct cep_listener *listener, const struct cep_requ
 		return 0;
 	if (listener->whole_device)
 		return !cep_service_is_ip(msg->service_id) ||
-		       is_in_net(listener, ip ? ip->net_cookie : dest->source.net_cookie) ? U64_MAX : 1;
+		       is_in_net(listener, cep_request_net_cookie(request)) ? U64_MAX : 1;
 	if (!cep_discriminates(request, listener->offset, listener->discriminator, listener->len))
 		return 0;
 	return (listener->rank + 1ULL) << 32 | lot(listener, msg);

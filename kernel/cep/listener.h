@@ -79,6 +79,23 @@ static inline const struct cep_ip_ends *cep_request_ip(const struct cep_request 
 	return request->has_ip_header && !request->packet->port->roce ? &request->ip : NULL;
 }
 
+static inline u64 cep_request_net_cookie(const struct cep_request *request)
+{
+	return cep_request_ip(request) ? request->ip.net_cookie :
+					 request->binding.dest->source.net_cookie;
+}
+
+/* NULL for the channel's. A listener on a whole device also gets other namespaces' requests. */
+static inline struct cep_owner *cep_request_owner(const struct cep_request *request,
+						  const struct cep_listener *listener)
+{
+	struct cep_owner *owner = READ_ONCE(listener->cep->owner);
+	u64 net_cookie = cep_request_net_cookie(request);
+
+	return owner && owner->net_cookie && net_cookie && owner->net_cookie != net_cookie ? NULL :
+											     owner;
+}
+
 /* With the listener's CEP locked. */
 void cep_listener_set_patterns(struct cep_listener *listener);
 int cep_listener_publish(struct cep_listener *listener, u64 net_cookie);

@@ -109,7 +109,7 @@ static bool admit(struct cep_request *request, struct cep_listener *listener)
 	child->conn.options = READ_ONCE(parent->conn.options);
 	child->conn.turnaround_us = READ_ONCE(parent->conn.turnaround_us);
 	child->keepalive_us = READ_ONCE(parent->keepalive_us);
-	child->owner = cep_owner_get(READ_ONCE(parent->owner));
+	child->owner = cep_owner_get(cep_request_owner(request, listener));
 	child->unseen = true;
 	if (ip) {
 		child->addr.ip = cep_ip_ends_copy(child, ip);

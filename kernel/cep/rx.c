@@ -79,7 +79,7 @@ static noinline void take_probe_answer(struct cep *cep, const struct cep_packet 
 
 	if (cep->conn.state != CEP_STATE_ESTABLISHED || !cep->keepalive_us)
 		return;
-	trans.step.arg.value = -cep_keepalive_answered(cep, &packet->msg);
+	trans.step.arg.value = -cep_keepalive_answered(cep, packet);
 	if (trans.step.arg.value)
 		cep_run(cep, &trans);
 }
@@ -147,6 +147,11 @@ static bool deliver_to(struct cep *cep, struct cep_packet *packet, bool by_id)
 	return taken;
 }
 
+static bool is_probe(const struct cep_msg *msg)
+{
+	return msg->kind == CEP_MSG_SIDR_REQ && msg->service_id == CEP_PROBE_SERVICE;
+}
+
 static void receive_unmatched(struct cep_packet *packet, bool request)
 {
 	const struct cep_msg *msg = &packet->msg;
@@ -163,7 +168,7 @@ static void receive_unmatched(struct cep_packet *packet, bool request)
 	if (cep_dest_park(dest, packet))
 		goto out;
 
-	if (msg->kind == CEP_MSG_SIDR_REQ && msg->service_id == CEP_PROBE_SERVICE)
+	if (is_probe(msg))
 		cep_answer_probe(packet, dest);
 	else if (request)
 		cep_receive_request(packet, dest);
@@ -189,6 +194,6 @@ void cep_receive(struct cep_packet *packet)
 		return;
 	if (packet->anonymous)
 		cep_packet_drop(packet, CEP_DROP_MALFORMED);
-	else
+	else if (!is_probe(msg) || !cep_answer_probe_by_connection(packet))
 		receive_unmatched(packet, request);
 }

@@ -34,6 +34,7 @@ static int find_dest(struct cep_binding *binding, struct cep_port *port,
 	memcpy(key.dgid, route->dgid, sizeof(key.dgid));
 	if (!port->roce) {
 		key.dlid = route->dlid;
+		key.partition = binding->pkey | CEP_PKEY_FULL_MEMBER;
 		key.path_bits = cep_port_path_bits(port, route->slid);
 	}
 	/* In the path itself, so that the QP gets a header too. */

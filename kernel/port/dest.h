@@ -18,6 +18,8 @@ struct cep_dest_key {
 	const struct ib_gid_attr *sgid_attr;	/* with a global route header, until released */
 	u8 dgid[16];				/* on InfiniBand, zero if unknown */
 	u32 dlid;
+	u32 partition;				/* on InfiniBand, zero if unknown */
+	u8 zero[4];				/* no padding: it is compared as a whole */
 	u8 sl;
 	u8 traffic_class;
 	u8 path_bits;

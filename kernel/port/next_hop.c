@@ -51,8 +51,8 @@ static int poll_sa(struct cep_dest *dest, struct cep_watch *watch)
 	if (!READ_ONCE(port->closing) &&
 	    !rdma_query_gid(port->device, port->num, 0, (union ib_gid *)key.sgid))
 		err = cep_sa_find(port, &key, hop->found_at, &path, watch);
-	if (err == -ECOMM)
-		return err;
+	if (err == -ECOMM || err == -ENOBUFS || err == -ENOMEM)
+		return -ECOMM;
 	if (!err && path.dlid && path.dlid >> lmc != hop->dlid >> lmc) {
 		WRITE_ONCE(hop->dlid, path.dlid >> lmc << lmc | cep_port_path_bits(port, hop->dlid));
 		cep_dest_drop_ah(dest);

@@ -129,6 +129,8 @@ struct cep_dest *cep_packet_sender(const struct cep_packet *packet)
 	};
 	struct cep_dest *dest;
 
+	if (!port->roce && packet->msg.kind == CEP_MSG_REQ)
+		key.partition = packet->msg.pkey | CEP_PKEY_FULL_MEMBER;
 	if (!packet->global) {
 		if (packet->msg.kind == CEP_MSG_REQ)
 			memcpy(key.dgid, packet->msg.primary.sgid, sizeof(key.dgid));

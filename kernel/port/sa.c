@@ -7,6 +7,7 @@
 #include "sa.h"
 
 #define PATHS_MAX		16384
+#define AWAITED_MAX		65536		/* more than any one user's look-ups */
 #define PATH_LIFETIME		(300 * HZ)	/* against changes that no event tells of */
 #define PATH_TRUSTED		HZ		/* so young a path survives doubt */
 #define QUERIES_MAX		64
@@ -89,6 +90,8 @@ static void run_soon(struct cep_sa_cache *cache)
 
 static void settle(struct entry *entry, int status)
 {
+	if (entry->port->sa.nr_answered == PATHS_MAX)
+		delete(oldest(&entry->port->sa.answered));
 	entry->status = status;
 	entry->time = jiffies;
 	entry->timeouts = 0;
@@ -222,9 +225,7 @@ static struct entry *create(struct cep_port *port, const struct cep_sa_key *key,
 	struct cep_sa_cache *cache = &port->sa;
 	struct entry *entry;
 
-	if (cache->count >= PATHS_MAX && cache->nr_answered)
-		delete(oldest(&cache->answered));
-	if (cache->count >= PATHS_MAX)
+	if (cache->count - cache->nr_answered >= AWAITED_MAX)
 		return ERR_PTR(-ENOBUFS);
 	entry = kzalloc(sizeof(*entry), GFP_ATOMIC | __GFP_NOWARN);
 	if (!entry)

@@ -14,6 +14,7 @@
 /* At 20% loss each way, so many go unanswered once in 300,000 million times. */
 #define PROBES_NEEDED	26
 
+#define NEXT_HOP_US	4000000	/* so long, a probe that cannot leave is no evidence */
 #define CLOCK_SLACK_US	1000000
 
 static const u8 mark[8] = "alive?";
@@ -26,20 +27,21 @@ static bool wants_probe(const struct cep_liveness *peer, const struct cep_keepal
 	       (peer->unanswered && peer->unanswered < PROBES_NEEDED);
 }
 
-/* Returns -EHOSTDOWN, -ECONNRESET, or 0 and what to do. */
+/* Returns 0, -EHOSTDOWN or -ECONNRESET; and in any case what to do if the connection stays. */
 int cep_liveness_check(struct cep_liveness *peer, struct cep_keepalive_check *check)
 {
 	u64 heard = min(max(peer->heard_at, check->known_at), check->now);
 	u64 tick = div_u64(check->timeout_us, CEP_PROBE_TICKS);
 	u64 ticks = div64_u64(check->now - heard, tick), next = FIRST_PROBE;
+	u64 first_probe = heard + FIRST_PROBE * tick;
+	bool excused = check->overloaded ||
+		       (check->lacks_next_hop && check->now < first_probe + NEXT_HOP_US);
+	bool dead;
 
-	if (peer->restarted && check->known_at < peer->peer_born)
-		return -ECONNRESET;
 	if (peer->probed_at <= heard)
 		peer->in_silence = 0;
-	if (ticks >= VERDICT && peer->in_silence >= PROBES_NEEDED && !check->overloaded &&
-	    peer->probed_at >= heard + FIRST_PROBE * tick)
-		return -EHOSTDOWN;
+	dead = ticks >= VERDICT && peer->in_silence >= PROBES_NEEDED && !excused &&
+	       peer->probed_at >= first_probe;
 
 	if (wants_probe(peer, check, ticks)) {
 		check->out_probe = peer->probed_at < heard + ticks * tick;
@@ -49,10 +51,12 @@ int cep_liveness_check(struct cep_liveness *peer, struct cep_keepalive_check *ch
 	if (check->out_probe) {
 		peer->probed_at = check->now;
 		peer->unanswered += peer->unanswered < PROBES_NEEDED;
-		peer->in_silence += peer->in_silence < PROBES_NEEDED && !check->overloaded;
+		peer->in_silence += peer->in_silence < PROBES_NEEDED && !excused;
 	}
 	check->out_next = heard + next * tick;
-	return 0;
+	if (peer->restarted && check->known_at < peer->peer_born)
+		return -ECONNRESET;
+	return dead ? -EHOSTDOWN : 0;
 }
 
 /* @msg answers the probe of a connection that was *@known_at. Returns 0 or -ECONNRESET. */
@@ -75,11 +79,11 @@ int cep_liveness_answered(struct cep_liveness *peer, const struct cep_msg *msg, 
 	return answer->connected ? 0 : -ECONNRESET;
 }
 
-void cep_probe_write(struct cep_probe *probe, u64 guid, u32 qpn)
+void cep_probe_write(struct cep_probe *probe, u64 guid, u32 qpn, const u8 *dgid)
 {
+	*probe = (struct cep_probe){ .guid = cpu_to_be64(guid), .qpn = cpu_to_be32(qpn) };
 	memcpy(probe->mark, mark, sizeof(mark));
-	probe->guid = cpu_to_be64(guid);
-	probe->qpn = cpu_to_be32(qpn);
+	memcpy(probe->dgid, dgid, sizeof(probe->dgid));
 }
 
 bool cep_probe_read(const struct cep_msg *msg, u64 *guid, u32 *qpn)

@@ -29,6 +29,7 @@ struct cep_keepalive_check {
 	u64 timeout_us;
 	u64 known_at;		/* when the peer last showed that it has this connection */
 	bool overloaded;	/* silence may be this host's fault */
+	bool lacks_next_hop;
 
 	u64 out_next;
 	bool out_probe;
@@ -39,6 +40,8 @@ struct cep_probe {
 	u8 mark[8];
 	__be64 guid;
 	__be32 qpn;		/* zero if the peer need not know it */
+	u8 unused[36];
+	u8 dgid[16];		/* mlx4 picks the virtual function by what stands here in a REQ */
 } __packed;
 
 struct cep_probe_answer {
@@ -51,7 +54,7 @@ int cep_liveness_check(struct cep_liveness *peer, struct cep_keepalive_check *ch
 int cep_liveness_answered(struct cep_liveness *peer, const struct cep_msg *msg, u64 now,
 			  u64 *known_at);
 
-void cep_probe_write(struct cep_probe *probe, u64 guid, u32 qpn);
+void cep_probe_write(struct cep_probe *probe, u64 guid, u32 qpn, const u8 *dgid);
 bool cep_probe_read(const struct cep_msg *msg, u64 *guid, u32 *qpn);
 void cep_probe_answer_write(struct cep_probe_answer *answer, u64 uptime_us, bool connected);
 

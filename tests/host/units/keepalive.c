@@ -236,3 +236,83 @@ UNIT(keepalive_can_be_changed_while_connected)
 	expect_equal(lab_event(connection.near, CEP_EVENT_DISCONNECT_REQUEST).status, -EHOSTDOWN);
 	pair_close();
 }
+
+UNIT(probe_is_addressed_as_mlx4_expects)
+{
+	const size_t gid_in_req = 0x60;
+	struct ib_cep *cep;
+
+	lab_open(CEP_LINK_INFINIBAND);
+	cep = lab_establish(NULL, lab_path());
+	expect(!ib_cep_set_options(cep, &(struct cep_options){ .keepalive_us = SECONDS }));
+	shim_sleep(SECONDS);
+	expect(!memcmp(lab_last(CEP_MSG_REQ)->packet.mad + gid_in_req, lab_path().dgid, 16));
+	expect(!memcmp(lab_last(CEP_MSG_SIDR_REQ)->packet.mad + gid_in_req, lab_path().dgid, 16));
+	lab_close();
+}
+
+UNIT(probes_that_cannot_leave_are_no_evidence)
+{
+	struct connection connection;
+
+	pair_open(CEP_LINK_INFINIBAND);
+	connection = pair_connect(SECONDS);
+	shim_settings.sa_us = 3 * SECONDS;
+	shim_port_event(&lab.node.device->ports[0], IB_EVENT_SM_CHANGE);
+	shim_sleep(TIME);
+	expect_equal(ib_cep_state(connection.near), CEP_STATE_ESTABLISHED);
+	pair_close();
+}
+
+UNIT(full_neighbour_table_there_is_no_alarm)
+{
+	struct connection connection;
+
+	pair_open(CEP_LINK_ROCE_V2);
+	connection = pair_connect(TIME);
+	shim_neighbours_flush(lab.peer.netdev);
+	shim_settings.neighbours_max = 1;
+	shim_sleep(10 * TIME);
+	expect(shim_totals.neighbour_scans);
+	expect_equal(ib_cep_state(connection.near), CEP_STATE_ESTABLISHED);
+	pair_close();
+}
+
+UNIT(one_lost_partition_or_path_ends_only_what_needs_it)
+{
+	struct cep_path_param second = {};
+	struct connection plain, with_alternate;
+	struct cep_path other;
+	struct cep_event event;
+	struct ib_cep *cep;
+
+	pair_open(CEP_LINK_INFINIBAND);
+	lab.node.device->ports[0].pkeys[1] = 0x8001;
+	lab.peer.device->ports[0].pkeys[1] = 0x8001;
+	expect(!ib_cep_set_options(pair.listener, &(struct cep_options){ .flags = CEP_OPT_ALTERNATES }));
+	other = lab_path();
+	other.pkey = 0x8001;
+	cep = pair_connect_by(other, TIME).near;
+	plain = pair_connect(TIME);
+	with_alternate = pair_connect(TIME);
+	second.path = shim_node_path(&lab.node, &lab.peer, 2);
+	expect(!ib_cep_set_alternate(with_alternate.near, &second, NULL, 0));
+	expect(!ib_cep_await(with_alternate.far, CEP_EVENT_ALTERNATE_REQUEST, &event));
+	expect(!ib_cep_alternate_respond(with_alternate.far, NULL, NULL, 0));
+	expect(!lab_event(with_alternate.near, CEP_EVENT_ALTERNATE_REPLY).status);
+
+	lab.peer.device->ports[0].pkeys[1] = 0;
+	shim_sleep(3 * TIME);
+	expect(ib_cep_state(cep) == CEP_STATE_PEER_GONE && ib_cep_state(plain.near) == CEP_STATE_ESTABLISHED);
+	for (int down = 0; down < 4; down++) {
+		lab.peer.device->ports[down & 1].state = IB_PORT_DOWN;
+		lab.peer.device->ports[~down & 1].state = IB_PORT_ACTIVE;
+		shim_sleep(3 * TIME);
+	}
+	expect_equal(ib_cep_state(plain.near), CEP_STATE_PEER_GONE);
+	expect_equal(ib_cep_state(with_alternate.near), CEP_STATE_ESTABLISHED);
+	pair.loss_percent = 100;
+	shim_sleep(TIME);
+	expect_equal(ib_cep_state(with_alternate.near), CEP_STATE_PEER_GONE);
+	pair_close();
+}

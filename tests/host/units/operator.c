@@ -243,6 +243,26 @@ UNIT(namespaces_see_only_their_own_failures)
 	pair_close();
 }
 
+UNIT(listener_on_a_whole_device_shows_no_other_namespace)
+{
+	struct program outsider = { shim_process_create(ALICE, 0, &init_net) };
+	struct ib_cm_id *listener;
+
+	lab_open(CEP_LINK_ROCE_V2);
+	shim_pretend_module(&rdma_cm, MODULE_STATE_COMING);
+	shim_process_enter(outsider.process);
+	outsider.file = shim_open(0);
+	listener = listen_as(&outsider, SERVICE);
+	peer_send(peer_req(1));
+	expect(seen_by(&outsider, CEP_STATE_LISTEN).entry.pending == 1);
+	expect(!seen_by(&outsider, CEP_STATE_REQ_RCVD).entry.size);
+	ib_destroy_cm_id(accepted);
+	expect(lab_failure(CEP_CAUSE_REFUSED).flags & CEP_ENTRY_KERNEL);
+	ib_destroy_cm_id(listener);
+	program_exit(&outsider);
+	lab_close();
+}
+
 UNIT(label_and_grown_options_are_checked)
 {
 	struct cep_listen_param listen = { sizeof(listen), .local.service_id = SERVICE };

@@ -41,9 +41,9 @@ void pair_close(void)
 	lab_close();
 }
 
-struct connection pair_connect(u64 keepalive_us)
+struct connection pair_connect_by(struct cep_path path, u64 keepalive_us)
 {
-	struct connection connection = { lab_connect(SERVICE) };
+	struct connection connection = { lab_connect_by(NULL, path, SERVICE) };
 	struct cep_event event;
 
 	expect(!ib_cep_set_options(connection.near,
@@ -55,4 +55,9 @@ struct connection pair_connect(u64 keepalive_us)
 	lab_event(connection.near, CEP_EVENT_ESTABLISHED);
 	expect(!ib_cep_await(connection.far, CEP_EVENT_ESTABLISHED, &event));
 	return connection;
+}
+
+struct connection pair_connect(u64 keepalive_us)
+{
+	return pair_connect_by(lab_path(), keepalive_us);
 }

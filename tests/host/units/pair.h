@@ -21,6 +21,7 @@ extern struct pair pair;
 void pair_open(enum cep_link link);
 void pair_close(void);
 struct ib_cep *pair_listen(u32 flags);
+struct connection pair_connect_by(struct cep_path path, u64 keepalive_us);
 struct connection pair_connect(u64 keepalive_us);
 
 #endif

@@ -233,3 +233,24 @@ UNIT(connect_finds_a_peer_that_moved_unannounced)
 	expect_equal(lab_resolve(toward(SERVICE)).path.dlid, NEW_LID);
 	lab_close();
 }
+
+UNIT(reject_from_the_lids_new_holder_outdates_the_path)
+{
+	struct cep_msg reject;
+	struct ib_cep *cep;
+
+	open_fabric();
+	lab_resolve(toward(SERVICE));
+	shim_sleep(5 * SECONDS);
+	shim_port_set_lid(&lab.peer.device->ports[0], NEW_LID);
+	cep = lab_start_resolve(toward(SERVICE));
+	lab_event(cep, CEP_EVENT_RESOLVED);
+	expect(!ib_cep_connect(cep, &(struct cep_conn_param){ .qpn = 7 }, NULL, 0));
+	shim_sleep(MS);
+	reject = peer_answer(&lab_last(CEP_MSG_REQ)->msg, CEP_MSG_REJ);
+	reject.reason = CEP_REJ_NO_LISTENER;
+	peer_send(reject);
+	lab_event(cep, CEP_EVENT_REJECTED);
+	expect_equal(lab_resolve(toward(SERVICE)).path.dlid, NEW_LID);
+	lab_close();
+}
