@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""An InfiniBand subnet of simulated adapters, for scenarios. See Documentation/simhca.md."""
+"""Simulated adapters, and a subnet of them with static LIDs. See Documentation/simhca.md."""
 
 import itertools
 from ipaddress import IPv6Address
@@ -58,9 +58,10 @@ class Fault:
 
 
 class Port:
-    def __init__(self, device, number, lid, lmc):
-        self.device, self.number, self.lid, self.lmc = device, number, lid, lmc
-        self.node = device.node
+    """What static and managed ports share. Each kind has its lid."""
+
+    def __init__(self, device, number):
+        self.device, self.number, self.node = device, number, device.node
         self.gid = str(IPv6Address(LINK_LOCAL | device.guid + number))
         self.selector = {"dev": device.name, "port": number}
 
@@ -70,6 +71,29 @@ class Port:
     def path_to(self, other, **fields):
         """Return a path's fields. A hop_limit above 0 asks for a GRH."""
         return {"sgid": self.gid, "dgid": other.gid, "slid": self.lid, "dlid": other.lid, **fields}
+
+    @property
+    def counters(self):
+        return self.node.status("port", **self.selector)
+
+    def packets(self, kind=None, direction=None, **fields):
+        return self.node.packets(kind, direction, **self.selector, **fields)
+
+    def wait_for(self, kind=None, direction=None, count=1, **fields):
+        def enough():
+            found = self.packets(kind, direction, **fields)
+            return found if len(found) >= count else None
+
+        return eventually(enough, f"{count} {kind} at {self}")
+
+    def fault(self, action, kind=None, direction="tx", **options):
+        return self.node.fault(action, kind, direction, **self.selector, **options)
+
+
+class StaticPort(Port):
+    def __init__(self, device, number, lid, lmc):
+        super().__init__(device, number)
+        self.lid, self.lmc = lid, lmc
 
     def configure(self, **settings):
         """Change up, sm_lid or sm_sl, or reregister, and raise the events."""
@@ -107,30 +131,14 @@ class Port:
         """Send a MAD in this port's name, past its CM and its faults."""
         self.node.command("inject", **{"slid": self.lid, "dlid": to.lid, **header}, mad=mad)
 
-    @property
-    def counters(self):
-        return self.node.status("port", **self.selector)
-
-    def packets(self, kind=None, direction=None, **fields):
-        return self.node.packets(kind, direction, **self.selector, **fields)
-
-    def wait_for(self, kind=None, direction=None, count=1, **fields):
-        def enough():
-            found = self.packets(kind, direction, **fields)
-            return found if len(found) >= count else None
-
-        return eventually(enough, f"{count} {kind} at {self}")
-
-    def fault(self, action, kind=None, direction="tx", **options):
-        return self.node.fault(action, kind, direction, **self.selector, **options)
-
 
 class Device:
     """Unpacks into its two ports."""
 
     def __init__(self, node, name, guid, lid, lmc, **options):
         self.node, self.name, self.guid = node, name, guid
-        self.ports = [Port(self, number, lid + (number - 1 << lmc), lmc) for number in (1, 2)]
+        self.ports = [StaticPort(self, number, lid + (number - 1 << lmc), lmc)
+                      for number in (1, 2)]
         node.command("add", dev=name, guid=guid, lid=lid, lmc=lmc, **options)
         for port in self.ports:
             port.publish()
@@ -180,12 +188,13 @@ class Node(Control):
         return self.status("held")
 
     def fault(self, action, kind=None, direction="tx", count=1, **options):
-        """Drop, repeat, delay, withhold or fail packets of a kind: a CM message, or "SA".
+        """Drop, repeat, delay, withhold or fail packets of a kind: a CM message, "SA" or "DATA".
 
         Without a kind, any CM message matches. A count of None has no limit.
         """
         name = f"{action}{next(self._faults)}"
-        which = {"class": SA_CLASS} if kind == "SA" else {"attr": kind and wire.ATTRIBUTES[kind]}
+        which = ({"SA": {"class": SA_CLASS}, "DATA": {"data": 1}}.get(kind) or
+                 {"attr": kind and wire.ATTRIBUTES[kind]})
         self.command("fault", name=name, action=action, dir=direction, count=count, **which,
                      **options)
         return Fault(self, name)

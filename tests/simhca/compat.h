@@ -15,4 +15,8 @@
 #define SIMHCA_REG_MR_USER_ARGS struct ib_udata *udata
 #endif
 
+#ifndef SIMHCA_HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
 #endif

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Devices and their ports: what a subnet manager would configure. */
+/* Devices: what they can do, and their coming and going. */
 #include <linux/module.h>
-#include <rdma/ib_cache.h>
-#include <rdma/opa_addr.h>
+#include <linux/utsname.h>
 
-#include "simhca.h"
+#include "verbs.h"
 
-#define LINK_LOCAL_PREFIX	0xfe80000000000000ULL
-#define MAX_LMC			7
+#define MAX_OBJECTS	(1 << 20)
+
+struct simhca_ucontext {
+	struct ib_ucontext ib;
+};
 
 /* Changed under both command_lock and simhca_lock; read under either. */
 static LIST_HEAD(devices);
@@ -22,37 +24,26 @@ static struct simhca_dev *find_device(const char *name)
 	return NULL;
 }
 
-struct simhca_port *simhca_port_by_lid(u32 lid)
+struct simhca_port *simhca_static_port_by_lid(u32 lid)
 {
 	struct simhca_port *port;
 	struct simhca_dev *dev;
 
 	list_for_each_entry(dev, &devices, node)
 		for (port = dev->ports; port < dev->ports + SIMHCA_PORTS; port++)
-			if ((lid & ~simhca_path_mask(port)) == port->lid)
+			if (!dev->managed && simhca_port_has_lid(port, lid))
 				return port;
 	return NULL;
 }
 
-bool simhca_port_has_gid(const struct simhca_port *port,
-			 const union ib_gid *gid)
-{
-	unsigned int i;
-
-	for (i = 0; i < SIMHCA_GIDS; i++)
-		if (!memcmp(&port->gids[i], gid, sizeof(*gid)))
-			return !rdma_is_zero_gid(gid);
-	return false;
-}
-
-struct simhca_port *simhca_port_by_gid(const union ib_gid *gid)
+struct simhca_port *simhca_static_port_by_gid(const union ib_gid *gid)
 {
 	struct simhca_port *port;
 	struct simhca_dev *dev;
 
 	list_for_each_entry(dev, &devices, node)
 		for (port = dev->ports; port < dev->ports + SIMHCA_PORTS; port++)
-			if (simhca_port_has_gid(port, gid))
+			if (!dev->managed && simhca_port_has_gid(port, gid))
 				return port;
 	return NULL;
 }
@@ -62,172 +53,123 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr,
 {
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ib->node_guid,
+		.vendor_id = SIMHCA_VENDOR,
 		.device_cap_flags = IB_DEVICE_AUTO_PATH_MIG | IB_DEVICE_XRC |
 				    IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_BAD_PKEY_CNTR |
-				    IB_DEVICE_SYS_IMAGE_GUID,
+				    IB_DEVICE_SYS_IMAGE_GUID |
+				    IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
-		.max_qp = 1 << 20,
+		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = SIMHCA_MAX_WR,
 		.max_send_sge = SIMHCA_MAX_SGE,
-		.max_recv_sge = 1,
-		.max_cq = 1 << 20,
+		.max_recv_sge = SIMHCA_MAX_SGE,
+		.max_sge_rd = SIMHCA_MAX_SGE,
+		.max_srq = MAX_OBJECTS,
+		.max_srq_wr = SIMHCA_MAX_WR,
+		.max_srq_sge = SIMHCA_MAX_SGE,
+		.max_mr = MAX_OBJECTS,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = PAGE_SIZE,
+		.max_fast_reg_page_list_len = SIMHCA_MAX_MR_PAGES,
+		.max_mcast_grp = MAX_OBJECTS,
+		.max_mcast_qp_attach = MAX_OBJECTS,
+		.max_total_mcast_qp_attach = MAX_OBJECTS,
+		.max_cq = MAX_OBJECTS,
 		.max_cqe = SIMHCA_MAX_CQE,
-		.max_pd = 1 << 20,
-		.max_ah = simhca_port(ib, 1)->dev->max_ah * SIMHCA_PORTS,
-		.max_qp_rd_atom = 16,
-		.max_qp_init_rd_atom = 16,
+		.max_pd = MAX_OBJECTS,
+		.max_ah = simhca_dev(ib)->max_ah * SIMHCA_PORTS,
+		.max_qp_rd_atom = SIMHCA_MAX_READS,
+		.max_qp_init_rd_atom = SIMHCA_MAX_READS,
+		.max_res_rd_atom = MAX_OBJECTS,
 		.max_pkeys = SIMHCA_PKEYS,
 		.local_ca_ack_delay = 12,
 	};
 	return 0;
 }
 
-static int query_port(struct ib_device *ib, u32 num, struct ib_port_attr *attr)
-{
-	struct simhca_port *port = simhca_port(ib, num);
-
-	mutex_lock(&simhca_lock);
-	*attr = (struct ib_port_attr) {
-		.subnet_prefix = be64_to_cpu(port->gids[0].global.subnet_prefix),
-		.state = port->up ? IB_PORT_ACTIVE : IB_PORT_DOWN,
-		.phys_state = port->up ? IB_PORT_PHYS_STATE_LINK_UP :
-					 IB_PORT_PHYS_STATE_POLLING,
-		.max_mtu = IB_MTU_4096,
-		.active_mtu = IB_MTU_4096,
-		.gid_tbl_len = SIMHCA_GIDS,
-		.pkey_tbl_len = SIMHCA_PKEYS,
-		.port_cap_flags = port->cap_flags,
-		.max_msg_sz = 1U << 31,
-		.bad_pkey_cntr = port->fates[SIMHCA_BAD_PKEY],
-		.lid = port->lid,
-		.lmc = port->lmc,
-		.sm_lid = port->sm_lid,
-		.sm_sl = port->sm_sl,
-		.max_vl_num = 4,
-		.subnet_timeout = 18,
-		.active_width = IB_WIDTH_4X,
-		.active_speed = IB_SPEED_EDR,
-	};
-	mutex_unlock(&simhca_lock);
-	return 0;
-}
-
-static int modify_port(struct ib_device *ib, u32 num, int mask,
-		       struct ib_port_modify *change)
-{
-	struct simhca_port *port = simhca_port(ib, num);
-
-	mutex_lock(&simhca_lock);
-	port->cap_flags |= change->set_port_cap_mask;
-	port->cap_flags &= ~change->clr_port_cap_mask;
-	mutex_unlock(&simhca_lock);
-	return 0;
-}
-
-static int query_gid(struct ib_device *ib, u32 num, int index,
-		     union ib_gid *gid)
-{
-	if (index < 0 || index >= SIMHCA_GIDS)
-		return -EINVAL;
-	mutex_lock(&simhca_lock);
-	*gid = simhca_port(ib, num)->gids[index];
-	mutex_unlock(&simhca_lock);
-	return 0;
-}
-
-static int query_pkey(struct ib_device *ib, u32 num, u16 index, u16 *pkey)
-{
-	if (index >= SIMHCA_PKEYS)
-		return -EINVAL;
-	mutex_lock(&simhca_lock);
-	*pkey = simhca_port(ib, num)->pkeys[index];
-	mutex_unlock(&simhca_lock);
-	return 0;
-}
-
-/* Like a virtual function, a port has no QP0: no subnet manager runs on it. */
-static int get_port_immutable(struct ib_device *ib, u32 num,
-			      struct ib_port_immutable *fixed)
-{
-	fixed->gid_tbl_len = SIMHCA_GIDS;
-	fixed->pkey_tbl_len = SIMHCA_PKEYS;
-	fixed->core_cap_flags = RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI;
-	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
-	if (simhca_port(ib, num)->dev->grh_required)
-		fixed->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
-	if (simhca_port(ib, num)->dev->opa) {
-		fixed->core_cap_flags |= RDMA_CORE_CAP_OPA_MAD |
-					 RDMA_CORE_CAP_OPA_AH;
-		fixed->max_mad_size = OPA_MGMT_MAD_SIZE;
-	}
-	return 0;
-}
-
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
-	.driver_id = RDMA_DRIVER_UNKNOWN,
-	.get_port_immutable = get_port_immutable,
-	.modify_port = modify_port,
 	.query_device = query_device,
-	.query_gid = query_gid,
-	.query_pkey = query_pkey,
-	.query_port = query_port,
 };
 
-/* Returns once the core's caches, its clients and ib_sa have caught up. */
-static void raise_event(struct simhca_port *port, enum ib_event_type type)
+static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 {
-	struct ib_event event = {
-		.device = &port->dev->ib,
-		.element.port_num = port->num,
-		.event = type,
-	};
-
-	ib_dispatch_event(&event);
-	flush_workqueue(ib_wq);
-	/* ib_sa queues its own work from the first round. */
-	flush_workqueue(ib_wq);
+	return 0;
 }
 
-static bool lid_is_valid(u64 lid, u8 lmc, bool opa)
+static void keep_no_context_state(struct ib_ucontext *context)
 {
-	return lid && IS_ALIGNED(lid, BIT(lmc)) &&
-	       lid <= (opa ? SIMHCA_MAX_OPA_LID :
-			     be16_to_cpu(IB_MULTICAST_LID_BASE) - 1);
 }
 
-/* An OPA port also answers to a GID that spells out its LID. */
-static void set_lid(struct simhca_port *port, u32 lid, u8 lmc)
+/*
+ * In version 1 of its ABI, rdma-core's provider for qib maps nothing, and does
+ * every verb through the core's system calls. So it serves any driver.
+ */
+static const struct ib_device_ops user_ops = {
+	.driver_id = RDMA_DRIVER_QIB,
+	.uverbs_abi_ver = 1,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_ucontext = keep_no_context_state,
+	.disassociate_ucontext = keep_no_context_state,
+
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, simhca_ucontext, ib),
+};
+
+static void set_ops(struct simhca_dev *dev)
 {
-	port->lid = lid;
-	port->lmc = lmc;
-	if (port->dev->opa) {
-		port->gids[OPA_GID_INDEX] = port->gids[0];
-		port->gids[OPA_GID_INDEX].global.interface_id = OPA_MAKE_ID(lid);
-	}
+	struct ib_device *ib = &dev->ib;
+
+	ib_set_device_ops(ib, &device_ops);
+	ib_set_device_ops(ib, &simhca_port_ops);
+	ib_set_device_ops(ib, &simhca_ah_ops);
+	ib_set_device_ops(ib, &simhca_cq_ops);
+	ib_set_device_ops(ib, &simhca_mr_ops);
+	ib_set_device_ops(ib, &simhca_qp_ops);
+	ib_set_device_ops(ib, &simhca_queue_ops);
+	ib_set_device_ops(ib, &simhca_multicast_ops);
+	if (dev->map_ids_ms)
+		ib->ops.driver_id = RDMA_DRIVER_MLX4;
+	if (!dev->managed)
+		return;
+
+	ib_set_device_ops(ib, &simhca_sma_ops);
+	ib_set_device_ops(ib, &user_ops);
+	ib->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ) |
+			       BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+			       BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+			       BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) |
+			       BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 }
 
 static void init_port(struct simhca_dev *dev, u32 num, u64 guid, u32 lid, u8 lmc)
 {
 	struct simhca_port *port = simhca_port(&dev->ib, num);
 
-	port->dev = dev;
-	port->num = num;
-	port->up = true;
-	port->sm_lid = SIMHCA_SM_LID;
+	simhca_port_init(port, dev, num, guid + num);
 	port->cap_flags = IB_PORT_AUTO_MIGR_SUP;
-	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
-	port->gids[0].global.subnet_prefix = cpu_to_be64(LINK_LOCAL_PREFIX);
-	port->gids[0].global.interface_id = cpu_to_be64(guid + num);
-	set_lid(port, lid, lmc);
+	if (dev->managed) {
+		port->cap_flags |= IB_PORT_TRAP_SUP | IB_PORT_CAP_MASK_NOTICE_SUP |
+				   IB_PORT_SYS_IMAGE_GUID_SUP | IB_PORT_CLIENT_REG_SUP;
+		return;
+	}
+	port->state = IB_PORT_ACTIVE;
+	port->sm_lid = SIMHCA_SM_LID;
+	simhca_port_set_lid(port, lid, lmc);
 }
 
 static void free_device(struct simhca_dev *dev)
 {
+	unsigned int i;
+
 	mutex_lock(&simhca_lock);
 	list_del(&dev->node);
+	for (i = 0; i < SIMHCA_PORTS; i++)
+		simhca_unplug(&dev->ports[i]);
+	simhca_forget_packets(dev);
 	mutex_unlock(&simhca_lock);
+	WARN(!xa_empty(&dev->qps) || !xa_empty(&dev->mrs), "%s: QPs or MRs leaked\n", dev->name);
 	simhca_forget_mappings(dev);
 	ib_dealloc_device(&dev->ib);
 }
@@ -236,7 +178,8 @@ int simhca_cmd_add(struct args *args)
 {
 	u64 guid = args_num(args, "guid", 0, U64_MAX);
 	u64 lid = args_num(args, "lid", 0, U32_MAX);
-	u8 lmc = args_num(args, "lmc", 0, MAX_LMC);
+	bool managed = !args_str(args, "lid");
+	u8 lmc = args_num(args, "lmc", 0, SIMHCA_MAX_LMC);
 	bool opa = args_num(args, "opa", 0, 1);
 	u64 node_guid = args_num(args, "node_guid", guid, U64_MAX);
 	bool grh_required = args_num(args, "grh_required", 0, 1);
@@ -250,9 +193,11 @@ int simhca_cmd_add(struct args *args)
 	int ret;
 
 	args_copy(args, "dev", name, sizeof(name));
-	if (args_end(args) || !*name || strchr(name, '%') || !guid ||
-	    !lid_is_valid(lid, lmc, opa) ||
-	    !lid_is_valid(lid + ((SIMHCA_PORTS - 1) << lmc), lmc, opa))
+	if (args_end(args) || !*name || strchr(name, '%') || !guid)
+		return -EINVAL;
+	if (managed ? lmc || opa || map_ids_ms :
+		      !simhca_lid_is_valid(lid, lmc, opa) ||
+		      !simhca_lid_is_valid(lid + ((SIMHCA_PORTS - 1) << lmc), lmc, opa))
 		return -EINVAL;
 	if (find_device(name))
 		return -EEXIST;
@@ -261,7 +206,8 @@ int simhca_cmd_add(struct args *args)
 	if (!dev)
 		return -ENOMEM;
 	strscpy(dev->name, name, sizeof(dev->name));
-	strscpy(dev->ib.node_desc, "simhca", sizeof(dev->ib.node_desc));
+	snprintf(dev->ib.node_desc, sizeof(dev->ib.node_desc), "%.32s %s", utsname()->nodename, name);
+	dev->managed = managed;
 	dev->opa = opa;
 	dev->grh_required = grh_required;
 	dev->bare_wc = bare_wc;
@@ -269,16 +215,18 @@ int simhca_cmd_add(struct args *args)
 	dev->max_ah = max_ah;
 	dev->map_ids_ms = map_ids_ms;
 	INIT_LIST_HEAD(&dev->mappings);
-	atomic_set(&dev->last_qpn, 1);
+	INIT_LIST_HEAD(&dev->attachments);
+	xa_init_flags(&dev->mrs, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	/* Equal numbers at both ends would hide a mix-up. */
+	dev->next_qpn = guid & U16_MAX;
+	dev->ib.dev.parent = simhca_parent;
+	dev->ib.local_dma_lkey = SIMHCA_DMA_LKEY;
 	dev->ib.node_type = RDMA_NODE_IB_CA;
 	dev->ib.node_guid = cpu_to_be64(node_guid);
 	dev->ib.phys_port_cnt = SIMHCA_PORTS;
 	dev->ib.num_comp_vectors = 1;
-	ib_set_device_ops(&dev->ib, &device_ops);
-	ib_set_device_ops(&dev->ib, &simhca_verbs_ops);
-	ib_set_device_ops(&dev->ib, &simhca_cq_ops);
-	if (map_ids_ms)
-		dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
+	set_ops(dev);
 	for (num = 1; num <= SIMHCA_PORTS; num++)
 		init_port(dev, num, guid, lid + ((num - 1) << lmc), lmc);
 
@@ -291,8 +239,11 @@ int simhca_cmd_add(struct args *args)
 		free_device(dev);
 		return ret;
 	}
-	for (num = 1; num <= SIMHCA_PORTS; num++)
-		raise_event(simhca_port(&dev->ib, num), IB_EVENT_PORT_ACTIVE);
+	mutex_lock(&simhca_lock);
+	for (num = 1; num <= SIMHCA_PORTS && !managed; num++)
+		simhca_port_event(simhca_port(&dev->ib, num), IB_EVENT_PORT_ACTIVE);
+	mutex_unlock(&simhca_lock);
+	simhca_wait_for_events();
 	return 0;
 }
 
@@ -325,106 +276,12 @@ int simhca_cmd_remove(struct args *args)
 	return 0;
 }
 
-static struct simhca_port *args_port(struct args *args)
+struct simhca_port *simhca_args_port(struct args *args)
 {
 	struct simhca_dev *dev = find_device(args_str(args, "dev"));
 	u32 num = args_num(args, "port", 0, SIMHCA_PORTS);
 
 	return dev && num ? simhca_port(&dev->ib, num) : NULL;
-}
-
-int simhca_cmd_port(struct args *args)
-{
-	struct simhca_port *port = args_port(args);
-	bool new_state, new_lid, new_sm;
-	bool up, reregister;
-	u32 lid, sm_lid;
-	u8 lmc, sm_sl;
-
-	if (!port)
-		return -ENODEV;
-	up = args_num(args, "up", port->up, 1);
-	lid = args_num(args, "lid", port->lid, U32_MAX);
-	lmc = args_num(args, "lmc", port->lmc, MAX_LMC);
-	sm_lid = args_num(args, "sm_lid", port->sm_lid, SIMHCA_MAX_OPA_LID);
-	sm_sl = args_num(args, "sm_sl", port->sm_sl, 15);
-	reregister = args_num(args, "reregister", 0, 1);
-	if (args_end(args) || !lid_is_valid(lid, lmc, port->dev->opa))
-		return -EINVAL;
-
-	new_state = up != port->up;
-	new_lid = lid != port->lid || lmc != port->lmc;
-	new_sm = sm_lid != port->sm_lid || sm_sl != port->sm_sl;
-
-	mutex_lock(&simhca_lock);
-	port->up = up;
-	port->sm_lid = sm_lid;
-	port->sm_sl = sm_sl;
-	set_lid(port, lid, lmc);
-	mutex_unlock(&simhca_lock);
-
-	if (new_lid && port->dev->opa)
-		raise_event(port, IB_EVENT_GID_CHANGE);
-	if (new_lid)
-		raise_event(port, IB_EVENT_LID_CHANGE);
-	if (new_sm)
-		raise_event(port, IB_EVENT_SM_CHANGE);
-	if (reregister)
-		raise_event(port, IB_EVENT_CLIENT_REREGISTER);
-	if (new_state)
-		raise_event(port, up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
-	return 0;
-}
-
-int simhca_cmd_gid(struct args *args)
-{
-	unsigned int index = args_num(args, "index", 0, SIMHCA_GIDS - 1);
-	struct simhca_port *port = args_port(args);
-	union ib_gid gid;
-
-	if (!args_gid(args, "gid", &gid) || args_end(args))
-		return -EINVAL;
-	if (!port)
-		return -ENODEV;
-
-	mutex_lock(&simhca_lock);
-	port->gids[index] = gid;
-	mutex_unlock(&simhca_lock);
-	raise_event(port, IB_EVENT_GID_CHANGE);
-	return 0;
-}
-
-int simhca_cmd_pkey(struct args *args)
-{
-	unsigned int index = args_num(args, "index", 0, SIMHCA_PKEYS - 1);
-	u16 pkey = args_num(args, "pkey", 0, U16_MAX);
-	struct simhca_port *port = args_port(args);
-
-	args_require(args, "pkey");
-	if (args_end(args))
-		return -EINVAL;
-	if (!port)
-		return -ENODEV;
-
-	mutex_lock(&simhca_lock);
-	port->pkeys[index] = pkey;
-	mutex_unlock(&simhca_lock);
-	raise_event(port, IB_EVENT_PKEY_CHANGE);
-	return 0;
-}
-
-static void show_port(struct seq_file *m, const struct simhca_port *port)
-{
-	unsigned int fate;
-
-	seq_printf(m, "port dev=%s port=%u up=%d lid=%u lmc=%u cap_flags=%#x ahs_live=%d ahs_created=%d",
-		   port->dev->name, port->num, port->up, port->lid, port->lmc,
-		   port->cap_flags, atomic_read(&port->ahs_live),
-		   atomic_read(&port->ahs_created));
-	for (fate = 0; fate < SIMHCA_FATES; fate++)
-		seq_printf(m, " %s=%llu", simhca_fate_names[fate],
-			   port->fates[fate]);
-	seq_putc(m, '\n');
 }
 
 void simhca_devices_show(struct seq_file *m)
@@ -434,7 +291,7 @@ void simhca_devices_show(struct seq_file *m)
 
 	list_for_each_entry(dev, &devices, node)
 		for (i = 0; i < SIMHCA_PORTS; i++)
-			show_port(m, &dev->ports[i]);
+			simhca_port_show(m, &dev->ports[i]);
 }
 
 void simhca_devices_exit(void)

@@ -41,6 +41,7 @@ struct fault {
 	enum simhca_dir dir;
 	char dev[SIMHCA_NAME_LEN];
 	u32 port;
+	bool data;	/* all but MADs */
 	u8 class;
 	u16 attr;
 
@@ -55,12 +56,15 @@ static LIST_HEAD(faults);
 static bool matches(const struct fault *fault, const struct simhca_port *port,
 		    enum simhca_dir dir, const struct simhca_packet *packet)
 {
-	const struct ib_mad_hdr *hdr = &packet->mad.mad_hdr;
+	const struct ib_mad *mad = simhca_mad(packet);
 
-	return fault->dir == dir && fault->class == hdr->mgmt_class &&
-	       (!*fault->dev || !strcmp(fault->dev, port->dev->name)) &&
-	       (!fault->port || fault->port == port->num) &&
-	       (!fault->attr || fault->attr == be16_to_cpu(hdr->attr_id));
+	if (fault->dir != dir || (*fault->dev && strcmp(fault->dev, port->dev->name)) ||
+	    (fault->port && fault->port != port->num))
+		return false;
+	if (!mad || fault->data)
+		return !mad && fault->data;
+	return fault->class == mad->mad_hdr.mgmt_class &&
+	       (!fault->attr || fault->attr == be16_to_cpu(mad->mad_hdr.attr_id));
 }
 
 static bool strikes(struct fault *fault)
@@ -119,6 +123,7 @@ int simhca_cmd_fault(struct args *args)
 		.action = args_choice(args, "action", 0, action_names),
 		.dir = args_choice(args, "dir", SIMHCA_TX, simhca_dir_names),
 		.port = args_num(args, "port", 0, SIMHCA_PORTS),
+		.data = args_num(args, "data", 0, 1),
 		.class = args_num(args, "class", IB_MGMT_CLASS_CM, U8_MAX),
 		.attr = args_num(args, "attr", 0, U16_MAX),
 		.count = args_num(args, "count", U64_MAX, U64_MAX),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The most recent packets, and what became of each. */
+/* Counts packets, and keeps the most recent MADs of QP1 with what became of each. */
 #include <linux/module.h>
+#include <rdma/ib_sa.h>
 
 #include "simhca.h"
 
@@ -12,7 +13,8 @@ struct entry {
 	u8 port;
 	u8 dir;
 	u8 fate;
-	struct simhca_packet packet;
+	struct simhca_headers hdr;
+	struct ib_mad mad;
 };
 
 const char *const simhca_fate_names[SIMHCA_FATES] = {
@@ -36,28 +38,40 @@ static struct entry *slot(loff_t number)
 	return &ring[number & (LOG_ENTRIES - 1)];
 }
 
+static bool is_path_query(const struct ib_mad_hdr *hdr)
+{
+	return hdr->mgmt_class == IB_MGMT_CLASS_SUBN_ADM && !(hdr->method & IB_MGMT_METHOD_RESP) &&
+	       hdr->attr_id == cpu_to_be16(IB_SA_ATTR_PATH_REC);
+}
+
 void simhca_log(struct simhca_port *port, enum simhca_dir dir,
 		enum simhca_fate fate, const struct simhca_packet *packet)
 {
-	struct entry *entry = slot(end++);
+	const struct ib_mad *mad = simhca_mad(packet);
+	struct entry *entry;
 
 	lockdep_assert_held(&simhca_lock);
-	first = max(first, end - LOG_ENTRIES);
 	port->fates[fate]++;
+	if (!mad || simhca_is_smp(packet))
+		return;
+	port->path_queries += dir == SIMHCA_TX && is_path_query(&mad->mad_hdr);
 
+	entry = slot(end++);
+	first = max(first, end - LOG_ENTRIES);
 	entry->time_us = ktime_to_us(ktime_get());
 	memcpy(entry->dev, port->dev->name, sizeof(entry->dev));
 	entry->port = port->num;
 	entry->dir = dir;
 	entry->fate = fate;
-	entry->packet = *packet;
+	entry->hdr = packet->hdr;
+	entry->mad = *mad;
 }
 
 int simhca_cmd_clear_log(struct args *args)
 {
 	if (args_end(args))
 		return -EINVAL;
-	simhca_fabric_flush();
+	flush_workqueue(simhca_wq);
 	mutex_lock(&simhca_lock);
 	first = end;
 	mutex_unlock(&simhca_lock);
@@ -66,7 +80,7 @@ int simhca_cmd_clear_log(struct args *args)
 
 static void *log_start(struct seq_file *m, loff_t *pos)
 {
-	simhca_fabric_flush();
+	flush_workqueue(simhca_wq);
 	mutex_lock(&simhca_lock);
 	*pos = max(*pos, first);
 	return *pos < end ? slot(*pos) : NULL;
@@ -85,21 +99,20 @@ static void log_stop(struct seq_file *m, void *entry)
 static int log_show(struct seq_file *m, void *item)
 {
 	const struct entry *entry = item;
-	const struct simhca_packet *packet = &entry->packet;
-	u32 class_flow = be32_to_cpu(packet->grh.version_tclass_flow);
-	char hex[2 * sizeof(packet->mad)];
+	const struct simhca_headers *hdr = &entry->hdr;
+	u32 class_flow = be32_to_cpu(hdr->grh.version_tclass_flow);
+	char hex[2 * sizeof(entry->mad)];
 
 	seq_printf(m, "%s time_us=%llu dev=%s port=%u fate=%s slid=%u dlid=%u sl=%u pkey=%#x",
 		   simhca_dir_names[entry->dir], entry->time_us, entry->dev,
 		   entry->port, simhca_fate_names[entry->fate],
-		   be32_to_cpu(packet->slid), be32_to_cpu(packet->dlid),
-		   packet->sl, be16_to_cpu(packet->pkey));
-	if (packet->has_grh)
+		   hdr->slid, hdr->dlid, hdr->sl, hdr->pkey);
+	if (hdr->flags & SIMHCA_GRH)
 		seq_printf(m, " sgid=%pI6c dgid=%pI6c hop_limit=%u traffic_class=%u flow_label=%u",
-			   packet->grh.sgid.raw, packet->grh.dgid.raw,
-			   packet->grh.hop_limit, (class_flow >> 20) & 0xff,
+			   hdr->grh.sgid.raw, hdr->grh.dgid.raw,
+			   hdr->grh.hop_limit, (class_flow >> 20) & 0xff,
 			   class_flow & IB_GRH_FLOWLABEL_MASK);
-	bin2hex(hex, &packet->mad, sizeof(packet->mad));
+	bin2hex(hex, &entry->mad, sizeof(entry->mad));
 	seq_puts(m, " mad=");
 	seq_write(m, hex, sizeof(hex));
 	seq_putc(m, '\n');

@@ -7,6 +7,7 @@
 
 DEFINE_MUTEX(simhca_lock);
 struct workqueue_struct *simhca_wq;
+struct device *simhca_parent;
 
 static DEFINE_MUTEX(command_lock);
 static struct dentry *debugfs_dir;
@@ -18,6 +19,9 @@ static const struct command commands[] = {
 	{ "gid", simhca_cmd_gid },
 	{ "pkey", simhca_cmd_pkey },
 	{ "wire", simhca_cmd_wire },
+	{ "switch", simhca_cmd_switch },
+	{ "cable", simhca_cmd_cable },
+	{ "trunk", simhca_cmd_trunk },
 	{ "fault", simhca_cmd_fault },
 	{ "heal", simhca_cmd_heal },
 	{ "release", simhca_cmd_release },
@@ -41,7 +45,7 @@ static const struct file_operations control_fops = {
 
 static int status_show(struct seq_file *m, void *unused)
 {
-	simhca_fabric_flush();
+	flush_workqueue(simhca_wq);
 	mutex_lock(&simhca_lock);
 	simhca_devices_show(m);
 	simhca_faults_show(m);
@@ -54,9 +58,15 @@ DEFINE_SHOW_ATTRIBUTE(status);
 
 static int __init simhca_init(void)
 {
+	/* IPoIB and SRP expect an adapter to have a parent. */
+	simhca_parent = root_device_register("simhca");
+	if (IS_ERR(simhca_parent))
+		return PTR_ERR(simhca_parent);
 	simhca_wq = alloc_ordered_workqueue("simhca", WQ_MEM_RECLAIM);
-	if (!simhca_wq)
+	if (!simhca_wq) {
+		root_device_unregister(simhca_parent);
 		return -ENOMEM;
+	}
 	simhca_wire_init();
 
 	debugfs_dir = debugfs_create_dir("simhca", NULL);
@@ -75,6 +85,7 @@ static void __exit simhca_exit(void)
 	destroy_workqueue(simhca_wq);
 	simhca_faults_exit();
 	simhca_sa_exit();
+	root_device_unregister(simhca_parent);
 }
 
 module_init(simhca_init);

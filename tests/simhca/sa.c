@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A scripted subnet administrator. Each guest has its own, which knows the
- * records that the test gave it and, failing those, the guest's own ports.
+ * The subnet administrator of static ports, for answers that OpenSM cannot be
+ * made to give: OPA's, refusals, and any path at all. Each guest has its own, which
+ * knows the records that the test gave it and, failing those, the guest's own ports.
  */
 #include <rdma/ib_sa.h>
 
@@ -95,12 +96,12 @@ static struct record *record_by_lid(u32 lid)
 static bool find_end(const union ib_gid *gid, u32 lid, struct record *end)
 {
 	struct record *record = gid ? record_by_gid(gid) : record_by_lid(lid);
-	struct simhca_port *port = gid ? simhca_port_by_gid(gid) :
-					 simhca_port_by_lid(lid);
+	struct simhca_port *port = gid ? simhca_static_port_by_gid(gid) :
+					 simhca_static_port_by_lid(lid);
 
 	if (record) {
 		*end = *record;
-	} else if (port && port->up) {
+	} else if (port && port->state == IB_PORT_ACTIVE) {
 		*end = default_record;
 		end->gid = gid ? *gid : port->gids[0];
 		end->lid = port->lid;
@@ -235,25 +236,23 @@ static u16 answer(struct ib_sa_mad *mad, u32 asker_lid)
 /* Returns whether the packet was for the SA. */
 bool simhca_sa_receive(const struct simhca_packet *query)
 {
-	const struct ib_mad_hdr *hdr = &query->mad.mad_hdr;
-	struct simhca_packet reply;
-	u16 status;
+	struct ib_mad *mad = simhca_mad(query);
+	struct simhca_packet *reply;
 
-	if (be32_to_cpu(query->dlid) != sa_lid ||
-	    hdr->mgmt_class != IB_MGMT_CLASS_SUBN_ADM)
+	if (!mad || query->hdr.dlid != sa_lid || mad->mad_hdr.mgmt_class != IB_MGMT_CLASS_SUBN_ADM)
 		return false;
-	path_queries += be16_to_cpu(hdr->attr_id) == IB_SA_ATTR_PATH_REC;
-	if (mode == MODE_SILENT)
+	path_queries += be16_to_cpu(mad->mad_hdr.attr_id) == IB_SA_ATTR_PATH_REC;
+	reply = mode == MODE_SILENT ? NULL : simhca_packet_clone(query);
+	if (!reply)
 		return true;
 
-	reply = *query;
-	swap(reply.slid, reply.dlid);
-	swap(reply.grh.sgid, reply.grh.dgid);
-	reply.pkey |= cpu_to_be16(SIMHCA_PKEY_FULL);
-	status = answer((struct ib_sa_mad *)&reply.mad, be32_to_cpu(query->slid));
-	reply.mad.mad_hdr.status = cpu_to_be16(status);
-	reply.mad.mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
-	simhca_fabric_enqueue(&reply, NULL);
+	swap(reply->hdr.slid, reply->hdr.dlid);
+	swap(reply->hdr.grh.sgid, reply->hdr.grh.dgid);
+	reply->hdr.pkey |= SIMHCA_PKEY_FULL;
+	mad = simhca_mad(reply);
+	mad->mad_hdr.status = cpu_to_be16(answer((struct ib_sa_mad *)mad, query->hdr.slid));
+	mad->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
+	simhca_enqueue(reply, SIMHCA_STAGE_ARRIVE, NULL);
 	return true;
 }
 
