@@ -6,6 +6,7 @@
 #include "api.h"
 #include "index.h"
 #include "keepalive.h"
+#include "listener.h"
 #include "protocol/ip.h"
 #include "qp_owner.h"
 
@@ -54,6 +55,19 @@ static int call_plain(struct ib_cep *id, enum cep_input input)
 	return call_with(to_cep(id), &trans, cep_run);
 }
 
+/* "Nobody listens" is untrue if the request's listener has closed and another has taken over. */
+static int answer_or_pass_on(struct cep *cep, struct cep_transition *trans)
+{
+	bool sidr = cep->conn.state == CEP_STATE_SIDR_REQ_RCVD;
+
+	if ((sidr || cep->conn.state == CEP_STATE_REQ_RCVD) && cep->held.listener &&
+	    cep_allows(&cep->conn, trans->step.input) && !cep_obeys(&cep->conn, WHOLE_DEVICE) &&
+	    trans->answer->reason == (sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER) &&
+	    READ_ONCE(cep->held.listener->backlog.closed) && cep_listener_exists_for(cep))
+		trans->step.input = CEP_IN_DISCARD;
+	return cep_run(cep, trans);
+}
+
 /* For messages that are sent straight from the caller's memory. */
 static int call_answer(struct ib_cep *id, enum cep_input input, enum cep_message kind,
 		       const struct cep_answer_param *param, const void *data, size_t len)
@@ -71,7 +85,7 @@ static int call_answer(struct ib_cep *id, enum cep_input input, enum cep_message
 		return -EMSGSIZE;
 	/* Of these, only an APR is sent again: the consumer does not see a repeated LAP. */
 	return cep_keep(to_cep(id), &trans, kind, data, kind == CEP_MSG_APR ? len : 0) ?:
-	       call_with(to_cep(id), &trans, cep_run);
+	       call_with(to_cep(id), &trans, answer_or_pass_on);
 }
 
 /* A QP number's last DREQ must leave before a REQ or REP names the number again. */
@@ -241,6 +255,9 @@ EXPORT_SYMBOL(ib_cep_confirm);
  * @param: the reason; NULL for %CEP_REJ_CONSUMER
  * @data: private data
  * @len: its length
+ *
+ * %CEP_REJ_NO_LISTENER for a request of a closed listener is a discard instead, if
+ * another listener can take its repeat.
  *
  * Return: 0, and %CEP_EVENT_CLOSED follows; or -EINVAL or -EOPNOTSUPP.
  */

@@ -34,12 +34,17 @@ static void drop_events(struct read_ahead *ahead, uint32_t cep)
 			event->cep = 0;
 }
 
-/* Nobody will hear of the request. Its next try finds another listener, or is refused. */
+/* Nobody will hear of the request, so nobody else can end it. */
 static void turn_away(struct cep_channel *channel, const struct cep_event *request)
 {
-	struct cep_command discard = cep_prepare(CEP_OP_DISCARD, request->cep, NULL, 0, NULL, 0);
+	bool sidr = request->type == CEP_EVENT_SIDR_REQUEST;
+	struct cep_answer_param answer = {
+		.reason = sidr ? CEP_SIDR_NO_SERVICE : CEP_REJ_NO_LISTENER,
+	};
+	struct cep_command refuse = cep_prepare(sidr ? CEP_OP_SIDR_RESPOND : CEP_OP_REJECT,
+						request->cep, &answer, sizeof(answer), NULL, 0);
 
-	kernel_submit(channel, &discard);
+	kernel_submit(channel, &refuse);
 	kernel_destroy(channel, request->cep);
 	drop_events(&channel->ahead, request->cep);
 }
@@ -190,7 +195,7 @@ static int fill(struct cep_channel *channel, uint64_t timeout_us)
  *
  * Take them with cep_next_event() until it returns 0, and only then poll cep_fd(),
  * which knows nothing of buffered events. In every other way they count as unread:
- * destroying a CEP drops its events, destroying a listener drops its requests,
+ * destroying a CEP drops its events, destroying a listener rejects its requests,
  * a new context applies to them, and cep_read(), cep_wait() and the blocking calls
  * take them first. If some are left from the last call, nothing is added.
  *

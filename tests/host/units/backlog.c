@@ -60,7 +60,8 @@ UNIT(server_restarts_without_refusing_anyone)
 {
 	struct cep_listen_param param = { .local.service_id = SERVICE };
 	struct ib_cep_channel *clients;
-	struct ib_cep *old, *new;
+	struct ib_cep *old, *new, *read_ahead;
+	struct cep_event event;
 	int taken = 0;
 
 	pair_open(CEP_LINK_ROCE_V2);
@@ -79,7 +80,10 @@ UNIT(server_restarts_without_refusing_anyone)
 	while (accept_next(new, MS))
 		taken++;
 	expect(taken >= 15 && taken <= 45);
+	read_ahead = lab_adopt(ib_cep_wait(pair.channel, &old, 1, &event, 0));
 	lab_destroy(old);
+	expect(!ib_cep_reject(read_ahead, &(struct cep_answer_param){ .reason = CEP_REJ_NO_LISTENER },
+			      NULL, 0));
 	while (accept_next(new, 5 * SECONDS))
 		taken++;
 	expect_equal(taken, 60);
