@@ -6,12 +6,13 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from rig import RigError, build, host, kernels
 
-from .check import check
+from .check import check, remember, stamp
 from .layers import check_layers
 
 Job = Callable[[], str]
@@ -41,24 +42,40 @@ def checkpatch(script: Path, name: str) -> str:
 
 def clang_tidy(name: str, flags: list[str]) -> str:
     flags = [flag for flag in flags if not flag.startswith(("-W", "-fsanitize", "-fprofile"))]
+    command = ["clang-tidy", "--quiet", name, "--", *flags]
+    configs = [str(folder / ".clang-tidy") for folder in Path(name).parents
+               if (host.CHECKOUT / folder / ".clang-tidy").exists()]
+    # If none of the files that it included last time has changed, it includes no other now.
+    included = stamp(command, [name], "included")
+    with suppress(FileNotFoundError):
+        if stamp(command, included.read_text().split() + configs).exists():
+            return ""
     try:
         rule = host.run("clang", "-MM", "-MT", "", *flags, name, cwd=host.CHECKOUT)
     except RigError as error:
         return str(error)
     inputs = [word for word in rule.split() if word not in (":", "\\")]
-    configs = [str(folder / ".clang-tidy") for folder in Path(name).parents
-               if (host.CHECKOUT / folder / ".clang-tidy").exists()]
-    return check(["clang-tidy", "--quiet", name, "--", *flags], inputs + configs)
+    remember(included, " ".join(inputs))
+    return check(command, inputs + configs)
 
 
 def modules() -> str:
     """Build for the debug kernel, since the KUnit modules build for no other."""
+    kernel = kernels.get("debug")
+    flags = build.flags(kernel, tests=True)
+    sources = [name for name in chosen_files(list(build.MODULE_SOURCES))
+               if not name.endswith(".py") and not name.startswith("tests/host/")]
+    passed = stamp(["sparse", *flags], sources, str(kernel.root))
+    if passed.exists():
+        return ""
     sparse = f"env PYTHONPATH={shlex.quote(str(host.RIG.parent))} {sys.executable} -m lint.sparse"
     try:
-        return build.kbuild(kernels.get("debug"), "lint", "CEP_TESTS=1", "W=1", "C=2",
-                            "KCFLAGS=-Werror", f"CHECK={sparse}")[1]
+        complaints = build.kbuild(kernel, kernel.name, *flags, "C=2", f"CHECK={sparse}")[1]
     except RigError as error:
         return str(error)
+    if not complaints:
+        remember(passed)
+    return complaints
 
 
 def is_shell(name: str) -> bool:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from rig import RigError, host
 
@@ -17,20 +18,31 @@ def _digest(path: str) -> bytes:
     return hashlib.sha256((host.CHECKOUT / path).read_bytes()).digest()
 
 
-def check(command: list[str], inputs: Iterable[str], context: str = "",
-          cwd: Path = host.CHECKOUT) -> str:
-    """Return a checker's complaints. Inputs are files; context is whatever else matters."""
+def stamp(command: list[str], inputs: Iterable[str], context: str = "") -> Path:
+    """Return the file that exists if the command has passed on these inputs."""
     checker = shutil.which(command[0]) or command[0]
     key = hashlib.sha256(repr((command, context)).encode() + _digest(checker))
     for path in inputs:
         key.update(path.encode() + _digest(path))
-    stamp = PASSED / key.hexdigest()
-    if stamp.exists():
+    return PASSED / key.hexdigest()
+
+
+def remember(path: Path, text: str = "") -> None:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile("w", dir=PASSED, delete=False) as file:
+        file.write(text)
+    Path(file.name).replace(path)
+
+
+def check(command: list[str], inputs: Iterable[str], context: str = "",
+          cwd: Path = host.CHECKOUT) -> str:
+    """Return a checker's complaints. Inputs are files; context is whatever else matters."""
+    passed = stamp(command, inputs, context)
+    if passed.exists():
         return ""
     try:
         host.run(*command, cwd=cwd)
     except RigError as error:
         return str(error).partition("\n")[2] or str(error)
-    PASSED.mkdir(parents=True, exist_ok=True)
-    stamp.touch()
+    remember(passed)
     return ""

@@ -10,11 +10,13 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_JOBS 256
+#define MAX_WORDS 32
 #define MAX_PAYLOAD (1 << 20)
 
 enum frame_type {
@@ -86,6 +88,23 @@ static void relay_output(struct job *job, int stream)
 		close_stream(job, stream);
 }
 
+/* Bash is slow to start. Returns if the command is more than a program and its words. */
+static void exec_without_shell(const char *command)
+{
+	char *words[MAX_WORDS + 1] = {}, *rest;
+	size_t count = 0;
+
+	if (strpbrk(command, "\t\n!\"#$&'()*;<>?[\\]`{|}~"))
+		return;
+	if (!strncmp(command, "exec ", strlen("exec ")))
+		command += strlen("exec ");
+	rest = strdupa(command);
+	while (count < MAX_WORDS && (words[count] = strtok_r(rest, " ", &rest)))
+		count++;
+	if (count && count < MAX_WORDS && !strchr(words[0], '='))
+		execvp(words[0], words);
+}
+
 static void exec_command(const int streams[3], uid_t user, const char *command)
 {
 	sigset_t none;
@@ -97,6 +116,7 @@ static void exec_command(const int streams[3], uid_t user, const char *command)
 		dup2(streams[i], i);
 	if (user && (setgroups(0, NULL) || setgid(user) || setuid(user)))
 		err(127, "become user %u", user);
+	exec_without_shell(command);
 	execl("/bin/bash", "bash", "-o", "pipefail", "-c", command, NULL);
 	err(127, "bash");
 }

@@ -34,7 +34,7 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
     """Build the modules in build/modules/name; return them by name, and kbuild's output."""
     farm = host.BUILD / "modules" / name
     # Every checkout is compiled under this one path, so that they share ccache's results.
-    alias = host.CACHE / f"modules-{name}"
+    alias = host.CACHE / f"modules-{kernel.name}"
     with host.locked(alias.name):
         _link_sources(farm)
         alias.unlink(missing_ok=True)
@@ -48,35 +48,45 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
     return {path.stem.replace("-", "_"): path for path in paths}, output.replace(f"{alias}/", "")
 
 
+def flags(kernel: Kernel, tests: bool) -> list[str]:
+    """The debug kernel's are lint's, so that one build serves both."""
+    strict = kernel.name == "debug"
+    return [f"CEP_TESTS={'1' if tests else ''}",
+            *(["W=1", "KCFLAGS=-g0 -Werror"] if strict else ["KCFLAGS=-g0"])]
+
+
 @cache
 def modules(kernel: Kernel, tests: bool, *arguments: str) -> dict[str, Path]:
     host.progress(f"Building the modules for {kernel.release}")
-    built, warnings = kbuild(kernel, kernel.name, f"CEP_TESTS={'1' if tests else ''}",
-                             "KCFLAGS=-g" if kernel.name == "debug" else "KCFLAGS=-g0", *arguments)
+    built, warnings = kbuild(kernel, kernel.name, *flags(kernel, tests), *arguments)
     if warnings:
         host.progress(warnings)
     return built
 
 
 @cache
+def make(*goals: str) -> None:
+    """Build in the checkout, with results that other checkouts share through ccache."""
+    host.BUILD.mkdir(exist_ok=True)
+    with host.locked(host.BUILD / "lock"):
+        host.run("make", "-s", f"-j{host.CPUS}", *goals, cwd=host.CHECKOUT,
+                 PATH=f"/usr/lib/ccache:{os.environ['PATH']}", CCACHE_DIR=str(host.CCACHE),
+                 CCACHE_NOHASHDIR="1")
+
+
 def programs(tests: bool) -> None:
-    host.progress("Building user space")
-    host.run("make", "-s", f"-j{host.CPUS}", "test-programs" if tests else "rig-programs",
-             cwd=host.CHECKOUT)
+    make("test-programs" if tests else "rig-programs")
 
 
 @cache
 def initramfs(kernel: Kernel) -> Path:
     archive = host.BUILD / f"initramfs-{kernel.name}.cpio"
-    plan = host.run("modprobe", "-d", kernel.root, "-S", kernel.release, "-C", "/dev/null",
-                    "--show-depends", "-a", *BOOT_MODULES)
-    needed = dict.fromkeys(re.findall(r"^insmod (\S+)", plan, re.MULTILINE))
     with TemporaryDirectory(dir=host.BUILD) as directory:
         root = Path(directory)
         shutil.copy("/bin/busybox", root)
         shutil.copy(host.RIG / "init.sh", root / "init")
-        for position, module in enumerate(needed):
-            shutil.copy(module, root / f"{position:02}-{Path(module).name}")
+        for position, module in enumerate(kernel.modules_for(*BOOT_MODULES)):
+            shutil.copy(module, root / f"{position:02}-{module.name}")
         host.run("sh", "-c", "ls | cpio --quiet -o -H newc -R 0:0 -O .cpio", cwd=root)
         (root / ".cpio").replace(archive)
     return archive

@@ -25,7 +25,9 @@ class Cluster:
     modules nor test programs are built.
     """
 
-    def __init__(self, kernel: str = kernels.DEFAULT, tests: bool = True) -> None:
+    def __init__(self, kernel: str = kernels.DEFAULT, tests: bool = True,
+                 kmemleak: bool = False) -> None:
+        self.kmemleak = kmemleak
         self.kernel = kernels.get(kernel)
         build.programs(tests)
         self.modules = build.modules(self.kernel, tests)
@@ -59,7 +61,7 @@ class Cluster:
         first = len(self.in_use) + 1
         if len(cms) != count or not 0 < count <= MAX_GUESTS - len(self.in_use):
             raise RigError(f"a scenario has 1 to {MAX_GUESTS} guests, with one CM each")
-        hardware = Hardware(cpus, memory, counted, kernel_arguments, terminal)
+        hardware = Hardware(cpus, memory, counted, kernel_arguments, terminal, self.kmemleak)
 
         def prepare(number: int) -> Guest:
             if number in self._pool and self._pool[number].hardware != hardware:
@@ -80,9 +82,11 @@ class Cluster:
         """Return an address that the scenario's guests can send to, where nobody answers."""
         phantom = data_interface(number, f"phantom{number}")
         for guest in self.in_use:
-            for address in (phantom.ipv4, phantom.ipv6):
-                guest.query(f"ip neigh replace {address} lladdr {phantom.mac} dev eth0")
-                guest.defer(f"ip neigh flush to {address} nud all")
+            guest.query("ip -batch - <<<'" + "".join(
+                f"neigh replace {address} lladdr {phantom.mac} dev eth0\n"
+                for address in (phantom.ipv4, phantom.ipv6)) + "'")
+            guest.defer(f"ip -batch - <<<'neigh flush to {phantom.ipv4} nud all\n"
+                        f"neigh flush to {phantom.ipv6} nud all'")
         return phantom
 
     def _boot(self, number: int, hardware: Hardware) -> Guest:
@@ -93,11 +97,10 @@ class Cluster:
         return guest
 
     def _retire(self, number: int) -> None:
-        guest = self._pool.pop(number)
-        try:
-            inspection.check_leaks(guest)
-        finally:
-            guest.power_off()
+        """A guest that fails stays in the pool, to be reported."""
+        inspection.check_leaks(self._pool[number])
+        inspection.check_log(self._pool[number])
+        self._pool.pop(number).power_off()
 
     def _release(self, number: int) -> None:
         guest = self._pool[number]
@@ -137,7 +140,17 @@ class Cluster:
                 os.unlink(entry.path)
 
     def emulator_failed(self) -> bool:
-        return only_emulator_failed([guest.console for guest in self._pool.values()])
+        """Tell whether QEMU spoilt the scenario, and no guest has anything else to report."""
+        guests = self._pool.values()
+        if not any(guest.console.emulator_failed() for guest in guests):
+            return False
+        try:
+            # A report may still be on its way to the console.
+            host.parallel(Guest.dmesg, [guest for guest in guests if not guest.console.trouble()])
+        except RigError:
+            return False
+        return (only_emulator_failed([guest.console for guest in guests]) and
+                not any(guest.leaks for guest in guests))
 
     def report(self) -> str:
         """Describe the scenario so far, for someone who has to find out why it failed."""

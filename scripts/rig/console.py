@@ -8,8 +8,8 @@ from pathlib import Path
 TROUBLE = re.compile(r"\b(WARNING:|BUG:|Oops|kernel BUG at|Kernel panic|UBSAN:|ODEBUG:|"
                      r"general protection fault|INFO: task .* blocked|INFO: trying to register|"
                      r"INFO: .* stall|page allocation failure|invoked oom-killer|"
-                     r"unregister_netdevice: waiting|Kernel memory leak detector disabled|"
-                     r"Objects remaining)")
+                     r"unregister_netdevice: waiting|Objects remaining|"
+                     r"kmemleak: Cannot)")
 
 # QEMU can keep running a breakpoint that another CPU has patched away: the oops then shows no
 # 0xcc before the marked byte, as a real breakpoint would.

@@ -6,7 +6,6 @@ set -euo pipefail
 
 cd /proc/sys
 echo "$1" >kernel/hostname
-[[ ! -e kernel/lock_stat ]] || echo 0 >kernel/lock_stat
 # Addresses are usable at once, and an idle network is silent.
 for interface in all default eth0 eth1; do
 	echo 0 >"net/ipv6/conf/$interface/accept_dad"

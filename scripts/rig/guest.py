@@ -15,6 +15,7 @@ from .channel import TIMEOUT, Process
 from .console import Console
 from .kernels import Kernel
 from .machine import Hardware, Machine
+from .steward import Steward
 from .switch import Switch
 from .wire import Interface
 
@@ -22,6 +23,9 @@ BOOT_TIMEOUT = 300.0
 # A busy host can spoil the calibration at boot, and the guest then crawls.
 LOST_TIMER = "APIC timer disabled due to verification failure"
 MAX_GUESTS = 4
+PARAMETERS = "/sys/module/ib_cep/parameters"
+# Loading and unloading modules is mostly waiting for grace periods.
+EXPEDITE = "/sys/kernel/rcu_expedited"
 CMS = ("ours", "native", "stock", "none")
 
 T = TypeVar("T")
@@ -61,6 +65,8 @@ def _module_dependencies(path: Path) -> list[str]:
 class Guest:
     """Has eth0, with rxe0, on the first switch, and eth1 on the second."""
 
+    simulated = False
+
     def __init__(self, number: int, kernel: Kernel, modules: dict[str, Path], hardware: Hardware,
                  switches: tuple[Switch, Switch], shared: Path, logs: Path) -> None:
         self.name = f"node{number}"
@@ -74,6 +80,7 @@ class Guest:
         self.console.advance()
         self.cm = "none"
         self.reusable = not hardware.counted
+        self.leaks = ""
         self.history: list[Process] = []
         self.deferred: list[str] = []
         self.servants: list[Process] = []
@@ -92,7 +99,7 @@ class Guest:
 
     def power_on(self) -> None:
         """Boot, and load the CM that the guest had before."""
-        earlier = len(self.console.text())
+        earlier, reported = len(self.console.text()), self.console.trouble()
         try:
             self._boot()
             spoilt = LOST_TIMER in self.console.text()[earlier:]
@@ -102,7 +109,8 @@ class Guest:
         if spoilt:
             host.progress(f"{self.name} did not boot well; booting it again")
             self.power_off()
-            self.console.advance()
+            if not reported:
+                self.console.advance()
             self._boot()
         self._load_cm()
 
@@ -111,6 +119,7 @@ class Guest:
                 for nic, switch in zip((self.eth0, self.eth1), self._switches)}
         self._machine = Machine(self.name, self.kernel, self.hardware, nics, self._shared,
                                 self.console.path)
+        self._steward = Steward(self._machine.channel)
         hosts = ["127.0.0.1 localhost", "::1 localhost"]
         hosts += [f"{management_interface(n, '').ipv4} node{n}" for n in range(1, MAX_GUESTS + 1)]
         try:
@@ -162,6 +171,10 @@ class Guest:
         self.history.remove(process)
         return process.stdout
 
+    def chore(self, script: str, timeout: float = TIMEOUT) -> str:
+        """Like query(), but quicker, since one BusyBox shell runs them all."""
+        return self._steward.do(script, timeout)
+
     def wait_until(self, command: str, timeout: float = TIMEOUT) -> None:
         """Repeat a command until it succeeds."""
         self.run(f"until {{ {command}; }} >/dev/null; do sleep 0.05; done", timeout)
@@ -184,7 +197,7 @@ class Guest:
         """Return the kernel's log since the scenario began."""
         if self.running:
             mark = f"rig: mark {next(self._marks)}."
-            self.query(f"echo '<2>{mark}' >/dev/kmsg")
+            self.chore(f"echo '<2>{mark}' >/dev/kmsg")
             eventually(lambda: mark in self.console.text(), f"{self.name}'s console")
         return "".join(line for line in self.console.text().splitlines(keepends=True)
                        if "rig: mark" not in line)
@@ -193,9 +206,20 @@ class Guest:
         self.run(f"rdma link add {device} type rxe netdev {netdev}")
         self.defer(f"[ ! -e /sys/class/infiniband/{device} ] || rdma link delete {device}")
 
+    def remove_rxe(self, device: str = "rxe1") -> None:
+        self.run(f"rdma link delete {device}")
+
+    def tune(self, **parameters: object) -> None:
+        """Set parameters of ib_cep."""
+        self.chore(" && ".join(f"echo {value} >{PARAMETERS}/{name}"
+                               for name, value in parameters.items()))
+
+    def parameter(self, name: str) -> str:
+        return self.chore(f"cat {PARAMETERS}/{name}").strip()
+
     def loaded_modules(self) -> list[str]:
         """Return the modules' names, newest first."""
-        return [line.split()[0] for line in self.query('echo "$(</proc/modules)"').splitlines()]
+        return [line.split()[0] for line in self.chore("cat /proc/modules").splitlines()]
 
     def _load_command(self, name: str, parameters: dict[str, object]) -> str:
         if name not in self.modules:
@@ -204,7 +228,7 @@ class Guest:
         steps = []
         for needed in _module_dependencies(self.modules[name]):
             ours = needed in self.modules and needed != "ib_cm"
-            load = self._load_command(needed, {}) if ours else f"modprobe {needed}"
+            load = self._load_command(needed, {}) if ours else f"/usr/sbin/modprobe {needed}"
             steps.append(f"{{ [ -e /sys/module/{needed}/initstate ] || {{ {load}; }}; }}")
         settings = [f"{key}={value}" for key, value in parameters.items()]
         return " && ".join([*steps,
@@ -237,7 +261,8 @@ class Guest:
         def clear() -> bool:
             added = [name for name in self.loaded_modules() if name not in self.boot_modules]
             if added:
-                self.query(f"rmmod {' '.join(added)}; true")
+                self.chore(f"echo 1 >{EXPEDITE}; for name in {' '.join(added)}; do rmmod $name; "
+                           f"done; echo 0 >{EXPEDITE}")
             return must_go.isdisjoint(added) or must_go.isdisjoint(self.loaded_modules())
 
         try:
@@ -251,8 +276,11 @@ class Guest:
             steps.append(self._load_command("ib_cep", {}))
             rule = "install ib_cm /bin/false"
         if self.cm == "ours":
-            rule = f"install ib_cm {self._load_command('ib_cm', {})}"
-            steps += [self._load_command("ib_cm", {}), "modprobe rdma_ucm"]
-        if self.cm == "stock":
-            steps.append("modprobe rdma_ucm")
-        self.query(" && ".join([f"echo {shlex.quote(rule)} >/run/modprobe.d/rig.conf", *steps]))
+            steps.append(self._load_command("ib_cm", {}))
+            rule = f"install ib_cm {steps[-1]}"
+        if self.cm in ("ours", "stock"):
+            steps += [f"{{ [ -e /sys/module/{path.stem} ] || "
+                      f"insmod /{path.relative_to(self.kernel.root)}; }}"
+                      for path in self.kernel.modules_for("rdma_ucm")]
+        self.chore(" && ".join([f"echo {shlex.quote(rule)} >/run/modprobe.d/rig.conf",
+                                f"echo 1 >{EXPEDITE}", *steps, f"echo 0 >{EXPEDITE}"]))

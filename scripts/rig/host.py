@@ -20,6 +20,7 @@ CHECKOUT = RIG.parents[1]
 BUILD = CHECKOUT / "build"
 CACHE = Path(os.environ.get("CEP_CACHE") or
              Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ib-cep")).resolve()
+CCACHE = CACHE / "ccache"
 CPUS = len(os.sched_getaffinity(0))
 
 T = TypeVar("T")
@@ -50,8 +51,8 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Exclude every other process that uses the same cache."""
+def locked(name: str | Path) -> Iterator[None]:
+    """Exclude every other process that uses the same cache, or the same absolute path."""
     (CACHE / "locks").mkdir(parents=True, exist_ok=True)
     with open(CACHE / "locks" / name, "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

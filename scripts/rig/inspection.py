@@ -5,13 +5,14 @@ from . import RigError
 from .guest import Guest, eventually
 
 LIST_PROCESSES = r"""for process in /proc/[0-9]*; do
-    [[ $process != /proc/1 && $process != /proc/$$ && -e $process/exe ]] || continue
-    mapfile -d '' words <$process/cmdline && echo "${process#/proc/}: ${words[*]}"
-done 2>/dev/null; true"""
+    [ $process != /proc/1 -a $process != /proc/$$ -a -e $process/exe ] || continue
+    echo "${process#/proc/}: $(tr '\0' ' ' <$process/cmdline)"
+done 2>/dev/null"""
 
-DESCRIBE_SETUP = r"""ip -oneline -batch - <<<$'link\naddress\nroute\nneigh show nud permanent'
-echo /sys/class/infiniband/* /run/netns/* /sys/fs/cgroup/*/ "$(</proc/mounts)"
-"""
+DESCRIBE_SETUP = """ip neigh show nud permanent
+cat /proc/mounts /proc/net/fib_trie /proc/net/if_inet6 /proc/net/route \
+    /sys/class/net/*/address /sys/class/net/*/flags /sys/class/net/*/mtu
+echo /sys/class/net/* /sys/class/infiniband/* /run/netns/* /sys/fs/cgroup/*/"""
 
 # kmemleak reports only what is 5 s old and looked the same in two scans.
 SCAN_FOR_LEAKS = """cd /sys/kernel/debug
@@ -20,7 +21,7 @@ echo scan >kmemleak && sleep 5 && echo scan >kmemleak && cat kmemleak"""
 
 def setup_of(guest: Guest) -> str:
     """Describe the state that one scenario could leave behind to surprise the next."""
-    return guest.query(DESCRIBE_SETUP)
+    return guest.chore(DESCRIBE_SETUP)
 
 
 def check_log(guest: Guest) -> None:
@@ -31,16 +32,17 @@ def check_log(guest: Guest) -> None:
 
 def check_processes(guest: Guest) -> None:
     try:
-        eventually(lambda: not guest.query(LIST_PROCESSES, 30), "processes to end", 5)
+        eventually(lambda: not guest.chore(LIST_PROCESSES, 30), "processes to end", 5)
     except RigError:
-        raise RigError(f"{guest.name} still runs:\n{guest.query(LIST_PROCESSES, 5)}") from None
+        raise RigError(f"{guest.name} still runs:\n{guest.chore(LIST_PROCESSES, 5)}") from None
 
 
 def check_leaks(guest: Guest) -> None:
-    if guest.kernel.name == "debug" and guest.running:
-        if leaks := guest.query(SCAN_FOR_LEAKS, 300):
+    if guest.kernel.name == "debug" and guest.hardware.kmemleak and guest.running:
+        guest.leaks = guest.query(SCAN_FOR_LEAKS, 300)
+        if guest.leaks:
             raise RigError(f"kmemleak on {guest.name}, from this or an earlier scenario:\n"
-                           f"{leaks[:8000]}")
+                           f"{guest.leaks[:8000]}")
 
 
 def tidy(guest: Guest) -> None:
@@ -52,5 +54,5 @@ def tidy(guest: Guest) -> None:
         while guest.deferred:
             guest.run(guest.deferred.pop())
         guest.use_cm("none")
-        guest.query("shopt -s dotglob; rm -rf /tmp/* /dev/shm/*")
+        guest.chore("rm -rf /tmp/* /tmp/.[!.]* /dev/shm/* /dev/shm/.[!.]*")
     check_log(guest)

@@ -51,6 +51,13 @@ class Kernel:
         config = (self.headers / ".config").read_text()
         return config.partition('CONFIG_CC_VERSION_TEXT="')[2].split()[0]
 
+    @cache
+    def modules_for(self, *names: str) -> list[Path]:
+        """Return the files of these modules and of those that they need, in the order to load."""
+        plan = host.run("modprobe", "-d", self.root, "-S", self.release, "-C", "/dev/null",
+                        "--show-depends", "-a", *names)
+        return list(map(Path, dict.fromkeys(re.findall(r"^insmod (\S+)", plan, re.MULTILINE))))
+
     def kbuild(self, directory: Path, *arguments: str) -> str:
         """Build the modules of a directory, and return what was printed."""
         tools = self.root / "toolchain/usr"
@@ -58,7 +65,7 @@ class Kernel:
         return host.run(*sandbox if tools.exists() else (), "make", "-s", f"-j{host.CPUS}",
                         "-C", self.headers, f"M={directory}", f"CC=ccache {self.compiler}",
                         "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments, "modules",
-                        CCACHE_DIR=str(host.CACHE / "ccache"))
+                        CCACHE_DIR=str(host.CCACHE))
 
 
 def _unpack_toolchain(archive: apt.Archive, headers: str, root: Path) -> None:

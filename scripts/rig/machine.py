@@ -4,6 +4,7 @@
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,7 @@ _LAUNCHER = ThreadPoolExecutor(max_workers=1)
 # Without norandmaps, QEMU translates the C library anew for every process.
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
                     "norandmaps mitigations=off no_timer_check tsc=reliable cryptomgr.notests "
-                    "kunit.enable=1")
+                    "kunit.enable=1 lockdep.lock_stat=0 rcupdate.rcu_expedited=1")
 
 # Each of these is slower emulated than done without.
 FAST_CPU = "max,la57=off,erms=off,avx=off,avx2=off,mpx=off,pku=off,pks=off,smap=off"
@@ -34,6 +35,8 @@ class Hardware:
     kernel_arguments: str = ""
     # Whether the second serial port is the host's terminal.
     terminal: bool = False
+    # On the debug kernel. It makes all else take half as long again, and its scan takes 20 s.
+    kmemleak: bool = False
 
 
 @cache
@@ -54,6 +57,15 @@ def _share(tag: str, path: Path, writable: bool = False) -> list[str]:
             f"security_model=none,multidevs=remap,readonly={'off' if writable else 'on'}"]
 
 
+def _favour(session: int) -> None:
+    """Linux shares CPUs between sessions, so a build in another starves a guest however nice it is.
+
+    Only root may do this.
+    """
+    with suppress(OSError):
+        Path(f"/proc/{session}/autogroup").write_text("-10")
+
+
 class Machine:
     """Boots at once. Takes over the sockets of nics, which maps MAC addresses to switch ports."""
 
@@ -63,6 +75,7 @@ class Machine:
         tsc_khz = 1000000 if hardware.counted else _tsc_khz()
         # Counted guests keep the distribution's costs; the others save time.
         tuning = "" if hardware.counted else "init_on_alloc=0"
+        tuning += "" if hardware.kmemleak else " kmemleak=off"
         arguments = f"{KERNEL_ARGUMENTS} tsc_early_khz={tsc_khz} {tuning}"
         command = [
             "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-name", name, "-nodefaults",
@@ -85,7 +98,10 @@ class Machine:
         with open(console, "ab") as log:
             self._qemu = _LAUNCHER.submit(lambda: subprocess.Popen(
                 command, pass_fds=[end.fileno() for end in inherited], stderr=log,
+                start_new_session=not hardware.terminal,
                 stdin=None if hardware.terminal else subprocess.DEVNULL)).result()
+        if not hardware.terminal:
+            _favour(self._qemu.pid)
         for end in inherited:
             end.close()
         self.channel = Channel(name, ours)

@@ -4,7 +4,6 @@
 from control import Line
 
 ALICE, BOB = 1001, 1002
-PARAMETERS = "/sys/module/ib_cep/parameters"
 
 
 def trusted(user):
@@ -21,8 +20,7 @@ def figures(process, word, timeout=90):
 
 
 def tune(guest, **values):
-    guest.run(" && ".join(f"echo {value} >{PARAMETERS}/{name}"
-                          for name, value in values.items()))
+    guest.tune(**values)
 
 
 def kilobytes(guest, name):
