@@ -6,6 +6,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # Debian's interpreter: the one that sees the python3-* packages.
 PYTHON := PYTHONPATH=$(CURDIR)/scripts /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest $(if $(KERNEL),--kernel=$(KERNEL)) $(PYTEST_FLAGS)
+# Host tests use all CPUs. Scenarios in guests are one group, which comes last.
+PARALLEL := --numprocesses=auto --dist=loadgroup
 
 .PHONY: all help modules clean setup demo demo-ib shell lint check test test-full soak scenario kunit
 
@@ -25,7 +27,7 @@ help:
 	@echo 'make test            lint, host tests, KUnit and guest scenarios'
 	@echo 'make test-full       the same, and the slow scenarios'
 	@echo 'make soak            the long randomised runs'
-	@echo 'make scenario S=NAME one file or scenario [KERNEL=6.1|6.12|newest|debug]'
+	@echo 'make scenario S=NAME one file or scenario [KERNEL=host|debug|6.12|6.1|newest]'
 	@echo 'make kunit           the KUnit suites'
 	@echo 'make bench           the benchmarks, beside stock ib_cm [BENCH=...]'
 	@echo 'make lint            style and static checks [FILES=...]'
@@ -41,7 +43,7 @@ clean:
 	if test -d $(KDIR); then $(MAKE) -C $(KDIR) M=$(CURDIR) clean; fi
 
 setup:
-	@scripts/setup.sh build demo test
+	@scripts/setup.sh build demo fabric test
 
 demo:
 	@scripts/setup.sh build demo
@@ -59,16 +61,16 @@ lint: setup
 	@$(PYTHON) -m lint $(FILES)
 
 check: lint
-	@$(PYTEST) --tier=test --ignore=tests/guest
+	@$(PYTEST) --tier=check $(PARALLEL)
 
 test: lint
-	@$(PYTEST) --tier=test
+	@$(PYTEST) --tier=test $(PARALLEL)
 
 test-full: lint
-	@$(PYTEST) --tier=full
+	@$(PYTEST) --tier=full $(PARALLEL)
 
 soak: setup
-	@$(PYTEST) --tier=soak
+	@$(PYTEST) --tier=soak $(PARALLEL)
 
 scenario: setup
 	@$(PYTEST) --tier=any --scenario='$(or $(S),$(error Name a scenario: make scenario S=NAME))'

@@ -9,8 +9,8 @@ import pytest
 from rig import RigError, build, host, kernels
 
 TIME_LIMIT = 600
-TIERS = {"test": {"test"}, "full": {"test", "full"}, "soak": {"soak"},
-         "any": {"test", "full", "soak"}}
+TIERS = {"check": {"test"}, "test": {"test"}, "full": {"test", "full"}, "soak": {"soak"},
+         "any": {"test", "full", "extra", "soak"}}
 
 # The passed and failed cases of each test.
 tally = {}
@@ -19,11 +19,19 @@ tally = {}
 def pytest_addoption(parser):
     parser.addoption("--tier", choices=TIERS, default="test", help="which tests to run")
     parser.addoption("--scenario", help="a file or a test, with or without test_ and .py")
-    parser.addoption("--kernel", choices=kernels.NAMES, help="run scenarios on this kernel alone")
+    parser.addoption("--kernel", choices=("host", *kernels.NAMES),
+                     help="run scenarios on this kernel alone")
+    parser.addoption("--seed", type=int, default=1, help="for the scenarios that run on the host")
+
+
+def pytest_configure(config):
+    if config.option.tier == "check":
+        config.option.kernel = "host"
 
 
 def tier_of(item):
-    return next((tier for tier in ("soak", "full") if item.get_closest_marker(tier)), "test")
+    return next((tier for tier in ("soak", "extra", "full") if item.get_closest_marker(tier)),
+                "test")
 
 
 def is_named(item, scenario):
@@ -34,7 +42,10 @@ def is_named(item, scenario):
 
 def pytest_collection_modifyitems(config, items):
     scenario = config.option.scenario
-    items[:] = [item for item in items if tier_of(item) in TIERS[config.option.tier] and
+    tiers = TIERS[config.option.tier]
+    if "full" in tiers and config.option.kernel:
+        tiers = {*tiers, "extra"}
+    items[:] = [item for item in items if tier_of(item) in tiers and
                 (not scenario or is_named(item, scenario))]
     if scenario and not items:
         raise pytest.UsageError(f"no file or test under tests/ is called {scenario}")
@@ -46,14 +57,30 @@ def announce(pytestconfig):
     return pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled
 
 
-@pytest.fixture(scope="session", autouse=True)
-def programs():
-    """Builds user space, and returns the directory of the test programs."""
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
     try:
-        build.programs(True)
+        if not session.config.option.collectonly and not hasattr(session.config, "workerinput"):
+            build.programs(True)
     except RigError as error:
         pytest.exit(str(error), 1)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """The directory of the test programs."""
     return host.BUILD / "tests/bin"
+
+
+def build_host_program(name):
+    build.make(f"build/tests/bin/{name}")
+    return host.BUILD / "tests/bin" / name
+
+
+@pytest.fixture(scope="session")
+def built():
+    """Returns a program that holds the modules, which is built when a test first asks for it."""
+    return build_host_program
 
 
 @pytest.hookimpl(hookwrapper=True)

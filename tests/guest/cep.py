@@ -30,6 +30,7 @@ import pytest
 from rig import RigError, host, wire
 from rig.guest import eventually
 
+IBV_QPS_RTS = 3
 PATIENCE = 60
 PORT = 7000
 SECOND = 1_000_000
@@ -282,8 +283,18 @@ class Qp:
     def attributes(self):
         return self.query().attr
 
+    def check_that_it_leads_to(self, peer):
+        """All that can be said where QPs carry no data."""
+        mine = self.attributes().check(qp_state=IBV_QPS_RTS, dest_qp_num=peer.qpn)
+        peer.attributes().check(qp_state=IBV_QPS_RTS, dest_qp_num=self.qpn, rq_psn=mine.sq_psn,
+                                path_mtu=mine.path_mtu)
+        assert mine.ah_attr.grh.dgid == peer.cep.describe().path.sgid
+
     def deliver(self, peer, data, size=None):
         """Send to the peer's QP, which must receive just that."""
+        if self.cep.driver.guest.simulated:
+            self.check_that_it_leads_to(peer)
+            return
         self.send(data=data, size=size)
         peer.receive().check(data=data, result=size or len(data))
 

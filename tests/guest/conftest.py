@@ -7,11 +7,15 @@ from contextlib import ExitStack
 import pytest
 from _pytest.runner import runtestprotocol
 
+from node import Nodes
 from rig import RigError, host, kernels
 from rig.cluster import LOGS, Cluster
 
 # Seconds after which a run lets others have the machine.
 LONGEST_TURN = 90
+# Not a kernel: the modules over the shim.
+HOST = "host"
+ORDER = (None, HOST, "debug", "6.12", "6.1", "newest")
 
 CLUSTERS = pytest.StashKey()
 TURN = pytest.StashKey()
@@ -24,57 +28,65 @@ def kernel_of(item):
     return item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
 
 
+def needs_guests(item):
+    return kernel_of(item) in kernels.NAMES
+
+
 def pytest_generate_tests(metafunc):
-    if "kernel" not in metafunc.fixturenames:
-        return
-    marker = metafunc.definition.get_closest_marker("kernels")
-    if marker:
-        usual, more = marker.args, marker.kwargs.get("full", ())
-    else:
-        usual, more = (kernels.DEFAULT,), kernels.NAMES
-    # What is worth running on the oldest kernel is worth running on the newest.
-    if "6.1" in (*usual, *more):
-        more = (*more, "newest")
-    if unknown := {*usual, *more} - {*kernels.NAMES}:
-        raise pytest.UsageError(f"{metafunc.definition.nodeid}: unknown kernels {unknown}")
-    if metafunc.config.option.tier == "full":
-        usual = dict.fromkeys((*usual, *more))
-    chosen = metafunc.config.option.kernel
-    metafunc.parametrize("kernel", [chosen] if chosen in (*usual, *more) else list(usual))
+    if "kernel" in metafunc.fixturenames:
+        metafunc.parametrize("kernel", [HOST, *(
+            pytest.param(name, marks=pytest.mark.xdist_group("guests")) for name in kernels.NAMES)])
+
+
+def kernels_for(item, option):
+    marker, needs = map(item.get_closest_marker, ("kernels", "needs_kernel"))
+    possible = needs.args if needs else kernels.NAMES
+    usual = marker.args if marker else (possible[0] if needs else kernels.DEFAULT,)
+    more = marker.kwargs.get("full", ()) if marker else ()
+    if unknown := {*usual, *more} - {HOST, *possible}:
+        raise pytest.UsageError(f"{item.nodeid} cannot run on {unknown}")
+    if option.kernel:
+        return {option.kernel} & {*usual, *possible}
+    return (*usual, *more) if option.tier == "full" else usual
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     """Host tests first, then one kernel after another, so that guests boot once."""
-    if config.option.kernel:
-        items[:] = [item for item in items if kernel_of(item) in (None, config.option.kernel)]
-    order = (None, *reversed(kernels.NAMES))
-    items.sort(key=lambda item: order.index(kernel_of(item)))
+    items[:] = [item for item in items
+                if not kernel_of(item) or kernel_of(item) in kernels_for(item, config.option)]
+    items.sort(key=lambda item: ORDER.index(kernel_of(item)))
 
 
 def open_clusters(session):
     """Builds for every kernel of this run, and only then queues for the machine."""
     host.progress("")
-    needed = dict.fromkeys(filter(None, map(kernel_of, session.items)))
-    try:
-        built = {name: Cluster(name) for name in needed}
-    except RigError as error:
-        pytest.exit(str(error), 1)
+    needed = dict.fromkeys(map(kernel_of, filter(needs_guests, session.items)))
+    kmemleak = session.config.option.tier in ("full", "soak")
+    built = {name: Cluster(name, kmemleak=kmemleak) for name in needed}
     stack = ExitStack()
     session.config.add_cleanup(stack.close)
     session.stash[TURN] = stack.enter_context(host.turn_to_run_guests())
     session.stash[CLUSTERS] = {name: stack.enter_context(built[name]) for name in built}
 
 
+def wait_for_turn(session):
+    try:
+        if CLUSTERS not in session.stash:
+            open_clusters(session)
+        session.stash[TURN].share(LONGEST_TURN)
+    except RigError as error:
+        session.shouldfail = str(error)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
     """A scenario gets a second run only if a guest's log proves that QEMU spoilt the first."""
-    if not kernel_of(item):
+    if not needs_guests(item):
         return None
     # Here, queueing counts neither in a scenario's duration nor against its time limit.
-    if CLUSTERS not in item.session.stash:
-        open_clusters(item.session)
-    item.session.stash[TURN].share(LONGEST_TURN)
+    if not item.session.shouldfail:
+        wait_for_turn(item.session)
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     reports = runtestprotocol(item, log=False, nextitem=nextitem)
     if item.stash.get(EMULATOR_FAILED, False):
@@ -100,13 +112,15 @@ def pytest_runtest_makereport(item):
 
 def keep_evidence(item, cluster):
     capture = LOGS / (re.sub(r"[^\w.-]+", "-", item.name)[:200].strip("-") + ".pcap")
-    print(f"{cluster.report()}\n--- capture: {cluster.switch.write_pcap(capture)}")
     item.stash[EMULATOR_FAILED] = cluster.emulator_failed()
+    print(f"{cluster.report()}\n--- capture: {cluster.switch.write_pcap(capture)}")
     cluster.abandon()
 
 
 @pytest.fixture
-def cluster(request, kernel):
+def real_cluster(request, kernel):
+    if CLUSTERS not in request.session.stash:
+        pytest.fail(request.session.shouldfail, pytrace=False)
     cluster = request.session.stash[CLUSTERS][kernel]
     yield cluster
     if request.node.stash.get(FAILED, False):
@@ -119,3 +133,18 @@ def cluster(request, kernel):
     except RigError:
         keep_evidence(request.node, cluster)
         raise
+
+
+@pytest.fixture
+def simulated_cluster(request, built, tmp_path):
+    with Nodes(built, tmp_path, request.config.option.seed) as nodes:
+        yield nodes
+        if request.node.stash.get(FAILED, False):
+            print(nodes.report())
+        else:
+            nodes.end_scenario()
+
+
+@pytest.fixture
+def cluster(request, kernel):
+    return request.getfixturevalue("simulated_cluster" if kernel == HOST else "real_cluster")

@@ -3,18 +3,17 @@
 
 import pytest
 
+from tiers import some
+
 # The server's CM and the client's. Stock to stock shows that a scenario itself is sound.
 PAIRS = {"ours-to-ours": ("ours", "ours"), "ours-to-stock": ("stock", "ours"),
          "stock-to-ours": ("ours", "stock"), "stock-to-stock": ("stock", "stock")}
 
-distribution_kernels = pytest.mark.kernels("6.12", full=["6.1"])
 
-
-def pairs(*fast):
-    """Run a scenario for each pair of CMs; in make test, only for those named."""
-    return pytest.mark.parametrize("cms", [
-        pytest.param(cms, id=name, marks=() if name in fast else pytest.mark.full)
-        for name, cms in PAIRS.items()])
+def pairs(*usual, slow=()):
+    """Run a scenario for each pair of CMs: see tiers.some()."""
+    return pytest.mark.parametrize("cms", some({name: [cms] for name, cms in PAIRS.items()},
+                                               usual, slow))
 
 
 def start_server(guest, command):

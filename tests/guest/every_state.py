@@ -62,9 +62,11 @@ def on_roce(cluster, near, far):
     ceps["TIMEWAIT"] = connected(ack_timeout_us=60 * SECOND)
     disconnect(*ceps["TIMEWAIT"], timewait=False)
 
-    near.guest.run("ip ntable change name arp_cache dev eth1 mcast_probes 100")
-    near.guest.defer("ip ntable change name arp_cache dev eth1 mcast_probes 3; "
-                     "ip neigh flush dev eth1 nud all")
+    # A guest is so slow that three probes would be over too soon.
+    if not near.guest.simulated:
+        near.guest.run("ip ntable change name arp_cache dev eth1 mcast_probes 100")
+        near.guest.defer("ip ntable change name arp_cache dev eth1 mcast_probes 3; "
+                         "ip neigh flush dev eth1 nud all")
     ceps["RESOLVING"] = near.create(), None
     ceps["RESOLVING"][0].resolve(remote="198.51.100.77:7000", timeout_us=60 * SECOND,
                                  local=device)

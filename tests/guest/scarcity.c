@@ -7,7 +7,6 @@
 #include <linux/debugfs.h>
 #include <linux/kallsyms.h>
 #include <linux/module.h>
-#include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_sa.h>
 
@@ -74,11 +73,6 @@ SCARCE_POINTER(ib_create_send_mad, ERR_PTR(-ENOMEM),
 	gfp_t gfp, u8 version);
 SCARCE_STATUS(ib_post_send_mad, (buf, bad),
 	struct ib_mad_send_buf *buf, struct ib_mad_send_buf **bad);
-SCARCE_STATUS(rdma_resolve_ip, (from, to, hop, ms, done, by_gid, context),
-	struct sockaddr *from, const struct sockaddr *to, struct rdma_dev_addr *hop,
-	unsigned long ms,
-	void (*done)(int status, struct sockaddr *from, struct rdma_dev_addr *hop, void *context),
-	bool by_gid, void *context);
 SCARCE_STATUS(ib_sa_path_rec_get,
 	(client, device, port, record, mask, ms, gfp, done, context, query),
 	struct ib_sa_client *client, struct ib_device *device, u32 port, struct sa_path_rec *record,

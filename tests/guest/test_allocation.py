@@ -18,12 +18,13 @@ from crowd import tune
 from infiniband import SERVICE
 from scarcity import Scarcity
 from simhca import Subnet
-
-pytestmark = pytest.mark.kernels("debug")
+from tiers import needs_debug
 
 QUICK = "timewait_max_us=1000"
 SECOND_ADDRESS = "192.0.2.200"
 ALTERNATES = dict(flags=C.OPT_ALTERNATES)
+
+pytestmark = needs_debug
 
 
 class Persistent(Driver):
@@ -260,6 +261,7 @@ def sweep_ib_cm(sequences):
     return sequences.sweep(connection) + sequences.sweep(counters)
 
 
+@pytest.mark.extra
 def test_connection(cluster):
     sequences = Sequences(Scarcity(cluster, cluster.guest("none")))
     assert sequences.sweep(sequences.connection) >= 20

@@ -9,8 +9,8 @@ import pytest
 from cep import C, ONCE, SECOND, connect, dial, drivers, exchange, refused
 from network import GIDS, add_vlan
 from rig.guest import eventually
+from tiers import checked, checked_and_portable, on_host, portable
 
-everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 TRAFFIC_CLASS = 0x68
 
 
@@ -23,7 +23,7 @@ def packets_of_connection(cluster, listener, active):
     return passive, packets
 
 
-@everywhere
+@checked_and_portable
 def test_ipv4_and_ipv6_with_a_traffic_class(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -44,7 +44,7 @@ def test_ipv4_and_ipv6_with_a_traffic_class(cluster):
     assert {packet.traffic_class for packet in packets} == {0}
 
 
-@everywhere
+@checked_and_portable
 def test_vlan(cluster):
     server, client = drivers(cluster)
     add_vlan((server.guest, client.guest), 5)
@@ -56,6 +56,7 @@ def test_vlan(cluster):
     assert {packet.vlan for packet in packets} == {None}
 
 
+@checked
 def test_loopback_service_ids_and_chosen_source(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -79,6 +80,7 @@ def test_loopback_service_ids_and_chosen_source(cluster):
 
 
 @pytest.mark.full
+@checked
 def test_gateway_with_a_new_mac_address(cluster):
     server, client = drivers(cluster)
     gateway = "ip neighbour replace 192.0.2.200 dev eth0 lladdr"
@@ -95,6 +97,7 @@ def test_gateway_with_a_new_mac_address(cluster):
                "the new next hop")
 
 
+@checked_and_portable
 def test_unreachable_addresses(cluster):
     client, = drivers(cluster, 1)
     cep = client.create()
@@ -105,6 +108,7 @@ def test_unreachable_addresses(cluster):
         assert cep.describe().state == "IDLE"
 
 
+@on_host
 def test_a_short_limit_ends_a_look_up(cluster):
     client, = drivers(cluster, 1)
     cep, began = client.create(), time.monotonic()
@@ -115,6 +119,8 @@ def test_a_short_limit_ends_a_look_up(cluster):
     assert 0.25 < time.monotonic() - began < 2.5
 
 
+@pytest.mark.full
+@portable
 def test_a_chosen_device_keeps_to_the_routing_table(cluster):
     server, client = drivers(cluster)
     add_vlan((server.guest, client.guest), 100)
@@ -140,6 +146,7 @@ def test_a_chosen_device_keeps_to_the_routing_table(cluster):
         assert near in event.local.text and event.path.device == second
 
 
+@checked_and_portable
 def test_resends_and_disconnects_follow_a_new_route(cluster):
     server, client = drivers(cluster)
     guest, listener, switch = client.guest, server.listen(), cluster.switch

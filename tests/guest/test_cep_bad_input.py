@@ -4,15 +4,13 @@
 from errno import (EADDRNOTAVAIL, EBADFD, EDESTADDRREQ, EINVAL, EMSGSIZE, ENODEV, ENOENT,
                    EOPNOTSUPP)
 
-import pytest
-
 from cep import C, Cep, Driver, connect, drivers, refused
+from tiers import checked_and_portable, on_host
 
-everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 UNKNOWN = 1 << 30
 
 
-@everywhere
+@checked_and_portable
 def test_malformed_commands_from_64_and_32_bit_programs(cluster):
     guest = cluster.guest("native")
     assert guest.run(f"cep-abi {guest.ipv4}").stdout.startswith("64 bits")
@@ -34,7 +32,7 @@ def wrong_state(*verbs):
     return [(EBADFD, verb, {}) for verb in verbs]
 
 
-@everywhere
+@on_host
 def test_bad_values_handles_and_states(cluster):
     driver, = drivers(cluster, 1)
     here = f"{driver.guest.ipv4}:7000"

@@ -8,15 +8,16 @@ import pytest
 from cep import (C, SECOND, Driver, answer, confirm, connect, dial, disconnect, drivers, exchange,
                  made_up_qpn, microseconds, refused)
 from rig.guest import eventually
+from tiers import checked_and_portable, on_host, only_on_host
 
-everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
+pytestmark = on_host
 
 
 def pattern(length):
     return bytes(1 + i % 255 for i in range(length))
 
 
-@pytest.mark.kernels("6.1", "6.12", "debug")
+@pytest.mark.kernels("debug", "6.12", "6.1", full=["newest"])
 def test_connection_carries_private_data_and_real_data(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -51,7 +52,6 @@ def test_connection_carries_private_data_and_real_data(cluster):
     exchange(unreliable, passive)
 
 
-@pytest.mark.kernels("6.1", "6.12", full=["debug"])
 def test_each_lost_message_is_made_good(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
@@ -72,7 +72,6 @@ def test_each_lost_message_is_made_good(cluster):
     assert rule.hits == 1 and server.wait(timeout=0) == []
 
 
-@pytest.mark.kernels("6.12", full=["debug"])
 def test_resend_that_crosses_a_reject_is_taken_back(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
@@ -91,7 +90,7 @@ def test_resend_that_crosses_a_reject_is_taken_back(cluster):
     exchange(active, connect(listener, active))
 
 
-@everywhere
+@only_on_host
 def test_repeated_messages_cause_no_second_event(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -110,7 +109,7 @@ def test_repeated_messages_cause_no_second_event(cluster):
     assert server.wait(timeout=0) == client.wait(timeout=0) == []
 
 
-@everywhere
+@only_on_host
 def test_refusals_and_silence_say_what_happened(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
@@ -171,7 +170,6 @@ def test_disconnect_ends_without_an_answer_and_when_crossed(cluster):
         driver.finish().event.check(type="DISCONNECTED", status=0)
 
 
-@everywhere
 def test_stale_connection_gives_way(cluster):
     server, client = drivers(cluster)
     listener, qpn = server.listen(), made_up_qpn()
@@ -197,7 +195,7 @@ def test_stale_connection_gives_way(cluster):
     listener.request(qp=dict(remote_qpn=qpn))
 
 
-@pytest.mark.kernels("6.1", "6.12", full=["debug"])
+@checked_and_portable
 def test_killed_process_leaks_nothing_and_its_peers_are_told(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -228,6 +226,7 @@ def test_killed_process_leaks_nothing_and_its_peers_are_told(cluster):
         assert driver.guest.read("/sys/module/ib_cep/refcnt") == "1\n"
 
 
+@only_on_host
 def test_timewait_then_reuse_of_cep_and_qp(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch

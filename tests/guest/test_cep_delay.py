@@ -6,12 +6,14 @@ import time
 import pytest
 
 from cep import C, ONCE, SECOND, answer, confirm, dial, drivers, exchange, microseconds
+from tiers import only_on_host
 
 REPORT = dict(flags=C.OPT_REPORT_DELAY)
 
+pytestmark = only_on_host
 
-@pytest.mark.parametrize("seconds, timeout", [
-    (4, 2), pytest.param(30, None, marks=pytest.mark.full)])
+
+@pytest.mark.parametrize("seconds, timeout", [(4, 2), (30, None)])
 def test_slow_acceptor_keeps_the_connection(cluster, seconds, timeout):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -27,7 +29,6 @@ def test_slow_acceptor_keeps_the_connection(cluster, seconds, timeout):
     assert rule.hits == 1 and len(cluster.switch.messages("MRA", server.guest)) >= 2
 
 
-@pytest.mark.full
 def test_slow_confirmation_keeps_the_connection(cluster):
     server, client = drivers(cluster)
     listener = server.listen(options=REPORT)

@@ -12,8 +12,11 @@ from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, dial, driver
                  made_up_qpn, microseconds, refused, reject_mad)
 from infiniband import Pair
 from rig.guest import eventually
+from tiers import checked, checked_and_portable, on_host
 
 IBV_EVENT_COMM_EST = 4
+
+pytestmark = on_host
 
 
 def wait_for_state(driver, state, count=1):
@@ -66,7 +69,7 @@ def test_blocking_calls(cluster):
     assert rule.hits
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+@checked_and_portable
 def test_blocking_calls_in_the_kernel(cluster):
     server, client = drivers(cluster)
     server.guest.insmod("cep_waiter")
@@ -114,12 +117,13 @@ def test_blocking_calls_in_the_kernel(cluster):
     assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+@checked_and_portable
 def test_sleeping_callback_delays_no_other(cluster):
     cluster.guest("native").insmod("cep_sleepers")
 
 
 @pytest.mark.full
+@checked
 def test_blocking_alternate_before_and_after_the_connect(cluster):
     pair = Pair(cluster)
     spare = pair.spare_here.path_to(pair.spare_there)
@@ -187,8 +191,9 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
 def test_buffered_events_count_as_unread(cluster):
     server, client = drivers(cluster)
     doomed, kept = (server.listen(f"*:{port}", options=dict(context=1)) for port in (7000, 7001))
-    turned_away, served = (dial(client.reach(server, port), real=False, **ONCE)
-                           for port in (7000, 7001))
+    # The first is dropped with its listener, and is refused when it tries again.
+    turned_away = dial(client.reach(server, 7000), real=False)
+    served = dial(client.reach(server, 7001), real=False, **ONCE)
     wait_for_state(server, "REQ_RCVD", 2)
     assert server.call("read_ahead").result == 2
 
@@ -210,6 +215,7 @@ def test_buffered_events_count_as_unread(cluster):
 
 
 @pytest.mark.full
+@pytest.mark.kernels("6.12")
 def test_a_send_to_a_dead_host_fails(cluster):
     """Each side in turn, by default and on the terms of an accept."""
     survivor, victim = drivers(cluster)
@@ -233,6 +239,7 @@ def test_a_send_to_a_dead_host_fails(cluster):
             result=-EIO, completion="transport retry counter exceeded")
 
 
+@checked
 def test_first_data_stands_in_for_a_lost_rtu(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

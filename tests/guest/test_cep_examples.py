@@ -9,6 +9,7 @@ import pytest
 
 from cep import Driver, answer, confirm, dial
 from rig import host
+from tiers import checked_and_portable
 
 
 def test_example_programs(cluster):
@@ -55,6 +56,7 @@ def cpu_ticks(guest, program):
     return int(fields[13]) + int(fields[14])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("program", ["example-server", "example-callbacks"])
 def test_servers_outlast_signals_probes_and_killed_clients(cluster, program):
     one, two = cluster.guests(2, "native")
@@ -119,7 +121,7 @@ def build_outside_the_tree(cluster):
     return "/shared/hello/cep_hello.ko"
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+@checked_and_portable
 def test_example_kernel_consumer(cluster):
     module = build_outside_the_tree(cluster)
     one, two = cluster.guests(2, "native")

@@ -8,6 +8,7 @@ import pytest
 from cep import ONCE, SECOND, connect, dial, disconnect, drivers
 from infiniband import Pair
 from rig.guest import eventually
+from tiers import portable
 
 pytestmark = pytest.mark.full
 
@@ -15,6 +16,7 @@ pytestmark = pytest.mark.full
 PROMPTLY = 20
 
 
+@portable
 def test_handles_on_roce(cluster):
     server, client = drivers(cluster)
     guest, listener = client.guest, server.listen()
@@ -49,6 +51,7 @@ def test_handles_on_roce(cluster):
     assert request.frame[:6].hex(":") == stranger.mac
 
 
+@portable
 def test_a_failover_drops_the_handles_of_its_own_bond(cluster):
     server, client = drivers(cluster)
     guest = client.guest

@@ -4,18 +4,16 @@
 import subprocess
 from errno import ECONNREFUSED
 
-import pytest
-
 from cep import C, Driver, answer, confirm, connect, dial, disconnect, drivers, microseconds
 from dropin import start_server
+from tiers import checked, checked_and_portable
 
-everywhere = pytest.mark.kernels("6.12", full=["6.1", "debug"])
 # What rdma_server and rdma_client send each other, and rdma_cm's Q_Key for datagrams.
 MESSAGE_SIZE = 16
 RDMA_UDP_QKEY = 0x01234567
 
 
-@everywhere
+@checked_and_portable
 def test_stock_rdma_server_and_rdma_client(cluster):
     ours, stock = cluster.guests(2, ["native", "stock"])
     driver = Driver(ours)
@@ -46,6 +44,7 @@ def test_stock_rdma_server_and_rdma_client(cluster):
                                              check=False).stderr
 
 
+@checked
 def test_sidr_with_stock_udaddy(cluster):
     ours, stock = cluster.guests(2, ["native", "stock"])
     driver = Driver(ours)
@@ -60,7 +59,7 @@ def test_sidr_with_stock_udaddy(cluster):
     cluster.switch.wait_for("DATA", stock, lambda packet: packet.destination_qp == 0x4321)
 
 
-@everywhere
+@checked_and_portable
 def test_load_fails_loudly_if_another_cm_owns_the_ports(cluster):
     guest = cluster.guest("stock")
     assert guest.insmod("ib_cep", check=False).returncode != 0
@@ -80,6 +79,7 @@ def decode(capture, wanted):
             for name, text in texts.items()}
 
 
+@checked
 def test_tshark_reads_what_was_asked_for(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

@@ -5,8 +5,11 @@ from errno import EADDRINUSE, ECANCELED, ECONNREFUSED
 
 from cep import C, Driver, answer, confirm, connect, dial, drivers, exchange, refused
 from rig.guest import eventually
+from tiers import on_host
 
 SERVICE = 0x3000000000000042
+
+pytestmark = on_host
 
 
 def nobody_listens(active, **arguments):

@@ -4,12 +4,16 @@
 from errno import ECONNREFUSED, ERANGE
 
 from cep import C, ONCE, answer, confirm, connect, dial, drivers, exchange, microseconds, refused
+from tiers import checked, on_host
 
 IBV_MTU_256, IBV_MTU_512, IBV_MTU_1024 = 1, 2, 3
 IBV_ACCESS_REMOTE_READ = 4
 RXE_MAX_READS = 128
 
+pytestmark = on_host
 
+
+@checked
 def test_depths_counts_and_timeouts(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -49,6 +53,7 @@ def test_depths_counts_and_timeouts(cluster):
     assert not active.qp.attributes().qp_access_flags & IBV_ACCESS_REMOTE_READ
 
 
+@checked
 def test_mtu_is_lowered_after_a_reject(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

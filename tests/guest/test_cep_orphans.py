@@ -11,6 +11,7 @@ from cep import C, SECOND, Driver
 from crowd import tune
 from infiniband import Pair, reach
 from rig.guest import eventually
+from tiers import checked
 
 COUNT = 200
 
@@ -90,6 +91,7 @@ def test_removal_does_not_wait_for_a_dead_next_hop(cluster):
 
 
 @pytest.mark.full
+@checked
 def test_an_orphan_pins_no_namespace(cluster):
     pair = Pair(cluster)
     guest = pair.client.guest

@@ -7,10 +7,11 @@ from errno import ETIMEDOUT
 import pytest
 
 import connbench
-from bench import rows
+from bench import driver as bench
 from cep import SECOND, connect, dial, drivers, made_up_qpn
 from crowd import tune
 from rig.guest import eventually
+from tiers import on_host
 
 # Unanswered, they take a second each to pass a narrow window.
 CROWD = 40
@@ -34,6 +35,7 @@ def first_send(switch, guest, kind, local_id):
     return next(place for place, each in enumerate(switch.messages()) if each is packet)
 
 
+@on_host
 def test_who_waits_behind_a_crowd(cluster):
     server, client = drivers(cluster)
     switch, listener, own_listener = cluster.switch, server.listen(), client.listen()
@@ -84,8 +86,9 @@ def test_who_waits_behind_a_crowd(cluster):
     assert max(place("REQ", elsewhere), place("REP", reply)) < queue[-1] < place("DREQ", orphan)
 
 
-@pytest.mark.full
+@pytest.mark.needs_kernel("host")
 def test_a_queue_moves_on_in_batches(cluster):
+    """It must be over before the server finds its queue slow, since MRAs free slots too."""
     server, client = drivers(cluster)
     window, listener = 8, server.listen()
     # A timeout frees slots too, but only a second after the last answer.
@@ -98,7 +101,7 @@ def test_a_queue_moves_on_in_batches(cluster):
     def sent_after_an_answer(number):
         requests[number].accept(qpn=made_up_qpn())
         actives[number].expect("REPLY")
-        time.sleep(0.25)
+        time.sleep(0.02)
         return len({packet.local_comm_id for packet in cluster.switch.messages("REQ")})
 
     assert [sent_after_an_answer(number) for number in range(window // 2)] == [8, 8, 8, 12]
@@ -135,12 +138,12 @@ def test_an_answer_frees_the_slot(cluster, frees):
 @pytest.mark.full
 @pytest.mark.parametrize("contender", ["native", "ours"])
 def test_sleeping_callbacks_are_capped_and_delay_no_other_listener(cluster, contender):
-    cluster.modules.update(rows.build_modules(cluster.kernel))
+    cluster.modules.update(bench.build_modules(cluster.kernel))
     server, client = cluster.guests(2, "none")
-    rows.load(server, contender, client)
-    rows.load(client, contender, server)
+    bench.load(server, contender, client)
+    bench.load(client, contender, server)
     slow, healthy = 1000, 20
-    dialling = client.start(f"echo connect {healthy} 1 {slow} >{rows.COMMAND}")
+    dialling = client.start(f"echo connect {healthy} 1 {slow} >{bench.COMMAND}")
 
     sleepers = []
     while dialling.returncode is None:
@@ -152,5 +155,5 @@ def test_sleeping_callbacks_are_capped_and_delay_no_other_listener(cluster, cont
     # Most slow requests had yet to be refused when the last healthy one was through.
     last = max(packet.time for packet in cluster.switch.messages("RTU"))
     assert len(cluster.switch.messages("REJ", server, lambda rej: rej.time > last)) > slow / 2
-    assert not rows.drive(client, f"disconnect {healthy} 1")[0]["failed"]
+    assert not bench.drive(client, f"disconnect {healthy} 1")[0]["failed"]
     assert len({packet.local_comm_id for packet in cluster.switch.messages("RTU")}) == healthy

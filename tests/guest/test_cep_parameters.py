@@ -6,11 +6,14 @@ from errno import EBUSY, ECONNABORTED, ECONNREFUSED, ETIMEDOUT
 import pytest
 
 from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
-from crowd import PARAMETERS, tune
+from crowd import tune
+from rig import RigError
 from rig.guest import eventually
+from tiers import on_host
+
+pytestmark = on_host
 
 
-@pytest.mark.full
 def test_retries_timeouts_and_their_bounds(cluster):
     client, = drivers(cluster, 1)
     silent = client.resolve(f"{cluster.phantom().ipv4}:7000")
@@ -23,9 +26,9 @@ def test_retries_timeouts_and_their_bounds(cluster):
     assert len(cluster.switch.messages("REQ")) == 3
 
     for name, value in dict(cm_retries=16, backlog=0, sidr_timeout_us=0).items():
-        done = client.guest.run(f"echo {value} >{PARAMETERS}/{name}", check=False)
-        assert "Invalid argument" in done.stderr
-    assert client.guest.read(f"{PARAMETERS}/cm_retries") == "2\n"
+        with pytest.raises(RigError, match="Invalid argument"):
+            tune(client.guest, **{name: value})
+    assert client.guest.parameter("cm_retries") == "2"
 
 
 def test_backlog_turnaround_and_expiry(cluster):
@@ -40,14 +43,21 @@ def test_backlog_turnaround_and_expiry(cluster):
         passive = listener.request()
         return active, passive, active.expect("DELAYED").delay_us
 
-    assert asked_for()[2] == microseconds(24)
+    def asked_for_and_withdrawn():
+        """A request that stayed would make a queue, whose length an MRA also reflects."""
+        active, passive, delay_us = asked_for()
+        active.destroy()
+        passive.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_TIMEOUT)
+        return delay_us
+
+    assert asked_for_and_withdrawn() == microseconds(24)
 
     # One slow answer, and the kernel expects the next to be slow too.
     tune(server.guest, turnaround_min_us=1000, turnaround_max_us=100 * SECOND)
     _, passive, _ = asked_for()
     passive.expect_nothing(2)
     passive.accept(qpn=100)
-    measured = asked_for()[2]
+    measured = asked_for_and_withdrawn()
     assert measured >= 4 * SECOND
     tune(server.guest, turnaround_max_us=1000, request_expiry_us=2 * SECOND)
     active, passive, bounded = asked_for()

@@ -5,8 +5,11 @@ from errno import EINVAL, ETIMEDOUT
 
 from cep import (C, SECOND, answer, confirm, connect, dial, disconnect, drivers, exchange,
                  made_up_qpn, refused)
+from tiers import on_host
 
 PEER = dict(flags=C.CONN_PEER_TO_PEER)
+
+pytestmark = on_host
 
 
 def complete(active, passive):

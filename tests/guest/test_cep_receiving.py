@@ -10,8 +10,7 @@ from cep import C, ONCE, SECOND, answer, dial, drivers
 from crowd import tune
 from rig import wire
 from rig.guest import data_interface, eventually
-
-pytestmark = pytest.mark.full
+from tiers import needs_debian, on_host
 
 PARKED_MAX = 2048
 
@@ -21,6 +20,7 @@ def stray_disconnect(number):
     return wire.cm_mad("DREQ", struct.pack(">III", number, 1, 0))
 
 
+@on_host
 def test_a_repeat_takes_no_room_and_is_known_by_its_sender(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(backlog=1), cluster.switch
@@ -50,6 +50,7 @@ def test_a_repeat_takes_no_room_and_is_known_by_its_sender(cluster):
     passive.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_TIMEOUT)
 
 
+@on_host
 def test_a_request_that_nobody_reads_expires(cluster):
     server, client = drivers(cluster)
     tune(server.guest, request_expiry_us=SECOND // 2)
@@ -59,6 +60,8 @@ def test_a_request_that_nobody_reads_expires(cluster):
     assert [entry.pending for entry in server.entries()] == [0]
 
 
+@pytest.mark.full
+@needs_debian
 def test_strangers_messages_wait_in_order_for_one_resolution(cluster):
     # QEMU 7.2 is not safe with code that is patched while another CPU runs it.
     server, client = drivers(cluster, cpus=1)
@@ -78,6 +81,7 @@ def test_strangers_messages_wait_in_order_for_one_resolution(cluster):
     assert guest.read("/sys/kernel/tracing/kprobe_profile").split()[:2] == ["resolutions", "1"]
 
 
+@on_host
 def test_messages_that_wait_for_a_resolution_are_bounded(cluster):
     server, = drivers(cluster, 1)
     absent = data_interface(98, "absent")

@@ -9,6 +9,7 @@ import connbench
 from cep import SECOND, answer, confirm, dial, drivers
 from crowd import tune
 from rig.guest import eventually
+from tiers import on_host
 
 COUNT = 24
 SENDS_ALLOWED = 16
@@ -16,14 +17,15 @@ SENDS_ALLOWED = 16
 CONDITIONS = {"slow": (100, 0), "far": (0, 0.2), "slow-and-far": (100, 0.2)}
 
 
-def case(client, server, condition, fast=False):
+def case(client, server, condition, marks=pytest.mark.full):
     return pytest.param(client, server, *CONDITIONS[condition], id=f"{client}-{server}-{condition}",
-                        marks=() if fast else pytest.mark.full)
+                        marks=marks)
 
 
 @pytest.mark.parametrize("client_cm, server_cm, think_ms, delay", [
-    case("native", "stock", "slow-and-far", fast=True), case("stock", "ours", "far"),
-    case("native", "stock", "slow"), case("native", "stock", "far"),
+    case("native", "stock", "slow-and-far", marks=()), case("stock", "ours", "far"),
+    case("native", "stock", "slow", pytest.mark.extra),
+    case("native", "stock", "far", pytest.mark.extra),
     case("ours", "stock", "slow"), case("ours", "stock", "far"),
     case("ours", "ours", "slow-and-far"), case("native", "native", "slow-and-far")])
 def test_early_resends_neither_double_nor_lose_a_connection(cluster, client_cm, server_cm,
@@ -47,6 +49,7 @@ def test_early_resends_neither_double_nor_lose_a_connection(cluster, client_cm, 
     assert len(sends) == COUNT and 1 < max(sends.values()) <= SENDS_ALLOWED
 
 
+@on_host
 def test_operator_turns_early_resending_off(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
@@ -59,7 +62,7 @@ def test_operator_turns_early_resending_off(cluster):
         eventually(lambda: rule.hits, "the request")
         return active
 
-    tune(client.guest, early_resend="N")
+    tune(client.guest, early_resend=0)
     patient = lose_request()
     # Twice the longest that an early resend takes.
     listener.expect_nothing(2)
@@ -68,7 +71,7 @@ def test_operator_turns_early_resending_off(cluster):
     assert client.port().sends_in_flight == 0
     patient.destroy()
 
-    tune(client.guest, early_resend="Y")
+    tune(client.guest, early_resend=1)
     eager = lose_request()
     answer(listener.request(), real=False)
     confirm(eager)

@@ -5,6 +5,9 @@ from errno import ECANCELED, ECONNREFUSED, ETIMEDOUT
 
 from cep import C, ONCE, SECOND, dial, drivers
 from rig.guest import eventually
+from tiers import on_host
+
+pytestmark = on_host
 
 
 def test_kernel_answers_until_deregistered(cluster):

@@ -3,10 +3,9 @@
 
 from errno import EBADFD, ECANCELED, ECONNREFUSED, ENODEV
 
-import pytest
-
 import every_state
 from cep import C, connect, drivers, exchange, refused
+from tiers import checked_and_portable, on_host
 
 
 def check_that_handshakes_were_refused(ceps):
@@ -16,6 +15,7 @@ def check_that_handshakes_were_refused(ceps):
     ceps["SIDR_REQ_RCVD"][1].expect("SIDR_REPLY", -ECONNREFUSED, reason=C.SIDR_REJECTED)
 
 
+@on_host
 def test_cancel_in_every_state(cluster):
     near, far = drivers(cluster)
     ceps = every_state.on_roce(cluster, near, far)
@@ -38,13 +38,13 @@ def test_cancel_in_every_state(cluster):
     cep.listen(local="*:7000")
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
+@checked_and_portable
 def test_device_removal_in_every_state(cluster):
     near, far = drivers(cluster)
     anywhere = near.listen("*:7001")
     ceps = every_state.on_roce(cluster, near, far)
 
-    near.guest.run("rdma link delete rxe1")
+    near.guest.remove_rxe()
     for cep, _ in ceps.values():
         cep.expect("CLOSED", -ENODEV, timeout=0, final=True, state="IDLE")
     assert near.wait(timeout=0) == []

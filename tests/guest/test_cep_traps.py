@@ -3,14 +3,13 @@
 
 from errno import ECANCELED, ECONNREFUSED, ERANGE, ETIMEDOUT
 
-import pytest
-
 from cep import (C, ONCE, PORT, SECOND, answer, confirm, dial, drivers, made_up_qpn, microseconds,
                  refused)
 from crowd import tune
 from rig.guest import eventually
+from tiers import on_host
 
-pytestmark = pytest.mark.kernels("6.12", full=["debug"])
+pytestmark = on_host
 
 
 def test_a_failure_says_what_became_of_the_peers_program(cluster):

@@ -12,6 +12,7 @@ from cep import Driver
 from dropin import start_server
 from rig.guest import eventually
 from simhca import Subnet
+from tiers import needs_debian, portable
 
 NOBODY = 65534
 
@@ -81,6 +82,7 @@ def test_probe_leaves_a_stock_listener_serving(cluster):
     eventually(lambda: f"no answer to REQ after {rule.hits} tr" in silence, silence, 20)
 
 
+@pytest.mark.full
 def test_no_peer_extends_the_timeout(cluster):
     server, client = cluster.guests(2, "ours")
     listener = server.serve("exec cepctl ping --listen")
@@ -137,6 +139,7 @@ def test_a_connect_that_hangs_is_explained(cluster):
     assert ask(client, "list --state connecting") == []
 
 
+@portable
 def test_watch_follows_a_rejected_request(cluster):
     server, client = cluster.guests(2, "ours")
     everything = client.start("exec cepctl watch --json")
@@ -165,6 +168,8 @@ def test_watch_follows_a_rejected_request(cluster):
 
 
 @pytest.mark.full
+@portable
+@needs_debian
 def test_perf_and_ftrace_read_the_tracepoints(cluster):
     server, client = cluster.guests(2, "ours")
     listen(server)
@@ -182,6 +187,7 @@ def test_perf_and_ftrace_read_the_tracepoints(cluster):
 
 
 @pytest.mark.full
+@portable
 def test_ports_and_doctor(cluster):
     ours, stock = cluster.guests(2, ["ours", "stock"])
 

@@ -10,8 +10,7 @@ from crowd import ALICE, BOB, Cgroup, trusted, tune
 from infiniband import SERVICE, reach
 from rig.guest import eventually
 from simhca import Subnet
-
-pytestmark = pytest.mark.kernels("6.12")
+from tiers import checked, checked_and_portable, portable
 
 # Fewer bytes than any CEP has.
 CEP_BYTES = 400
@@ -22,6 +21,7 @@ def contained(guest):
     return Driver(guest, BOB, "unshare --map-root-user --net cep-driver")
 
 
+@checked_and_portable
 def test_a_namespace_has_only_its_own_addresses(cluster):
     guest = cluster.guest("native")
     root, alice, bob = Driver(guest), Driver(guest, ALICE), contained(guest)
@@ -48,6 +48,7 @@ def test_a_namespace_has_only_its_own_addresses(cluster):
 
 
 @pytest.mark.full
+@checked
 def test_an_address_follows_its_network_device(cluster):
     guest = cluster.guest("native")
     alice, bob, address = Driver(guest, ALICE), contained(guest), "192.0.2.150"
@@ -66,6 +67,7 @@ def test_an_address_follows_its_network_device(cluster):
 
 
 @pytest.mark.full
+@checked
 def test_infiniband_follows_the_adapter(cluster):
     guest = cluster.guest("native")
     here, there = Subnet(guest).add_devices()[0]
@@ -85,6 +87,8 @@ def test_infiniband_follows_the_adapter(cluster):
                                                               reason=C.REJ_NO_LISTENER)
 
 
+@pytest.mark.full
+@portable
 def test_ceps_and_orphans_are_charged(cluster):
     guest, count = cluster.guest("native"), 1000
     tune(guest, timewait_max_us=1000 * SECOND)

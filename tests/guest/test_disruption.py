@@ -12,13 +12,13 @@ from cep import SECOND, Driver, connect, disconnect, drivers, exchange, refused
 from crowd import tune
 from infiniband import SERVICE, Pair
 from rig.guest import eventually
+from tiers import checked
 
 NEW_MAC, NEW_IP = "52:54:00:00:01:99", "198.51.100.150"
 # The states of an end that has not been told that the other has gone.
 WAITING = ("REQ_SENT", "REQ_RCVD", "REP_SENT", "REP_RCVD", "ESTABLISHED", "LAP_SENT", "LAP_RCVD",
            "DREQ_SENT", "SIDR_REQ_SENT")
 
-pytestmark = pytest.mark.kernels("6.12")
 slow = pytest.mark.full
 
 
@@ -89,6 +89,7 @@ class Ethernet:
 @pytest.mark.parametrize("disruption", [
     "address_change", pytest.param("peer_mac_change", marks=slow),
     pytest.param("own_mac_change", marks=slow)])
+@checked
 def test_ethernet(cluster, disruption):
     network = Ethernet(cluster)
     getattr(network, disruption)()
@@ -141,6 +142,7 @@ class InfiniBand(Pair):
 
 
 @slow
+@checked
 def test_infiniband_port_down(cluster):
     pair = InfiniBand(cluster)
     pair.here.down()
@@ -167,6 +169,7 @@ def test_infiniband_new_lid(cluster):
 
 
 @slow
+@checked
 def test_unload(cluster):
     pair = InfiniBand(cluster)
     guest = pair.client.guest
@@ -189,6 +192,7 @@ def test_unload(cluster):
 
 
 @slow
+@checked
 def test_unload_of_the_adapters_driver(cluster):
     pair = InfiniBand(cluster)
     pair.client.guest.rmmod("simhca")

@@ -6,10 +6,10 @@ import errno
 import pytest
 
 from cep import connect, drivers, exchange, made_up_qpn, refused
-from dropin import counters, distribution_kernels, pairs
+from dropin import counters, pairs
+from rig import host
 from rig.guest import eventually
-
-pytestmark = distribution_kernels
+from tiers import checked, checked_and_portable, needs_debian, portable
 
 PORT = 7471
 REJ_NO_LISTENER, REJ_CONSUMER = 8, 28
@@ -41,6 +41,7 @@ def dial(client, server, space, wish, port=PORT):
 
 
 @pairs("ours-to-stock", "stock-to-ours")
+@checked
 def test_rejections(cluster, cms):
     server, client = cluster.guests(2, cms)
     serve(server, "tcp")
@@ -64,6 +65,7 @@ def test_rejections(cluster, cms):
 
 
 @pairs("ours-to-ours")
+@checked
 def test_full_backlog_makes_clients_retry(cluster, cms):
     backlog, clients = 3, 5
     server, client = cluster.guests(2, cms)
@@ -84,7 +86,7 @@ def test_full_backlog_makes_clients_retry(cluster, cms):
     assert not cluster.switch.messages("REJ")
 
 
-@pytest.mark.full
+@pytest.mark.extra
 def test_silent_peer_is_unreachable(cluster):
     client = cluster.guest("ours")
     phantom = cluster.phantom()
@@ -95,6 +97,7 @@ def test_silent_peer_is_unreachable(cluster):
 
 
 @pytest.mark.full
+@portable
 def test_counters_match_the_wire(cluster):
     server, client = guests = cluster.guests(2, "ours")
     assert counters(server) == {f"{group}/{name}": 0 for group in GROUPS for name in MESSAGES}
@@ -121,7 +124,21 @@ def test_counters_match_the_wire(cluster):
     assert set(counters(server, "rxe1").values()) == {0}
 
 
-@pytest.mark.kernels("6.1", "6.12")
+def ib_cm_versions(symvers):
+    rows = (line.split("\t") for line in symvers.read_text().splitlines())
+    return {name: version for version, name, module, *_ in rows if module.endswith("/ib_cm")}
+
+
+@needs_debian
+@pytest.mark.kernels("6.12", "6.1", full=["newest"])
+def test_versions_are_the_kernels(cluster):
+    stock = ib_cm_versions(cluster.kernel.headers / "Module.symvers")
+    assert "ib_create_cm_id" in stock
+    assert ib_cm_versions(host.BUILD / "modules" / cluster.kernel.name / "Module.symvers") == stock
+
+
+@needs_debian
+@pytest.mark.kernels("6.12", "6.1", full=["newest"])
 def test_distribution_modules_load_unforced(cluster):
     guest = cluster.guest("ours")
     guest.run(f"modprobe -a {' '.join(CONSUMERS)}", timeout=200)
@@ -133,6 +150,7 @@ def test_distribution_modules_load_unforced(cluster):
     assert "F" not in guest.query("cat /sys/module/*/taint")
 
 
+@checked_and_portable
 def test_native_and_rdma_cm_side_by_side(cluster):
     native, dialler = drivers(cluster, cm="ours")
     server, client = native.guest, dialler.guest
@@ -161,6 +179,7 @@ def test_native_and_rdma_cm_side_by_side(cluster):
 
 
 @pytest.mark.full
+@checked
 def test_wildcard_listener_covers_new_device(cluster):
     server, client = cluster.guests(2, "ours")
     listener = server.serve(f"rdmacm-peer serve tcp 0.0.0.0 {PORT} 8")

@@ -8,6 +8,7 @@ import pytest
 
 from rig import host
 from simhca import Subnet
+from tiers import needs_debian, needs_debug, portable
 
 
 def run_contract(guest, gid, **parameters):
@@ -57,19 +58,20 @@ def compare(cluster, port):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.1", "6.12")
+@needs_debian
 def test_contract_on_roce(cluster, record_property):
     record_property("cases", (compare(cluster, soft_roce), 0))
 
 
-@pytest.mark.kernels("6.12", full=["6.1"])
+@portable
+@needs_debian
 def test_contract_on_infiniband(cluster, record_property):
     record_property("cases", (compare(cluster, simulated_infiniband), 0))
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("port", [soft_roce, simulated_infiniband])
-@pytest.mark.kernels("debug")
+@needs_debug
 def test_contract_under_checkers(cluster, port, record_property):
     """Ours alone: the kernel's ib_cm_notify() trips lockdep, which then checks nothing more."""
     guest = cluster.guest("ours")

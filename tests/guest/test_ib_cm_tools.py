@@ -3,9 +3,8 @@
 
 import pytest
 
-from dropin import distribution_kernels, pairs, start_server
-
-pytestmark = distribution_kernels
+from dropin import pairs, start_server
+from tiers import checked, portable
 
 # A server, its client, and what the client prints when all is well.
 TOOLS = [
@@ -59,14 +58,16 @@ def run_cmtime(cluster, server, client, address):
         assert distinct(cluster.switch.messages(kind)) == CMTIME_CONNECTIONS
 
 
-@pairs("stock-to-ours")
+@pairs("stock-to-ours", slow=["ours-to-stock"])
+@portable
 def test_tools_over_ipv4(cluster, cms):
     server, client = cluster.guests(2, cms)
     run_tools(cluster, server, client, server.ipv4)
     run_cmtime(cluster, server, client, server.ipv4)
 
 
-@pairs("ours-to-ours")
+@pairs(slow=["ours-to-ours"])
+@checked
 def test_tools_over_ipv6(cluster, cms):
     server, client = cluster.guests(2, cms)
     run_tools(cluster, server, client, server.ipv6)

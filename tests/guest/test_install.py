@@ -7,11 +7,12 @@ import pytest
 
 from installed import as_if_rebooted, cm_of, install, rping
 from storage import Nvme, prepare_target
-
-pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
+from tiers import needs_debian, portable
 
 UPDATES = "/lib/modules/$(uname -r)/updates"
 LOADER = "/usr/local/libexec/ib-cep/load-cm"
+
+pytestmark = needs_debian
 
 
 def boots_with(guest):
@@ -28,6 +29,7 @@ def refusal(guest, command):
     return result.stderr
 
 
+@portable
 def test_a_node_always_has_a_working_cm(cluster):
     guest = cluster.guest("stock")
     install(cluster, guest)

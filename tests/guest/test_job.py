@@ -9,6 +9,7 @@ import pytest
 
 from launcher import LAUNCHERS, Job, mesh
 from rig.guest import eventually
+from tiers import some
 
 METHODS = ["cm", "ud", "oob"]
 RC_SEND_ONLY = 4
@@ -62,20 +63,20 @@ def test_job_small_mesh_names_a_rank_killed_in_finalize(cluster):
         assert re.search(f"rank {survivor}] .*lost rank 0; rank 0: it has exited", errors)
 
 
-@pytest.mark.full
-@pytest.mark.kernels("6.12")
-@pytest.mark.parametrize("pattern", ["ring", "alltoall", "random"])
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.parametrize("method", METHODS)
+def combinations(*choices, slow):
+    return some({"-".join(each): each for each in itertools.product(*choices)}, slow=slow)
+
+
+@pytest.mark.parametrize("method, launcher, pattern", combinations(
+    METHODS, LAUNCHERS, ["ring", "alltoall", "random"],
+    slow=["cm-pmix-alltoall", "ud-pmi1-random", "oob-pmi1-ring"]))
 def test_job_64_ranks(cluster, method, launcher, pattern):
     check_pattern(nodes(cluster, method, memory=2048), launcher, method, pattern, 64, 300,
                   messages=2, connect_timeout="150s")
 
 
-@pytest.mark.full
-@pytest.mark.kernels("6.12")
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method, launcher",
+                         combinations(METHODS, LAUNCHERS, slow=["cm-pmi1"]))
 def test_job_64_ranks_at_5_percent_loss(cluster, method, launcher):
     guests = nodes(cluster, method, memory=2048)
     loss = cluster.switch.lose(0.05)
@@ -85,7 +86,6 @@ def test_job_64_ranks_at_5_percent_loss(cluster, method, launcher):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
 @pytest.mark.parametrize("launcher, method, program", [
     # libpmix keeps memory to the end, and has no sanitizer of its own.
     ("pmix", "ud", "ASAN_OPTIONS=detect_leaks=0 cep-mesh-asan"),
@@ -129,11 +129,10 @@ def test_job_examples(cluster, method):
     assert large.count("greeted by all 2 ranks") == 3
 
 
-@pytest.mark.full
-@pytest.mark.kernels("6.12")
-@pytest.mark.parametrize("launcher, method, stage", [
-    *itertools.product(LAUNCHERS, ["cm"], ["start", "connect", "connected", "finalize"]),
-    ("pmi1", "ud", "connect"), ("pmix", "ud", "finalize")])
+@pytest.mark.parametrize("launcher, method, stage", combinations(
+    LAUNCHERS, ["cm", "ud"], ["start", "connect", "connected", "finalize"],
+    slow=["pmi1-cm-start", "pmix-cm-connect", "pmi1-cm-connected", "pmi1-cm-finalize",
+          "pmi1-ud-connect", "pmix-ud-finalize"]))
 def test_job_killed_rank_is_named(cluster, launcher, method, stage):
     guests = nodes(cluster, "cm")
     job = Job(guests, launcher, 4, f"job-victim {stage}", survive=True, methods=method,

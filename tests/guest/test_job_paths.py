@@ -8,6 +8,7 @@ import pytest
 from launcher import Job, mesh
 from network import GIDS, add_vlan
 from rig import apt
+from tiers import some
 
 RC_SEND_ONLY = 4
 UDP_BTH_AND_ICRC = 24
@@ -15,13 +16,10 @@ FORK = "mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1"
 CONFIG = "/tmp/configfs"
 RXE0 = f"{CONFIG}/rdma_cm/rxe0"
 
-pytestmark = pytest.mark.kernels("6.12")
 
-
-def each_method(quick=None):
-    return pytest.mark.parametrize("method", [
-        pytest.param(method, marks=[] if method == quick else pytest.mark.full)
-        for method in ("cm", "ud", "oob")])
+def each_method(quick=None, slow=()):
+    return pytest.mark.parametrize("method", some({name: [name] for name in ("cm", "ud", "oob")},
+                                                  [quick], slow))
 
 
 def sends(cluster):
@@ -37,7 +35,7 @@ def drop_roce(cluster, where):
     return [cluster.switch.drop(kind, where=where, count=None) for kind in (None, "DATA")]
 
 
-@each_method()
+@each_method(slow=["oob"])
 def test_job_nodes_share_only_ipv6(cluster, method):
     guests = cluster.guests(2, "native")
     remove_address(guests[1], f"{guests[1].ipv4}/24")
@@ -47,7 +45,7 @@ def test_job_nodes_share_only_ipv6(cluster, method):
     assert {packet.source for packet in sends(cluster)} == {guest.ipv6 for guest in guests}
 
 
-@each_method()
+@each_method(slow=["cm", "ud"])
 def test_job_nodes_have_only_link_local_addresses(cluster, method):
     guests = cluster.guests(2, "native")
     for guest in guests:
@@ -59,7 +57,7 @@ def test_job_nodes_have_only_link_local_addresses(cluster, method):
     assert {packet.source[:6] for packet in sends(cluster)} == {"fe80::"}
 
 
-@each_method()
+@each_method(slow=["cm"])
 def test_job_ranks_of_a_node_on_separate_rails(cluster, method):
     guests = cluster.guests(2, "native")
     for guest in guests:
@@ -72,7 +70,7 @@ def test_job_ranks_of_a_node_on_separate_rails(cluster, method):
     assert Job(guests, "pmi1", 4, "job-write").wait().stdout.count("was written to") == 4
 
 
-@each_method(quick="cm")
+@each_method(quick="cm", slow=["ud"])
 def test_job_on_a_fabric_that_carries_roce_only_on_a_vlan(cluster, method):
     guests = cluster.guests(2, "native")
     add_vlan(guests, 100)
@@ -120,7 +118,7 @@ def test_job_in_a_namespace_takes_only_its_own_addresses(cluster):
     assert errors.count(": 192.0.2.50 (net1)\n") == 2 and f"{guest.ipv4} " not in errors
 
 
-@each_method(quick="ud")
+@each_method(slow=["cm", "ud"])
 def test_job_new_pairs_connect_after_an_address_has_come_back(cluster, method):
     first, second = guests = cluster.guests(2, "native")
     gid_index = f"grep -ls c000:0202 {GIDS} || true"
@@ -141,7 +139,7 @@ def test_job_new_pairs_connect_after_an_address_has_come_back(cluster, method):
     assert {packet.source for packet in sends(cluster)} == {first.ipv4, second.ipv4}
 
 
-@each_method()
+@each_method(slow=["cm", "oob"])
 def test_job_takes_the_sites_traffic_class(cluster, method):
     guests = cluster.guests(2, "ours")
     add_vlan(guests, 100, "egress-qos-map 2:3")

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Runs each module of tests/kunit, and counts its cases."""
 
-import pytest
-
 from rig import host, ktap
+from tiers import needs_debug
 
 SUITES = host.CHECKOUT / "tests/kunit"
 
@@ -16,7 +15,7 @@ def run_module(guest, module):
     return cases
 
 
-@pytest.mark.kernels("debug")
+@needs_debug
 def test_kunit(cluster, record_property):
     guest = cluster.guest("none")
     # A suite with known results shows that failures and skips would be seen.

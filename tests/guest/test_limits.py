@@ -15,8 +15,7 @@ from infiniband import SERVICE, port_info, reach
 from rig import wire
 from rig.guest import eventually
 from simhca import Subnet
-
-pytestmark = pytest.mark.kernels("6.12")
+from tiers import checked, on_host, only_on_host
 
 AGES = 2000 * SECOND
 # Where a REQ has its sender's communication ID and GID.
@@ -38,6 +37,7 @@ def endings(passive, request):
             patched(request.mad, REQ_ID, struct.pack(">I", now.remote_id ^ 1))]
 
 
+@on_host
 def test_a_third_address_cannot_end_a_connection(cluster):
     server, client = (Driver(guest, ALICE) for guest in cluster.guests(2, "native"))
     listener, active = server.listen(), client.reach(server)
@@ -57,7 +57,7 @@ def test_a_third_address_cannot_end_a_connection(cluster):
     active.expect("DISCONNECT_REQUEST")
 
 
-@pytest.mark.full
+@on_host
 def test_after_a_redirect_only_the_new_address_counts(cluster):
     server, client = (Driver(guest, ALICE) for guest in cluster.guests(2, "native"))
     listener, front = server.listen(), cluster.phantom()
@@ -94,7 +94,7 @@ def test_a_third_lid_cannot_end_a_connection(cluster):
     active.expect("DISCONNECT_REQUEST")
 
 
-@pytest.mark.full
+@on_host
 def test_communication_ids_follow_no_pattern(cluster):
     guest = cluster.guest("native")
 
@@ -113,7 +113,7 @@ def test_communication_ids_follow_no_pattern(cluster):
     assert all(23 < sum(change >> bit & 1 for change in changes) < 103 for bit in range(32))
 
 
-@pytest.mark.full
+@only_on_host
 def test_waits_that_a_peer_chooses_are_cut_short(cluster):
     guest = cluster.guest("native")
     alice, peer = Driver(guest, ALICE), Driver(guest)
@@ -138,7 +138,7 @@ def test_waits_that_a_peer_chooses_are_cut_short(cluster):
     active.expect("FAILED", -ETIMEDOUT, final=True)
 
 
-@pytest.mark.full
+@on_host
 def test_half_open_requests_stop_at_the_backlog(cluster):
     guest = cluster.guest("native")
     alice = Driver(guest, ALICE)
@@ -152,7 +152,7 @@ def test_half_open_requests_stop_at_the_backlog(cluster):
     eventually(lambda: [entry.pending for entry in alice.entries()] == [0], "the places to be free")
 
 
-@pytest.mark.full
+@on_host
 def test_unread_events_hold_a_message_back(cluster):
     guest = cluster.guest("native")
     alice, peer = Driver(guest, ALICE), Driver(guest)
@@ -176,6 +176,7 @@ def test_unread_events_hold_a_message_back(cluster):
         active.expect(kind)
 
 
+@checked
 def test_no_packet_writes_to_the_log(cluster):
     alice = Driver(guest := cluster.guest("native"), ALICE)
     alice.listen()
@@ -194,7 +195,7 @@ def test_no_packet_writes_to_the_log(cluster):
     assert guest.dmesg() == log
 
 
-@pytest.mark.full
+@only_on_host
 def test_listeners_on_one_service(cluster):
     alice = Driver(cluster.guest("native"), ALICE)
 
@@ -209,9 +210,9 @@ def test_listeners_on_one_service(cluster):
         listen(1024)
 
 
-@pytest.mark.full
+@only_on_host
 def test_look_ups_of_one_user(cluster):
-    """Look-ups are short, so only a counted guest is fast enough to have so many at once."""
+    """Look-ups are short, so only a counted clock is slow enough for so many at once."""
     guest = cluster.guest("native", counted=True)
     bob = Driver(guest, BOB)
     crowd = guest.serve("exec cep-crowd look-up 20000 192.0.2.77", user=ALICE)
@@ -221,6 +222,7 @@ def test_look_ups_of_one_user(cluster):
 
 
 @pytest.mark.full
+@only_on_host
 def test_peer_to_peer_connects_to_one_service(cluster):
     guest = cluster.guest("native")
     crowd = guest.run(f"cep-crowd cross 20000 {cluster.phantom().ipv4}", 300)

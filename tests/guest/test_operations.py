@@ -8,6 +8,7 @@ import pytest
 from cep import C, PORT, Driver, connect, dial, drivers, exchange
 from crowd import ALICE, Cgroup, figures, kilobytes, trusted, tune
 from rig.guest import eventually
+from tiers import needs_debug, on_host
 
 
 def sizes(small, full):
@@ -19,7 +20,6 @@ def serve(guest, backlog=0, prefix=""):
 
 
 @sizes(2000, 50_000)
-@pytest.mark.kernels("6.12")
 def test_silent_requests_expire_together(cluster, count):
     client, server = cluster.guests(2, "native")
     silent = cluster.phantom()
@@ -41,7 +41,6 @@ def test_silent_requests_expire_together(cluster, count):
 
 
 @sizes(200, 100_000)
-@pytest.mark.kernels("6.12")
 @pytest.mark.time_limit(3000)
 def test_connect_and_kill_returns_everything(cluster, count):
     # Each cycle is one wake-up after another, and those between CPUs are slow to emulate.
@@ -82,7 +81,7 @@ def test_connect_and_kill_returns_everything(cluster, count):
 
 @pytest.mark.parametrize("count", [pytest.param(5, marks=pytest.mark.full),
                                    pytest.param(50, marks=pytest.mark.soak)])
-@pytest.mark.kernels("debug")
+@needs_debug
 def test_timeout_reject_races_destroy(cluster, count):
     guest = cluster.guest("native")
     # It goes on until that many rounds have had both orders.
@@ -92,7 +91,7 @@ def test_timeout_reject_races_destroy(cluster, count):
     assert observer.counters().rejects_received[C.REJ_TIMEOUT] >= count
 
 
-@pytest.mark.kernels("6.12")
+@on_host
 def test_lost_disconnect_on_destroy(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
@@ -107,7 +106,6 @@ def test_lost_disconnect_on_destroy(cluster):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
 def test_rebooted_peer_reuses_its_qp_numbers(cluster):
     """A new device numbers its QPs from the start, whatever the guest has done before."""
     def start_client():

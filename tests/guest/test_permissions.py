@@ -9,10 +9,11 @@ import pytest
 from cep import C, ONCE, PORT, Driver, connect, dial, exchange, made_up_qpn, refused
 from crowd import ALICE, BOB, tune
 from rig.guest import eventually
+from tiers import checked_and_portable, on_host
 
 STREAM_SERVICES = 0x01060000
 
-pytestmark = pytest.mark.kernels("6.12", full=["6.1", "debug"])
+pytestmark = on_host
 
 
 def users(cluster):
@@ -41,6 +42,7 @@ def test_privileged_and_reserved_services(cluster):
     listener.listen(local="*:1024")
 
 
+@checked_and_portable
 def test_a_user_names_only_their_own_qps(cluster):
     _, _, alice, bob = users(cluster)
     listener, active = alice.listen(), bob.reach(alice)
@@ -52,6 +54,7 @@ def test_a_user_names_only_their_own_qps(cluster):
     exchange(connect(listener, active), active)
 
 
+@pytest.mark.kernels("host", full=["debug"])
 def test_a_user_advertises_only_their_own_qps(cluster):
     guest, _, alice, bob = users(cluster)
     own, foreign = (driver.reach(driver).make_qp().qpn for driver in (alice, bob))

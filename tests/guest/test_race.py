@@ -12,6 +12,7 @@ from rig import build, kernels
 from rig.guest import eventually, guest_path
 from scarcity import Scarcity
 from simhca import Subnet
+from tiers import needs_debug
 
 # How long cep-race may go on beyond its time, for the last command, event or state.
 OVERTIME = 400
@@ -61,8 +62,8 @@ def check_that_lockdep_is_on(guest):
     guest.run("grep 'debug_locks: *1' /proc/lockdep_stats")
 
 
-@pytest.mark.kernels("debug")
 @pytest.mark.parametrize("seed, seconds", [(1, 5), pytest.param(2, 120, marks=pytest.mark.soak)])
+@needs_debug
 def test_racing_ioctls(cluster, seed, seconds):
     race = Race(cluster.guest("native"))
     race.run(seed, seconds)
@@ -71,8 +72,8 @@ def test_racing_ioctls(cluster, seed, seconds):
 
 
 @pytest.mark.soak
-@pytest.mark.kernels("debug")
 @pytest.mark.time_limit(900)
+@needs_debug
 def test_racing_ioctls_while_everything_fails(cluster):
     """Allocations fail, packets are lost and repeated, ports flap and the adapter goes."""
     guest = cluster.guest("none")
@@ -103,7 +104,7 @@ def test_racing_ioctls_while_everything_fails(cluster):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
+@pytest.mark.needs_kernel("6.12")
 def test_no_uninitialised_memory_leaves_the_kernel(cluster):
     """Debian's kernels zero the stack, which would hide a leak; here stack and heap are marked."""
     modules, _ = build.kbuild(kernels.get("6.12"), "marked",

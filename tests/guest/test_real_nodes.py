@@ -12,6 +12,7 @@ from crowd import BOB
 from dropin import pairs, start_server
 from network import GIDS, add_vlan
 from rig.guest import eventually
+from tiers import checked, checked_and_portable
 
 
 def serve(guest, port, backlog=64, address=None):
@@ -26,6 +27,7 @@ def is_accepted(client, address, port):
 
 
 @pairs("ours-to-ours")
+@checked
 def test_priority_tagging(cluster, cms):
     server, client = guests = cluster.guests(2, cms)
     add_vlan(guests, 0, "egress-qos-map 0:3")
@@ -39,6 +41,7 @@ def test_priority_tagging(cluster, cms):
         exchange(active, connect(listener, active))
 
 
+@pytest.mark.full
 @pairs("ours-to-stock")
 def test_an_address_returns_to_its_gid_index(cluster, cms):
     server, client = cluster.guests(2, cms)
@@ -80,8 +83,7 @@ def test_an_address_returns_to_its_gid_index(cluster, cms):
     assert index() == before
 
 
-@pytest.mark.full
-@pytest.mark.kernels("6.12")
+@pytest.mark.soak
 def test_a_server_that_stops_for_minutes_loses_no_client(cluster):
     """Each CM serves a client of each, all at once."""
     guests = cluster.guests(2, ["ours", "stock"])
@@ -101,6 +103,7 @@ def test_a_server_that_stops_for_minutes_loses_no_client(cluster):
         client.wait()
 
 
+@pytest.mark.full
 @pairs("ours-to-stock")
 @pytest.mark.parametrize("waiting", [500, pytest.param(2000, marks=pytest.mark.full)])
 def test_a_stalled_service_delays_no_other(cluster, cms, waiting):
@@ -120,6 +123,7 @@ def test_a_stalled_service_delays_no_other(cluster, cms, waiting):
     print(f"figures: 20 connects behind {waiting} took {time.monotonic() - began:.2f} s")
 
 
+@checked_and_portable
 def test_other_namespaces_keep_out_of_rdma_cms_way(cluster):
     server, client = cluster.guests(2, "ours")
     bob = Driver(server, BOB, "unshare --map-root-user --net cep-driver")
@@ -155,7 +159,7 @@ def test_assigned_ports_are_not_those_that_rdma_cm_picks(cluster, low, high):
     assert not [port for port in ports if port < 1024 or low <= port <= high]
 
 
-@pairs("ours-to-ours")
+@pairs("ours-to-ours", slow=["stock-to-ours"])
 def test_a_client_with_a_larger_mtu(cluster, cms):
     server, client = cluster.guests(2, cms)
     client.defer("ip link set eth0 mtu 1500")

@@ -8,6 +8,7 @@ import pytest
 
 from rig import RigError, wire
 from rig.machine import Machine
+from tiers import needs_debug
 
 RUNS = pytest.StashKey()
 
@@ -85,7 +86,6 @@ def test_reset_forgets_files_and_keeps_the_cm(cluster):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
 def test_failed_boot_is_repeated(cluster, monkeypatch):
     guest = cluster.guest("none")
     machines = []
@@ -102,7 +102,6 @@ def test_failed_boot_is_repeated(cluster, monkeypatch):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
 def test_counted_clock_skips_idle_time(cluster):
     cluster.guest("none", counted=True).run("sleep 100", timeout=60)
 
@@ -115,22 +114,37 @@ def test_leftover_process_fails(cluster):
     cluster.abandon()
 
 
-@pytest.mark.parametrize("fault, complaint", [
-    pytest.param("warn", "WARNING:.*rig_fault", id="warn"),
-    pytest.param("pin", "modules to unload", id="pin", marks=pytest.mark.full),
-])
-@pytest.mark.kernels("6.12")
-def test_kernel_fault_fails(cluster, fault, complaint):
-    cluster.guest("none").insmod("rig_fault", **{fault: 1})
-    with pytest.raises(RigError, match=complaint):
+@pytest.mark.full
+def test_pinned_module_fails(cluster):
+    cluster.guest("none").insmod("rig_fault", pin=1)
+    with pytest.raises(RigError, match="modules to unload"):
+        cluster.end_scenario()
+    cluster.abandon()
+
+
+def spoil(guest):
+    """Log what a guest logs when QEMU runs a stale breakpoint."""
+    guest.run("echo '<0>Oops: int3: 0000 [#1] Code: 31 c0 0f <1f> 44' >/dev/kmsg")
+    guest.dmesg()
+
+
+def test_a_warning_fails_even_if_qemu_spoils_another_guest(cluster):
+    warned, spoilt = cluster.guests(2, "none")
+    spoil(spoilt)
+    assert cluster.emulator_failed()
+
+    warned.insmod("rig_fault", warn=1)
+    assert not cluster.emulator_failed()
+    with pytest.raises(RigError, match="WARNING:.*rig_fault"):
         cluster.end_scenario()
     cluster.abandon()
 
 
 @pytest.mark.parametrize("fault, complaint", [("leak", "kmemleak"), ("overrun", "BUG: KASAN")])
 @pytest.mark.full
-@pytest.mark.kernels("debug")
-def test_memory_fault_fails(cluster, fault, complaint):
+@needs_debug
+def test_memory_fault_fails(cluster, fault, complaint, monkeypatch):
+    monkeypatch.setattr(cluster, "kmemleak", True)
     cluster.guest("none").insmod("rig_fault", **{fault: 1})
     with pytest.raises(RigError, match=complaint):
         cluster.end_scenario()
@@ -139,11 +153,9 @@ def test_memory_fault_fails(cluster, fault, complaint):
 
 
 @pytest.mark.full
-@pytest.mark.kernels("6.12")
 def test_scenario_that_qemu_spoils_runs_again(cluster, request):
     runs = request.node.stash.setdefault(RUNS, itertools.count(1))
     guest = cluster.guest("none")
     if next(runs) == 1:
-        guest.run("echo '<0>Oops: int3: 0000 [#1] Code: 31 c0 0f <1f> 44' >/dev/kmsg")
-        guest.dmesg()
+        spoil(guest)
         pytest.fail("only the second run can pass")

@@ -8,6 +8,7 @@ import pytest
 
 from cep import C, Driver
 from network import add_vlan
+from tiers import portable
 
 CONFIGFS = "/sys/kernel/config"
 
@@ -32,6 +33,7 @@ def failure(guest, command, **options):
     return result.output
 
 
+@portable
 def test_default_class_is_read_for_each_port(cluster):
     guest = cluster.guest("ours")
     guest.add_rxe("rxe1", "eth1")
@@ -83,6 +85,7 @@ def test_connections_carry_the_default_class(cluster):
     assert resolved_class() == 0
 
 
+@pytest.mark.full
 def test_ping_finds_the_way_by_name_and_by_device(cluster):
     server, client = guests = cluster.guests(2, "native")
     echo(server)

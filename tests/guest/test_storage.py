@@ -3,15 +3,16 @@
 
 import random
 
-from dropin import distribution_kernels, pairs
+from dropin import pairs
 from rig.host import parallel
 from storage import Nfs, Nvme, Srp, prepare_target
-
-pytestmark = distribution_kernels
+from tiers import needs_debian, portable
 
 BLOCK = 16 << 10
 BLOCKS = 4
 RECOVERY = 200
+
+pytestmark = needs_debian
 
 
 class Workload:
@@ -133,13 +134,14 @@ def reset_initiator(site):
     site.check()
 
 
+@portable
 def test_reconnect(cluster):
     site = Site(cluster, "ours")
     reconnect(site)
     site.tell("disconnect")
 
 
-@pairs()
+@pairs(slow=["ours-to-ours"])
 def test_data_survives_faults(cluster, cms):
     site = Site(cluster, cms)
     reconnect(site)

@@ -5,7 +5,7 @@
 #
 #   $(call host_program,NAME,FLAVOUR,SOURCES,LINK)	build/tests/bin/NAME
 #
-# tests/host/conftest.py builds a program when a test first asks for it.
+# tests/conftest.py builds a program when a test first asks for it.
 
 HOST_INCLUDE := build/shim/include
 HOST_HEADERS := $(HOST_INCLUDE)/.stamp
@@ -20,7 +20,8 @@ HOST_CC_fast = $(CC) -O2 -g
 # Comparisons and stack depth are not traced: addresses would get into a seeded run.
 HOST_CC_checked = clang -O1 -gline-tables-only -fno-omit-frame-pointer \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-	-fno-sanitize-coverage=trace-cmp,stack-depth -fprofile-instr-generate -fcoverage-mapping
+	-fno-sanitize-coverage=trace-cmp,stack-depth -fprofile-instr-generate -fcoverage-mapping \
+	-fcoverage-compilation-dir=.
 
 $(HOST_HEADERS): tests/host/shim/headers.sh $(MODULE_SOURCES) $(wildcard kernel/*.h kernel/*/*.h)
 	$(call quiet,GEN) $< "$$($(PYTHON) -c 'from rig import kernels; print(kernels.source())')" \
@@ -60,7 +61,7 @@ $(call host_program,cep-states,fast,tests/host/states.c tests/host/names.c)
 $(call host_program,cep-sim,fast,$(SIM_SOURCES))
 $(call host_program,cep-sim-checked,checked,$(SIM_SOURCES))
 $(call host_program,cep-shim-test,fast,$(wildcard tests/host/selftest/*.c))
-include tests/host/checked.mk
+include tests/host/checked.mk tests/host/node.mk
 
 compile-flags:: | $(HOST_HEADERS)
 	@for source in $(sort $(HOST_SOURCES) $(SHIM_SOURCES)); do \

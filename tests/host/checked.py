@@ -6,7 +6,12 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from rig import host
+
+# For the tests whose profiles add up to the coverage.
+ONE_PROCESS = pytest.mark.xdist_group("profiles")
 
 UNITS = [name for path in sorted((host.CHECKOUT / "tests/host/units").glob("*.c"))
          for name in re.findall(r"^UNIT\((\w+)\)", path.read_text(), re.MULTILINE)]

@@ -8,6 +8,8 @@ from pathlib import Path
 import checked
 from rig import host
 
+pytestmark = checked.ONE_PROCESS
+
 KERNEL = host.CHECKOUT / "kernel"
 FLOOR = 0.95
 # Definitions only, with no line to run.
@@ -18,7 +20,7 @@ def lines_by_file(built, merged):
     raw = [checked.unit(built, name) for name in [*checked.UNITS, "connects"]]
     host.run("llvm-profdata", "merge", "-o", merged, checked.seeded_fuzz(built), *raw)
     output = host.run("llvm-cov", "export", "-summary-only", f"-instr-profile={merged}",
-                      built("cep-fuzz"), KERNEL)
+                      f"-compilation-dir={host.CHECKOUT}", built("cep-fuzz"), KERNEL)
     report, = json.loads(output)["data"]
     return {Path(file["filename"]): file["summary"]["lines"] for file in report["files"]}
 
@@ -37,8 +39,7 @@ def test_each_folder_is_covered(built, tmp_path, announce):
             count[name] += lines["count"]
     names = sorted(count, key=lambda name: (not name.endswith("/"), name))
     with announce():
-        for name in names:
-            print(f"\n  {name:10} {covered[name]:5} of {count[name]:5} lines  "
-                  f"{covered[name] / count[name]:6.1%} ", end="")
+        host.progress("".join(f"\n  {name:10} {covered[name]:5} of {count[name]:5} lines  "
+                              f"{covered[name] / count[name]:6.1%}" for name in names))
     # "other" is a few dozen lines, some of them inline functions that only consumers compile.
     assert not [name for name in names if name != "other" and covered[name] < FLOOR * count[name]]

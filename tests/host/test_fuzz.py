@@ -6,6 +6,7 @@ import pytest
 import checked
 
 
+@checked.ONE_PROCESS
 def test_seeded_fuzzing(built):
     checked.seeded_fuzz(built)
 

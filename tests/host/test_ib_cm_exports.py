@@ -1,24 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Our ib_cm exports what the kernel's does, under the kernel's versions, or does not build."""
+"""Our ib_cm does not build for a kernel whose own it could not replace."""
 
 import pytest
 
-from rig import RigError, build, host, kernels
-
-
-def ib_cm_versions(symvers):
-    rows = (line.split("\t") for line in symvers.read_text().splitlines())
-    return {name: version for version, name, module, *_ in rows if module.endswith("/ib_cm")}
-
-
-@pytest.mark.parametrize("name", kernels.STOCK)
-def test_versions_are_the_kernels(name):
-    kernel = kernels.get(name)
-    build.modules(kernel, True)
-
-    stock = ib_cm_versions(kernel.headers / "Module.symvers")
-    assert "ib_create_cm_id" in stock
-    assert ib_cm_versions(host.BUILD / "modules" / name / "Module.symvers") == stock
+from rig import RigError, build, kernels
 
 
 @pytest.mark.full
@@ -34,5 +19,5 @@ def test_build_fails_clearly(tmp_path, edit, complaint):
     symvers.write_text(edit((kernel.headers / "Module.symvers").read_text()))
 
     with pytest.raises(RigError, match=complaint):
-        build.kbuild(kernel, kernel.name, "CEP_TESTS=", "KCFLAGS=-g0", f"IB_CM_SYMVERS={symvers}")
-    build.modules.cache_clear()
+        build.kbuild(kernel, "refused", *build.flags(kernel, tests=False),
+                     f"IB_CM_SYMVERS={symvers}")

@@ -7,6 +7,7 @@ import checked
 
 
 @pytest.mark.parametrize("name", checked.UNITS)
+@checked.ONE_PROCESS
 def test_unit(built, name):
     checked.unit(built, name)
 
