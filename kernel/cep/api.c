@@ -6,7 +6,7 @@
 #include "api.h"
 #include "index.h"
 #include "keepalive.h"
-#include "listener.h"
+#include "listen_table.h"
 #include "protocol/ip.h"
 #include "qp_owner.h"
 

@@ -8,6 +8,9 @@
 #include "backlog.h"
 #include "dispatch.h"
 #include "engine.h"
+#include "failure.h"
+#include "port/tx.h"
+#include "protocol/compose.h"
 
 #define REQUESTS_PER_RUN	64
 #define SLOW_US			250000		/* a shorter wait is not worth an MRA */
@@ -31,6 +34,21 @@ u32 cep_backlog_queueing_us(const struct cep_listener *listener)
 	if (answered)
 		time = div_u64(time, answered) * pending;
 	return time < SLOW_US ? 0 : min_t(u64, time, QUEUEING_MAX_US);
+}
+
+/* The request is dropped. Its sender tries again, and less often if the queue is slow to drain. */
+void cep_backlog_overflow(const struct cep_request *request, const struct cep_listener *listener)
+{
+	u32 queueing_us = cep_backlog_queueing_us(listener);
+	struct cep_packet *packet = request->packet;
+	struct cep_msg answer;
+
+	cep_packet_drop(packet, CEP_DROP_BACKLOG);
+	cep_note_request(request, listener, CEP_CAUSE_BACKLOG, 0);
+	if (!queueing_us || packet->msg.kind != CEP_MSG_REQ)
+		return;
+	cep_compose_deferral(&answer, &packet->msg, queueing_us);
+	cep_send_answer(packet, request->binding.dest, &answer);
 }
 
 static void start_worker(struct cep_listener *listener)

@@ -9,9 +9,9 @@
  *   backlog->lock	a listener's unseen requests, and its accept workers
  *   channel->lock	its list of CEPs that have events; with a handler, a dispatch queue's lock
  *
- * These nest inside cep->lock and hold no other: port->lock, the indexes' bucket locks,
- * account->lock, the readers' wait queue's, and those of the tables of listeners,
- * look-ups and owners, and of the history.
+ * Also inside cep->lock, and outside none of the above: port->lock, which holds the SA cache's
+ * and the waiters'; the indexes' bucket locks; account->lock; the readers' wait queue's; and
+ * those of the tables of listeners, look-ups and owners, and of the history.
  *
  * References to a CEP: its owner's, until destroy; the ID index's, in every state
  * but IDLE; and one each for a pending timer, expiry and callback. An orphan

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "describe.h"
-#include "listener.h"
+#include "listen_table.h"
 #include "protocol/ip.h"
 
 void cep_describe_ends(const struct cep *cep, struct cep_addr *local, struct cep_addr *remote)

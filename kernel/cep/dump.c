@@ -3,7 +3,7 @@
 #include "describe.h"
 #include "history.h"
 #include "index.h"
-#include "listener.h"
+#include "listen_table.h"
 #include "port/gid.h"
 #include "port/sa.h"
 

@@ -3,7 +3,7 @@
 #ifndef CEP_FAILURE_H
 #define CEP_FAILURE_H
 
-#include "listener.h"
+#include "listen_table.h"
 
 #define CEP_INPUT(name)	BIT_ULL(CEP_IN_##name)
 

@@ -9,7 +9,7 @@
 #include <linux/jhash.h>
 
 #include "object.h"
-#include "protocol/match.h"
+#include "protocol/conn_match.h"
 
 typedef bool cep_match(const struct cep *cep, const void *key);
 

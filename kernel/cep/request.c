@@ -148,21 +148,6 @@ static void answer_query(const struct cep_request *request, const struct cep_lis
 	cep_send_answer(request->packet, request->binding.dest, &answer);
 }
 
-/* Its sender tries again, and need not do so often while the queue takes long to drain. */
-static void turn_back(const struct cep_request *request, const struct cep_listener *listener)
-{
-	u32 queueing_us = cep_backlog_queueing_us(listener);
-	struct cep_packet *packet = request->packet;
-	struct cep_msg answer;
-
-	cep_packet_drop(packet, CEP_DROP_BACKLOG);
-	cep_note_request(request, listener, CEP_CAUSE_BACKLOG, 0);
-	if (!queueing_us || packet->msg.kind != CEP_MSG_REQ)
-		return;
-	cep_compose_deferral(&answer, &packet->msg, queueing_us);
-	cep_send_answer(packet, request->binding.dest, &answer);
-}
-
 /* Returns true if the caller's reference to the listener has been passed on. */
 static bool give_to_listener(struct cep_request *request, struct cep_listener *listener)
 {
@@ -171,7 +156,7 @@ static bool give_to_listener(struct cep_request *request, struct cep_listener *l
 		return false;
 	}
 	if (!cep_backlog_reserve(listener)) {
-		turn_back(request, listener);
+		cep_backlog_overflow(request, listener);
 		return false;
 	}
 	if (admit(request, listener))

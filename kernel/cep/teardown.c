@@ -2,7 +2,7 @@
 #include "dispatch.h"
 #include "engine.h"
 #include "index.h"
-#include "listener.h"
+#include "listen_table.h"
 #include "lookup.h"
 #include "port/tx.h"
 #include "teardown.h"

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <rdma/ib_sysfs.h>
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 struct cm_counter {
 	struct ib_port_attribute file;

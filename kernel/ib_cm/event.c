@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Endpoint events, retold to a consumer's handler. */
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 /* An ib_cm_event, with room for what it points to. */
 struct cm_report {

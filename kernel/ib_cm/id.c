@@ -3,7 +3,7 @@
 
 #include <linux/slab.h>
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 struct ib_cep_channel *cm_channel;
 

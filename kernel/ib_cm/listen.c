@@ -3,7 +3,7 @@
 
 #include <linux/hashtable.h>
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 /*
  * Guards the table and each listen_users. It is held, outside the core's locks,

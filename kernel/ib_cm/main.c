@@ -2,7 +2,7 @@
 
 #include <linux/module.h>
 
-#include "adapter.h"
+#include "cm_priv.h"
 #include "version.h"
 
 static int __init cm_init(void)

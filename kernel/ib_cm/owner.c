@@ -7,7 +7,7 @@
 #include <linux/module.h>
 #include <rdma/rdma_cm.h>
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 /* Both stand on this module, so they come after it. Read under RCU. */
 static struct module *rdma_cm, *rdma_ucm;

@@ -7,7 +7,7 @@
  * the ID afterwards only if it has failed.
  */
 
-#include "adapter.h"
+#include "cm_priv.h"
 
 /* Consumers pass wider values than the wire holds, and expect them to be cut. */
 #define CM_24_BITS		GENMASK(23, 0)

@@ -2,9 +2,9 @@
 #include <linux/wait_bit.h>
 
 #include "client.h"
+#include "flow_label.h"
 #include "notifier.h"
 #include "pacing.h"
-#include "retransmit.h"
 #include "rx.h"
 #include "sa.h"
 

@@ -3,7 +3,7 @@
 #ifndef CEP_PORT_TX_H
 #define CEP_PORT_TX_H
 
-#include "retransmit.h"
+#include "flow_label.h"
 #include "rx.h"
 
 /* How long removal and shutdown wait for an adapter that completes nothing. */

@@ -4,8 +4,9 @@
 #include <linux/minmax.h>
 
 #include "actions.h"
+#include "mra.h"
 #include "negotiate.h"
-#include "wait.h"
+#include "retransmit.h"
 
 /* Before connecting: the REQ will carry it. */
 int cep_do_offer_alternate(struct cep_conn *conn, struct cep_step *step)

@@ -3,7 +3,7 @@
 #include <linux/errno.h>
 
 #include "actions.h"
-#include "wait.h"
+#include "retransmit.h"
 
 static void send_reject(struct cep_step *step, u16 reason, enum cep_subject about)
 {

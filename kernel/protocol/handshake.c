@@ -5,8 +5,9 @@
 #include <linux/string.h>
 
 #include "actions.h"
+#include "mra.h"
 #include "negotiate.h"
-#include "wait.h"
+#include "retransmit.h"
 
 int cep_do_listen(struct cep_conn *conn, struct cep_step *step)
 {

@@ -3,8 +3,9 @@
 #include <linux/errno.h>
 
 #include "actions.h"
+#include "mra.h"
 #include "negotiate.h"
-#include "wait.h"
+#include "retransmit.h"
 
 int cep_do_queue_sidr_req(struct cep_conn *conn, struct cep_step *step)
 {

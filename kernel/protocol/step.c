@@ -3,7 +3,7 @@
 #include <linux/errno.h>
 
 #include "actions.h"
-#include "wait.h"
+#include "timewait.h"
 
 static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state state)
 {

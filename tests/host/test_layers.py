@@ -12,7 +12,7 @@ from rig import host
 @pytest.mark.parametrize("file, line, complaint", [
     ("port/tx.c", '#include "cep/engine.h"', "includes cep/engine.h, which is above it"),
     ("port/ah.c", '#include "../port/tx.h"', "includes port/tx.h, which is above it"),
-    ("protocol/wait.c", '#include "module.h"', "includes module.h, which is above it"),
+    ("protocol/mra.c", '#include "module.h"', "includes module.h, which is above it"),
     ("chardev/dump.c", '#include "port/port.h"', "not among what it may use"),
     ("ib_cm/id.c", '#include "protocol/wire.h"', "not among what it may use"),
     ("cep/new.c", "", "has no place in LAYERS"),

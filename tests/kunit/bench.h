@@ -7,7 +7,7 @@
 #include <linux/time64.h>
 
 #include "protocol/compose.h"
-#include "protocol/match.h"
+#include "protocol/conn_match.h"
 
 #define LOCAL_ID	0x1000
 #define LOCAL_QPN	0x20

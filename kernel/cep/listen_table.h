@@ -8,8 +8,8 @@
  * one counts as being in the namespaces of the tasks that asked for it, and gets the
  * requests of any other only if no native listener there wants them.
  */
-#ifndef CEP_LISTENER_H
-#define CEP_LISTENER_H
+#ifndef CEP_LISTEN_TABLE_H
+#define CEP_LISTEN_TABLE_H
 
 #include "object.h"
 

@@ -3,8 +3,8 @@
  * <rdma/ib_cm.h> on connection endpoints. Each ID is one CEP, which holds all
  * protocol state; this module only translates calls, events and errnos.
  */
-#ifndef _IB_CM_ADAPTER_H
-#define _IB_CM_ADAPTER_H
+#ifndef _IB_CM_PRIV_H
+#define _IB_CM_PRIV_H
 
 #include <linux/log2.h>
 #include <linux/math64.h>

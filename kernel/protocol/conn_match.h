@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Which CEP a message is about, and by what a CEP can be found in each state. */
-#ifndef CEP_MATCH_H
-#define CEP_MATCH_H
+#ifndef CEP_CONN_MATCH_H
+#define CEP_CONN_MATCH_H
 
 #include "conn.h"
 

@@ -2,17 +2,15 @@
 #include <linux/math64.h>
 #include <linux/minmax.h>
 
-#include "wait.h"
+#include "retransmit.h"
 
-#define QUIET_MAX_US	36000000ULL	/* a lost REJ is found no later */
-
-static void begin(struct cep_conn *conn, u64 now, u64 length)
+void cep_wait_begin(struct cep_conn *conn, u64 now, u64 length)
 {
 	conn->wait = (struct cep_wait){ .started = now, .deadline = now + length };
 }
 
 /* Up to a quarter of @interval. The ID is random, so CEPs that started together drift apart. */
-static u64 jitter(const struct cep_conn *conn, u64 interval)
+u64 cep_jitter(const struct cep_conn *conn, u64 interval)
 {
 	u32 noise = (conn->local_id + conn->wait.tries) * 0x9e3779b1U >> 24;
 
@@ -20,7 +18,7 @@ static u64 jitter(const struct cep_conn *conn, u64 interval)
 }
 
 /* Whether the resend that follows so many tries may come early. */
-static bool is_early(const struct cep_conn *conn, const struct cep_step *step, u8 tries)
+bool cep_resend_is_early(const struct cep_conn *conn, const struct cep_step *step, u8 tries)
 {
 	return step->policy->early_resend && tries &&
 	       tries <= min_t(u8, CEP_EARLY_RESENDS, conn->terms.cm_retries / 2);
@@ -40,7 +38,7 @@ void cep_wait_requeue(struct cep_conn *conn, struct cep_step *step)
 	};
 	/* Linux's CM has no window, so ours may delay its users' messages but not withhold them. */
 	if (cep_obeys(conn, LINUX_TIMEOUTS) && !step->orphan)
-		wait->resend_at = step->now + half - jitter(conn, half);
+		wait->resend_at = step->now + half - cep_jitter(conn, half);
 	wait->timer = wait->resend_at;
 }
 
@@ -50,14 +48,14 @@ void cep_wait_queue(struct cep_conn *conn, struct cep_step *step)
 	if (step->orphan && cep_obeys(conn, LINUX_TIMEOUTS))
 		conn->terms.timeout_us = min_t(u64, conn->terms.timeout_us,
 					       step->policy->peer_wait_max_us);
-	begin(conn, step->now, conn->terms.timeout_us);
+	cep_wait_begin(conn, step->now, conn->terms.timeout_us);
 	cep_wait_requeue(conn, step);
 }
 
 /* Starts a wait whose first message leaves at once. */
 void cep_wait_start(struct cep_conn *conn, struct cep_step *step, enum cep_message kind)
 {
-	begin(conn, step->now, conn->terms.timeout_us);
+	cep_wait_begin(conn, step->now, conn->terms.timeout_us);
 	cep_wait_send(conn, step, kind);
 }
 
@@ -92,9 +90,10 @@ void cep_wait_send(struct cep_conn *conn, struct cep_step *step, enum cep_messag
 	wait->last_sent = step->now;
 	wait->tries++;
 
-	interval = max_t(u64, interval - jitter(conn, interval) / 4, step->policy->resend_min_us);
-	timeout += jitter(conn, timeout);
-	if (kind != CEP_MSG_SIDR_REQ && is_early(conn, step, wait->tries))
+	interval -= cep_jitter(conn, interval) / 4;
+	interval = max_t(u64, interval, step->policy->resend_min_us);
+	timeout += cep_jitter(conn, timeout);
+	if (kind != CEP_MSG_SIDR_REQ && cep_resend_is_early(conn, step, wait->tries))
 		interval = min(interval, timeout << (wait->tries - 1));
 
 	wait->resend_at = sends_left > 1 ? step->now + interval : wait->deadline;
@@ -175,125 +174,4 @@ void cep_wait_answered(struct cep_conn *conn, struct cep_step *step)
 	step->out.sent_at = wait->last_sent;
 	wait->in_window = false;
 	wait->heard = true;
-}
-
-/*
- * Linux's CM allows an MRA's service time for every try that it has left. So does an ib_cm
- * ID, unless the MRA may have been drawn by an early resend, which Linux would not have sent.
- */
-static void extend_as_linux(struct cep_conn *conn, struct cep_step *step, u64 asked)
-{
-	struct cep_wait *wait = &conn->wait;
-
-	if (wait->slowed)
-		return;
-	/* The last try may be kept for the end, so no later resend need come to draw one. */
-	wait->slowed = !is_early(conn, step, wait->tries - 1) ||
-		       wait->tries >= conn->terms.cm_retries;
-	asked += cep_code_to_us(conn->path.packet_life);
-	if (wait->slowed)
-		asked *= conn->terms.cm_retries + 1;
-	wait->deadline = max(wait->deadline, step->now + asked);
-}
-
-/*
- * The peer has the REQ, and repeats its own answer if need be. So the next resend can wait until
- * the MRA is overdue for renewal. One without an ID is from a full backlog, and is not renewed.
- */
-static void hold_resends(struct cep_conn *conn, const struct cep_step *step)
-{
-	struct cep_wait *wait = &conn->wait;
-	u64 time = min3(cep_code_to_us(step->msg->sender_time), QUIET_MAX_US,
-			max(wait->deadline, step->now) - step->now);
-	u64 noise = jitter(conn, time);
-
-	if (wait->tries > conn->terms.cm_retries)
-		return;
-	wait->resend_at = step->now + time - time / 16 - (step->msg->sender_id ? noise / 2 : 2 * noise);
-	wait->timer = wait->resend_at;
-}
-
-/* For a native CEP an MRA buys its service time once, and all together the policy's cap. */
-void cep_wait_extend(struct cep_conn *conn, struct cep_step *step)
-{
-	u64 asked = cep_code_to_us(step->msg->sender_time) + cep_code_to_us(conn->path.packet_life);
-	struct cep_wait *wait = &conn->wait;
-	u64 cap = wait->started + conn->terms.timeout_us + step->policy->peer_wait_max_us;
-
-	step->out.repeat = wait->delayed;
-	step->out.not_lost = wait->tries == 2 && !wait->delayed;
-	wait->delayed = true;
-	/* An MRA may have been held back, so it times no round trip. */
-	wait->heard = true;
-	cep_wait_answered(conn, step);
-	if (cep_obeys(conn, LINUX_TIMEOUTS)) {
-		extend_as_linux(conn, step, asked);
-		return;
-	}
-	if (!conn->terms.hard_timeout)
-		wait->deadline = max(wait->deadline, min(step->now + asked, cap));
-	if (conn->state == CEP_STATE_REQ_SENT)
-		hold_resends(conn, step);
-}
-
-/* Starts the wait for the consumer's answer to a message. */
-void cep_await_consumer(struct cep_conn *conn, struct cep_step *step)
-{
-	const struct cep_policy *policy = step->policy;
-	u64 allowed = cep_code_to_us(conn->terms.local_time);
-
-	if (cep_obeys(conn, EXPLICIT_MRA)) {
-		/* No timer: this only drops a request that its sender has given up on unseen. */
-		begin(conn, step->now, max_t(u64, policy->request_expiry_us,
-					     allowed * (conn->terms.cm_retries + 1)));
-		return;
-	}
-	begin(conn, step->now, max_t(u64, policy->request_expiry_us, 2ULL * conn->turnaround_us));
-	conn->wait.timer = conn->wait.deadline;
-	if (step->msg->kind == CEP_MSG_SIDR_REQ)
-		return;
-	if (conn->turnaround_us > allowed || step->queueing_us)
-		cep_send_mra(conn, step);
-	else
-		conn->wait.timer = min(conn->wait.timer, step->now + allowed - allowed / 4);
-}
-
-/* Sends an MRA, and plans the next for just before this one runs out. */
-void cep_send_mra(struct cep_conn *conn, struct cep_step *step)
-{
-	const struct cep_policy *policy = step->policy;
-	struct cep_wait *wait = &conn->wait;
-	u64 time = conn->turnaround_us;
-
-	step->out.send = CEP_MSG_MRA;
-	step->out.resend = wait->delayed;
-	if (cep_obeys(conn, EXPLICIT_MRA))
-		return;
-
-	if (!time)
-		time = min_t(u64, 8ULL * step->turnaround_us, policy->turnaround_max_us);
-	time = max_t(u64, time, policy->turnaround_min_us);
-	time = max3(time, 2 * (step->now - wait->started), (u64)step->queueing_us);
-	/* Linux replaces its timeout with ours, so never name less than it allowed already. */
-	conn->terms.delay = max3(conn->terms.delay, conn->terms.local_time, cep_us_to_code(time));
-	time = cep_code_to_us(conn->terms.delay);
-	wait->timer = min(step->now + time - time / 4, wait->deadline);
-	wait->delayed = true;
-}
-
-void cep_consumer_answered(struct cep_conn *conn, struct cep_step *step)
-{
-	step->out.took_us = step->now - conn->wait.started;
-	conn->terms.delay = 0;
-}
-
-/* Timewait: long enough for the QPs' last packets to leave the fabric (IBTA 12.9.8.4). */
-void cep_enter_timewait(struct cep_conn *conn, struct cep_step *step)
-{
-	u8 tries = conn->wait.tries;
-
-	begin(conn, step->now, min_t(u64, cep_code_to_us(conn->path.ack_timeout),
-				     step->policy->timewait_max_us));
-	conn->wait.timer = conn->wait.deadline;
-	conn->wait.tries = tries;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "account.h"
 #include "index.h"
-#include "listener.h"
+#include "listen_table.h"
 #include "port/ip_route.h"
 #include "protocol/ip.h"
 

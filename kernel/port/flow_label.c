@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/sched/mm.h>
 
+#include "flow_label.h"
 #include "next_hop.h"
-#include "retransmit.h"
 
 /* Its sender and the port's queue each hold it. */
 struct cep_retransmit {

@@ -3,8 +3,8 @@
  * A retransmission takes its connection's own flow label, in case the shared route through the
  * fabric is broken. It waits here for the address handle, and delays no other message.
  */
-#ifndef CEP_PORT_RETRANSMIT_H
-#define CEP_PORT_RETRANSMIT_H
+#ifndef CEP_PORT_FLOW_LABEL_H
+#define CEP_PORT_FLOW_LABEL_H
 
 #include "dest.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "match.h"
+#include "conn_match.h"
 
 /* Such a REJ has no receiver ID, which mlx4 may map to an unrelated connection's. */
 static bool withdraws_request(const struct cep_msg *reject)
