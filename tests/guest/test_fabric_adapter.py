@@ -73,7 +73,6 @@ def check_retransmission(one, two):
     assert all([fault.heal() for fault in faults]) and one.port.counters.resent
 
 
-@pytest.mark.kernels("6.12", full=["6.1", "debug"])
 def test_management_and_verbs(cluster):
     with Fabric(cluster, ["stock", "stock"], managed=False) as fabric:
         one, two = fabric

@@ -5,15 +5,14 @@ import hashlib
 import random
 from os.path import dirname
 
-import pytest
-
-from dropin import PAIRS, counters, start_server
+from dropin import counters, pairs, start_server
 from fabric import Fabric
 from rig import apt
 from rig.host import parallel
 from storage import Nfs, Nvme, Srp, prepare_target, script
+from tiers import needs_debian
 
-every_pair = pytest.mark.parametrize("cms", PAIRS.values(), ids=PAIRS)
+every_pair = pairs(slow=("ours-to-ours", "stock-to-ours"))
 
 # A server, its client, and what the client prints when all is well.
 TOOLS = [
@@ -21,8 +20,9 @@ TOOLS = [
     ("rping -s -a {ipv6} -C 3 -q", "rping -c -a {ipv6} -C 3 -v -V -q", "rdma-ping-2"),
     ("ucmatose -b {ipv4} -c 4", "ucmatose -s {ipv4} -c 4", "return status 0"),
     ("udaddy -b {ipv4} -c 2", "udaddy -s {ipv4} -c 2", "return status 0"),
-    *((f"ib_{test} -R -F -d sim0 -n 20 -s 16384", f"ib_{test} -R -F -d sim0 -n 20 -s 16384 {{ipv4}}",
-       " 16384 ") for test in ("write_bw", "read_bw", "send_bw")),
+    *((f"ib_{test} -R -F -d sim0 -n 20 -s 16384",
+       f"ib_{test} -R -F -d sim0 -n 20 -s 16384 {{ipv4}}", " 16384 ")
+      for test in ("write_bw", "read_bw", "send_bw")),
 ]
 CMTIME_CONNECTIONS = 50
 TCP_PORT = 5001
@@ -66,7 +66,6 @@ def check_tools(server, client):
     assert counters(server, "sim0")["cm_rx_msgs/rtu"] - before >= CMTIME_CONNECTIONS
 
 
-@pytest.mark.full
 @every_pair
 def test_ipoib_and_tools(cluster, cms):
     with Fabric(cluster, cms, ipoib="connected") as (server, client):
@@ -119,8 +118,7 @@ def check_storage(cluster, storage):
     assert intact, f"{storage.name} has lost data"
 
 
-@pytest.mark.full
-@pytest.mark.kernels("6.12")
+@needs_debian
 @every_pair
 def test_storage_on_infiniband(cluster, cms):
     with Fabric(cluster, cms) as (target, initiator):

@@ -18,7 +18,7 @@ static struct simhca_cq *to_cq(struct ib_cq *cq)
 	return container_of(cq, struct simhca_cq, ib);
 }
 
-static void overrun(struct ib_cq *cq)
+static void report_full(struct ib_cq *cq)
 {
 	struct ib_event event = { .device = cq->device, .element.cq = cq, .event = IB_EVENT_CQ_ERR };
 
@@ -48,7 +48,7 @@ static void push(struct simhca_wr *wr)
 
 	if (full) {
 		kfree(wr);
-		overrun(&cq->ib);
+		report_full(&cq->ib);
 	} else if (notify) {
 		/* Handlers expect an interrupt, after which the softirqs that they raise run. */
 		local_bh_disable();
