@@ -7,6 +7,7 @@
 #include "index.h"
 #include "keepalive.h"
 #include "listen_table.h"
+#include "port/resolve.h"
 #include "protocol/ip.h"
 #include "qp_owner.h"
 
@@ -312,6 +313,26 @@ int ib_cep_establish(struct ib_cep *id)
 }
 EXPORT_SYMBOL(ib_cep_establish);
 
+/* Most connections have lain idle before they end, and a worker costs more than the handle. */
+static void revive_dest(struct cep *cep)
+{
+	struct cep_dest *dest;
+
+	if (!in_task() || irqs_disabled())
+		return;
+	rcu_read_lock();
+	dest = READ_ONCE(cep->addr.dest);
+	if (dest && !READ_ONCE(dest->active)) {
+		spin_lock_irq(&cep->lock);
+		dest = cep_is_in(&cep->conn, CEP_KNOWS_PEER) ? cep_dest_hold(cep->addr.dest) : NULL;
+		spin_unlock_irq(&cep->lock);
+		if (dest && !READ_ONCE(dest->port->closing))
+			cep_dest_revive(dest);
+		cep_dest_drop(dest);
+	}
+	rcu_read_unlock();
+}
+
 static int ask_or_answer(struct cep *cep, struct cep_transition *trans)
 {
 	bool answer = trans->step.arg.value == CEP_DISCONNECT_ANSWER ||
@@ -347,6 +368,7 @@ int ib_cep_disconnect(struct ib_cep *id, enum cep_disconnect_mode mode,
 
 	if (mode > CEP_DISCONNECT_ANSWER)
 		return -EINVAL;
+	revive_dest(cep);
 	return cep_keep(cep, &trans, CEP_MSG_DREP, data, len) ?:
 	       call_with(cep, &trans, ask_or_answer);
 }

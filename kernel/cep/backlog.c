@@ -251,7 +251,7 @@ static void accept_work(struct work_struct *work)
 {
 	struct cep_accept_worker *worker = container_of(work, struct cep_accept_worker, work);
 	struct cep_listener *listener = worker->listener;
-	struct cep_event event;
+	struct cep_event event __uninitialized;
 	int count = 0;
 
 	spin_lock_irq(&listener->backlog.lock);

@@ -64,7 +64,7 @@ static void deliver_and_put(struct cep *cep, struct cep_event *event)
 
 static void deliver_alone(struct work_struct *work)
 {
-	struct cep_event event;
+	struct cep_event event __uninitialized;
 
 	deliver_and_put(container_of(work, struct cep, delivery.work), &event);
 }
@@ -87,7 +87,7 @@ static struct cep *dequeue(struct dispatch_queue *queue)
 static void run_queue(struct work_struct *work)
 {
 	struct dispatch_queue *queue = container_of(work, struct dispatch_queue, work);
-	struct cep_event event;
+	struct cep_event event __uninitialized;
 	struct cep *cep;
 
 	spin_lock_irq(&queue->lock);

@@ -278,7 +278,7 @@ static int run_locked(struct call *call, const struct operation *op)
 static int run(struct cep_file *file, struct cep_command *command, u32 previous)
 {
 	const struct operation *op;
-	struct call call;
+	struct call call __uninitialized;
 	int err;
 
 	if (!command->op || command->op >= ARRAY_SIZE(operations) ||

@@ -24,7 +24,7 @@ static int take_one(struct harvest *harvest, struct ib_cep *only)
 {
 	char __user *slot = harvest->buf + harvest->count * harvest->event_size;
 	struct cep_file *file = harvest->file;
-	struct cep_event event;
+	struct cep_event event __uninitialized;
 	struct ib_cep *cep;
 
 	/* An event that has been taken cannot be put back. */

@@ -13,7 +13,7 @@ struct cep_dest_active *cep_dest_activate(struct cep_dest *dest)
 
 	if (active || dest->port->mads.closed)
 		return active;
-	active = kzalloc(sizeof(*active), GFP_ATOMIC | __GFP_NOWARN);
+	active = kmem_cache_zalloc(cep_dest_active_cache, GFP_ATOMIC | __GFP_NOWARN);
 	if (!active)
 		return NULL;
 	active->dest = dest;
@@ -38,7 +38,7 @@ void cep_dest_deactivate(struct cep_dest *dest)
 	list_del(&active->node);
 	dest->port->dests.nr_active--;
 	dest->active = NULL;
-	kfree(active);
+	kmem_cache_free(cep_dest_active_cache, active);
 }
 
 /* Puts it in line for the port's next send grant. */

@@ -2,15 +2,23 @@
 #include "dest.h"
 
 static struct kmem_cache *dest_cache;
+/* Among kmalloc()'s objects of this size, ib_mad's receive buffers would keep its slabs. */
+struct kmem_cache *cep_dest_active_cache;
 
 int cep_dest_cache_init(void)
 {
 	dest_cache = kmem_cache_create("ib_cep_dest", sizeof(struct cep_dest), 0, 0, NULL);
-	return dest_cache ? 0 : -ENOMEM;
+	cep_dest_active_cache = kmem_cache_create("ib_cep_dest_active",
+						  sizeof(struct cep_dest_active), 0, 0, NULL);
+	if (dest_cache && cep_dest_active_cache)
+		return 0;
+	cep_dest_cache_exit();
+	return -ENOMEM;
 }
 
 void cep_dest_cache_exit(void)
 {
+	kmem_cache_destroy(cep_dest_active_cache);
 	kmem_cache_destroy(dest_cache);
 }
 

@@ -113,6 +113,8 @@ struct cep_dest {
 	bool mtu_reported;
 };
 
+extern struct kmem_cache *cep_dest_active_cache;
+
 int cep_dest_cache_init(void);
 void cep_dest_cache_exit(void);
 struct cep_dest *cep_dest_alloc(gfp_t gfp);

@@ -71,15 +71,14 @@ static int route_generation(const struct cep_dest *dest)
 	int generation = dest->hop.route_generation;
 	struct net_device *netdev;
 
-	rcu_read_lock();
-	netdev = attr ? rcu_dereference(attr->ndev) : NULL;
-	if (netdev && cep_gid_is_ipv4(dest->source.gid))
+	/* The port's lock is held with interrupts off. */
+	netdev = attr ? rcu_dereference_check(attr->ndev, irqs_disabled()) : NULL;
+	if (netdev && ipv6_addr_v4mapped((const struct in6_addr *)dest->source.gid))
 		generation = rt_genid_ipv4(dev_net(netdev));
 #if IS_ENABLED(CONFIG_IPV6)
 	else if (netdev)
 		generation = rt_genid_ipv6(dev_net(netdev));
 #endif
-	rcu_read_unlock();
 	return generation;
 }
 
@@ -95,7 +94,7 @@ static void check_roce(struct cep_dest *dest)
 
 	/* Only a look-up tells whether a router is in between, whose changes need watching. */
 	if (hop->route_generation != routes || (hop->routed && cep_watch_has_fired(hop->gateway)) ||
-	    (hop->seeded && time_after(jiffies, hop->found_at + DOUBT_INTERVAL)))
+	    (hop->seeded && dest->reused && time_after(jiffies, hop->found_at + DOUBT_INTERVAL)))
 		hop->known = false;
 	hop->route_generation = routes;
 }

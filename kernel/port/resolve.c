@@ -92,6 +92,15 @@ void cep_dest_prepare(struct cep_dest *dest)
 		cep_ah_put(port, get_ah(dest, CEP_AH_ATOMIC));
 }
 
+/* The same for one that has been idle, during which its next hop may have changed. */
+void cep_dest_revive(struct cep_dest *dest)
+{
+	spin_lock_irq(&dest->port->lock);
+	cep_dest_check(dest);
+	spin_unlock_irq(&dest->port->lock);
+	cep_dest_prepare(dest);
+}
+
 static bool must_park(const struct cep_dest *dest, const struct cep_packet *packet)
 {
 	/* One that is replayed finds a new destination if the old has lost its source meanwhile. */

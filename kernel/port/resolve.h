@@ -10,6 +10,7 @@
 
 void cep_dest_resolve(struct cep_dest *dest);
 void cep_dest_prepare(struct cep_dest *dest);
+void cep_dest_revive(struct cep_dest *dest);
 bool cep_dest_park(struct cep_dest *dest, struct cep_packet *packet);
 
 #endif

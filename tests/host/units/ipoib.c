@@ -43,9 +43,9 @@ static void close_ipoib(void)
 	ib_cep_channel_close(pod_channel);
 	shim_netdev_destroy(netdevs[1]);
 	lab_close();
-	for (int i = 0; i < ARRAY_SIZE(netdevs); i++)
-		if (i != 1)
-			shim_netdev_destroy(netdevs[i]);
+	shim_netdev_destroy(netdevs[0]);
+	shim_netdev_destroy(netdevs[2]);
+	shim_netdev_destroy(netdevs[3]);
 	put_net(pod);
 	put_net(far);
 }
@@ -61,8 +61,8 @@ static void expect_connect(struct ib_cep_channel *channel, struct in6_addr from,
 	struct cep_resolve_param param = lab_toward_ip(to, PORT);
 	struct ib_cep *cep = lab_create(channel);
 	struct in6_addr source, destination;
+	struct cep_event event = {};
 	const struct cep_msg *req;
-	struct cep_event event;
 
 	expect_equal(ib_cep_resolve(cep, &param) ?: ib_cep_await(cep, CEP_EVENT_RESOLVED, &event), 0);
 	expect(is(&event.local, from) && is(&event.remote, to) && event.remote.ip_port == PORT);
