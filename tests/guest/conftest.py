@@ -38,7 +38,7 @@ def pytest_generate_tests(metafunc):
             pytest.param(name, marks=pytest.mark.xdist_group("guests")) for name in kernels.NAMES)])
 
 
-def kernels_for(item, option):
+def kernels_for(item, option, slow):
     marker, needs = map(item.get_closest_marker, ("kernels", "needs_kernel"))
     possible = needs.args if needs else kernels.NAMES
     usual = marker.args if marker else (possible[0] if needs else kernels.DEFAULT,)
@@ -47,15 +47,23 @@ def kernels_for(item, option):
         raise pytest.UsageError(f"{item.nodeid} cannot run on {unknown}")
     if option.kernel:
         return {option.kernel} & {*usual, *possible}
-    return (*usual, *more) if option.tier == "full" else usual
+    return (*usual, *more) if slow else usual
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """Host tests first, then one kernel after another, so that guests boot once."""
-    items[:] = [item for item in items
-                if not kernel_of(item) or kernel_of(item) in kernels_for(item, config.option)]
-    items.sort(key=lambda item: ORDER.index(kernel_of(item)))
+    """What make test runs comes first: host tests, then one kernel after another."""
+    def runs(item, slow):
+        return not kernel_of(item) or kernel_of(item) in kernels_for(item, config.option, slow)
+
+    def is_slow(item):
+        return not runs(item, slow=False) or any(map(item.get_closest_marker, ("full", "extra")))
+
+    items[:] = [item for item in items if runs(item, slow=config.option.tier == "full")]
+    items.sort(key=lambda item: (is_slow(item), ORDER.index(kernel_of(item))))
+    if config.option.tier == "soak":
+        # The guests take longest and often wait, so the host tests run beside them.
+        items.sort(key=needs_guests, reverse=True)
 
 
 def open_clusters(session):

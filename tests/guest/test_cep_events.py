@@ -191,9 +191,8 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
 def test_buffered_events_count_as_unread(cluster):
     server, client = drivers(cluster)
     doomed, kept = (server.listen(f"*:{port}", options=dict(context=1)) for port in (7000, 7001))
-    # The first is dropped with its listener, and is refused when it tries again.
-    turned_away = dial(client.reach(server, 7000), real=False)
-    served = dial(client.reach(server, 7001), real=False, **ONCE)
+    turned_away, served = (dial(client.reach(server, port), real=False, **ONCE)
+                           for port in (7000, 7001))
     wait_for_state(server, "REQ_RCVD", 2)
     assert server.call("read_ahead").result == 2
 

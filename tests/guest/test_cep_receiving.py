@@ -68,8 +68,8 @@ def test_strangers_messages_wait_in_order_for_one_resolution(cluster):
     guest, switch, numbers = server.guest, cluster.switch, range(1, 51)
     guest.discard()
     guest.run("cd /sys/kernel/tracing && "
-              "echo p:resolutions rdma_resolve_ip >kprobe_events && echo 1 >events/kprobes/enable "
-              "&& ip neigh flush dev eth0")
+              "echo p:resolutions cep_waiter_start >kprobe_events && "
+              "echo 1 >events/kprobes/enable && ip neigh flush dev eth0")
 
     # ARP takes a round trip; injected messages take no time.
     switch.link_delay = 0.1

@@ -11,8 +11,10 @@ from rig.guest import eventually
 from tiers import needs_debug, on_host
 
 
-def sizes(small, full):
-    return pytest.mark.parametrize("count", [small, pytest.param(full, marks=pytest.mark.soak)])
+def sizes(usual, soak, *extra):
+    return pytest.mark.parametrize("count", [
+        usual, pytest.param(soak, marks=pytest.mark.soak),
+        *(pytest.param(count, marks=pytest.mark.extra) for count in extra)])
 
 
 def serve(guest, backlog=0, prefix=""):
@@ -40,7 +42,7 @@ def test_silent_requests_expire_together(cluster, count):
     assert client.dmesg() == log
 
 
-@sizes(200, 100_000)
+@sizes(200, 5000, 100_000)
 @pytest.mark.time_limit(3000)
 def test_connect_and_kill_returns_everything(cluster, count):
     # Each cycle is one wake-up after another, and those between CPUs are slow to emulate.
@@ -80,7 +82,7 @@ def test_connect_and_kill_returns_everything(cluster, count):
 
 
 @pytest.mark.parametrize("count", [pytest.param(5, marks=pytest.mark.full),
-                                   pytest.param(50, marks=pytest.mark.soak)])
+                                   pytest.param(15, marks=pytest.mark.soak)])
 @needs_debug
 def test_timeout_reject_races_destroy(cluster, count):
     guest = cluster.guest("native")

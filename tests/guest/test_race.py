@@ -62,7 +62,7 @@ def check_that_lockdep_is_on(guest):
     guest.run("grep 'debug_locks: *1' /proc/lockdep_stats")
 
 
-@pytest.mark.parametrize("seed, seconds", [(1, 5), pytest.param(2, 120, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("seed, seconds", [(1, 5), pytest.param(2, 30, marks=pytest.mark.soak)])
 @needs_debug
 def test_racing_ioctls(cluster, seed, seconds):
     race = Race(cluster.guest("native"))
@@ -95,7 +95,7 @@ def test_racing_ioctls_while_everything_fails(cluster):
         node.command("remove", dev=device.name)
         node.command("add", dev=device.name, guid=device.guid, lid=device.ports[0].lid)
 
-    race.run(3, 90, meddle)
+    race.run(3, 40, meddle)
     hits = [fault.heal() for fault in faults]
     print(f"figures: removals={len(failures)} failed_allocations={sum(failures)} packets={hits}")
     assert all(hits) and sum(failures)

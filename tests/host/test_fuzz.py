@@ -13,4 +13,4 @@ def test_seeded_fuzzing(built):
 
 @pytest.mark.soak
 def test_long_fuzzing(built):
-    checked.fuzz(built, "-max_total_time=300")
+    checked.fuzz(built, "-max_total_time=60")

@@ -50,8 +50,8 @@ def figures(output):
     return {name: int(value) for name, value in re.findall(r"^(.+): (\d+)$", output, re.MULTILINE)}
 
 
-def soak(*values):
-    return pytest.param(*values, marks=[pytest.mark.soak, pytest.mark.time_limit(1800)])
+def soak(*values, tier=pytest.mark.soak):
+    return pytest.param(*values, marks=[tier, pytest.mark.time_limit(1800)])
 
 
 @pytest.mark.parametrize("runs, rare_cells", [(15_000, 8), soak(500_000, 0)])
@@ -66,7 +66,7 @@ def test_random_worlds(simulate, runs, rare_cells):
     assert output.count("unvisited") <= rare_cells
 
 
-@pytest.mark.parametrize("runs", [500, soak(50_000)])
+@pytest.mark.parametrize("runs", [500, soak(5_000), soak(50_000, tier=pytest.mark.extra)])
 def test_random_worlds_under_sanitizers(simulate, runs):
     """Another compiler, and the same worlds."""
     assert simulate("--runs", runs, program="cep-sim-checked") == simulate("--runs", runs)
@@ -104,7 +104,7 @@ def busiest_consumer_us(ranks):
     return 200 * ranks + 100_000
 
 
-SIZES = [400, soak(10_000)]
+SIZES = [400, soak(10_000, tier=pytest.mark.extra)]
 
 
 @pytest.mark.parametrize("ranks", SIZES)
@@ -116,7 +116,7 @@ def test_job_outlasts_a_full_backlog(simulate):
     assert job(simulate, "none", 400, "--backlog", 2)["past the backlog"] > 0
 
 
-@pytest.mark.parametrize("ranks", SIZES)
+@pytest.mark.parametrize("ranks", [400, soak(10_000)])
 def test_job_starts_with_loss(simulate, ranks):
     seen = job(simulate, "loss", ranks)
     assert seen["last connected us"] < 3 * busiest_consumer_us(ranks) + 1_000_000

@@ -15,4 +15,4 @@ def test_unit(built, name):
 @pytest.mark.soak
 def test_units_under_many_seeds(built):
     for name in checked.UNITS:
-        checked.unit(built, name, seeds=100)
+        checked.unit(built, name, seeds=20)

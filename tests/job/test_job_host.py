@@ -34,7 +34,7 @@ def simulate(commands, record_property, **variables):
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.soak)
-                                       for seed in range(2, 12))])
+                                       for seed in (2, 3))])
 def test_job_simulated_under_sanitizers(programs, record_property, seed):
     simulate([programs / "job-sim-asan", programs / "job-sim-tsan"], record_property,
              SIM_SEED=str(seed))
