@@ -16,7 +16,8 @@ WERROR ?= -Werror
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
 TEST_RPATH := -Wl,-rpath,'$$ORIGIN/../../lib'
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuser/libucm/include \
-	      -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes $(WERROR)
+	      -Wall -Wextra -Wno-missing-field-initializers -Wmissing-prototypes \
+	      -Wstrict-prototypes $(WERROR)
 LIBUCM := build/lib/libucm.so.1
 
 # quiet(ACTION): prefix for a command that makes $@; V=1 shows the command.

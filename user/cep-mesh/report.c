@@ -36,7 +36,7 @@ static size_t length(json_object *array)
 
 static void add_number(json_object *object, const char *key, uint64_t number)
 {
-	json_object_object_add(object, key, json_object_new_uint64(number));
+	json_object_object_add(object, key, json_object_new_int64((int64_t)number));
 }
 
 void findings_init(struct findings *findings)
@@ -59,7 +59,7 @@ void findings_add_delivery(struct findings *findings, uint64_t latency_us, uint6
 {
 	if (!length(findings->latencies) || qps < findings->qps)
 		findings->qps = qps;
-	json_object_array_add(findings->latencies, json_object_new_uint64(latency_us));
+	json_object_array_add(findings->latencies, json_object_new_int64((int64_t)latency_us));
 }
 
 static json_object *method_names(const struct findings *findings)

@@ -88,7 +88,7 @@ void put_service(struct json_object *object, uint64_t service_id)
 void put_errno(struct json_object *object, int status)
 {
 	if (status)
-		put_string(object, "errno", strerrorname_np(-status) ?: "UNKNOWN");
+		put_string(object, "errno", errno_name(-status) ?: "UNKNOWN");
 }
 
 /* @failure is NULL after a success. @event is the connection's last. */

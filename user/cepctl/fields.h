@@ -23,6 +23,7 @@ static inline uint64_t service_of(const struct cep_addr *addr)
 struct text end_text(struct cep_addr addr);
 struct text port_text(const struct port_list *ports, const struct cep_addr *local);
 const char *drop_name(unsigned int cause);
+const char *errno_name(unsigned int code);
 void put_flags(struct json_object *object, uint32_t entry_flags);
 void put_reason(struct json_object *object, enum cep_message message, unsigned int reason);
 

@@ -19,7 +19,7 @@ static bool is_word(const char *value)
 		    is(value, cep_reason_name(CEP_MSG_REJ, code)) ||
 		    is(value, cep_reason_name(CEP_MSG_APR, code)) ||
 		    is(value, cep_reason_name(CEP_MSG_SIDR_REP, code)) ||
-		    is(value, drop_name(code)) || (code && is(value, strerrorname_np((int)code))) ||
+		    is(value, drop_name(code)) || is(value, errno_name(code)) ||
 		    (code < RECORD_KINDS && is(value, record_kinds[code])))
 			return true;
 	return is(value, "resend");
@@ -58,7 +58,7 @@ static bool has_word(const struct record *record, const char *word)
 	       is(word, record->to) || is(word, record->cause) ||
 	       (record->message && is(word, cep_message_name(record->message))) ||
 	       (record->has_reason && is(word, cep_reason_name(record->message, record->reason))) ||
-	       (record->status && is(word, strerrorname_np(-record->status))) ||
+	       is(word, errno_name(-record->status)) ||
 	       (record->resend && is(word, "resend"));
 }
 

@@ -132,7 +132,7 @@ void put_string(struct json_object *object, const char *key, const char *value)
 
 void put_number(struct json_object *object, const char *key, uint64_t value)
 {
-	put(object, key, json_object_new_uint64(value));
+	put(object, key, json_object_new_int64((int64_t)value));
 }
 
 void put_bool(struct json_object *object, const char *key, bool value)
@@ -237,9 +237,12 @@ void table_end(struct libscols_table *table)
 	if (scols_table_is_empty(table) && !scols_table_is_noheadings(table)) {
 		size_t count = scols_table_get_ncols(table);
 
-		for (size_t i = 0; i < count; i++)
-			printf("%s%s", scols_column_get_name(scols_table_get_column(table, i)),
+		for (size_t i = 0; i < count; i++) {
+			struct libscols_column *column = scols_table_get_column(table, i);
+
+			printf("%s%s", scols_cell_get_data(scols_column_get_header(column)),
 			       i + 1 < count ? "  " : "\n");
+		}
 	}
 	scols_print_table(table);
 	scols_unref_table(table);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* cepctl watch: ib_cep's tracepoints, read through a tracefs instance of our own. */
-#include <fcntl.h>
 #include <time.h>
 #include <tracefs.h>
 #include <unistd.h>
@@ -35,7 +34,7 @@ static void print_text(struct json_object *event)
 		const char *shown = json_object_get_string(value);
 
 		if (!strcmp(key, "time_us"))
-			print_time(json_object_get_uint64(value));
+			print_time(json_object_get_int64(value));
 		else if (!strcmp(key, "event") || !strcmp(key, "message") || !strcmp(key, "from"))
 			printf(*key == 'e' ? " %-7s" : " %-4s", shown);
 		else if (!strcmp(key, "to"))
@@ -84,18 +83,16 @@ static int remove_if_abandoned(const char *name, void *unused __attribute__((unu
 
 static FILE *start_tracing(struct tracefs_instance *instance, unsigned int wanted)
 {
-	int pipe;
-
 	if (tracefs_instance_file_write(instance, "trace_clock", "mono") < 0)
 		return NULL;
 	for (size_t i = 0; i < RECORD_KINDS; i++)
 		if ((!wanted || wanted >> i & 1) &&
-		    tracefs_event_file_write(instance, TRACE_SYSTEM,
-					     text(EVENT_PREFIX "%s", record_kinds[i]).s,
-					     "enable", "1") < 0)
+		    tracefs_instance_file_write(instance,
+						text("events/" TRACE_SYSTEM "/" EVENT_PREFIX "%s/enable",
+						     record_kinds[i]).s, "1") < 0)
 			return NULL;
-	pipe = tracefs_instance_file_open(instance, "trace_pipe", O_RDONLY);
-	return pipe < 0 ? NULL : fdopen(pipe, "r");
+	return fopen(text("%s/instances/%s/trace_pipe", tracefs_tracing_dir(),
+			  tracefs_instance_get_name(instance)).s, "re");
 }
 
 static unsigned int parse_kind(struct argp_state *state, const char *name)

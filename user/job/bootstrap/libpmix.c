@@ -20,7 +20,17 @@ static struct {
 	bool waiting;
 	pmix_status_t status;
 	char dead[ERROR_MAX / 2];
-} client = { .lock = PTHREAD_MUTEX_INITIALIZER, .answered = PTHREAD_COND_INITIALIZER };
+} client = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static void init_answered(void)
+{
+	pthread_condattr_t attr;
+
+	pthread_condattr_init(&attr);
+	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
+	pthread_cond_init(&client.answered, &attr);
+	pthread_condattr_destroy(&attr);
+}
 
 /* One get. If its caller stops waiting, the callback frees it. */
 struct fetch {
@@ -72,8 +82,7 @@ static bool wait_while(const bool *waiting, int timeout_ms)
 {
 	struct timespec until = to_timespec(deadline_after(timeout_ms));
 
-	while (*waiting &&
-	       !pthread_cond_clockwait(&client.answered, &client.lock, CLOCK_MONOTONIC, &until))
+	while (*waiting && !pthread_cond_timedwait(&client.answered, &client.lock, &until))
 		;
 	return !*waiting;
 }
@@ -238,8 +247,11 @@ static uint32_t get_number(pmix_rank_t rank, const char *key)
 
 int libpmix_open(struct bootstrap *bootstrap, const struct settings *settings)
 {
-	pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pmix_status_t status;
 
+	pthread_once(&once, init_answered);
+	status = PMIx_Init(&client.self, NULL, 0);
 	if (status)
 		return fail(-ENXIO, "no PMIx launcher answers: %s", PMIx_Error_string(status));
 	client.timeout_ms = settings->connect_timeout;

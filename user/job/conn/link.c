@@ -19,7 +19,7 @@ void link_assign(struct link *link, const struct cep_job_port *source, struct ce
 	link->host = host;
 	link->pub = (struct cep_job_link){
 		.size = sizeof(link->pub), .port = &link->source, .mtu = source->mtu,
-		.psn = arc4random() & PSN_MASK, .sl = hooked_sl < 0 ? sl : hooked_sl & SL_MAX,
+		.psn = get_random_u32() & PSN_MASK, .sl = hooked_sl < 0 ? sl : hooked_sl & SL_MAX,
 		.timeout_ms = settings->connect_timeout, .resend_ms = settings->resend,
 		.read_depth = link->port->adapter->read_depth,
 		.retry_count = settings->retry_count, .rnr_retry = settings->rnr_retry,

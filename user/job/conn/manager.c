@@ -7,7 +7,7 @@ void manager_init(struct conn_manager *manager, struct env *env, struct fabric *
 {
 	*manager = (struct conn_manager){
 		.env = env, .fabric = fabric, .bootstrap = bootstrap, .ops = ops,
-		.incarnation = arc4random() | 1,
+		.incarnation = get_random_u32() | 1,
 	};
 	TAILQ_INIT(&manager->groups);
 	timer_init(&manager->reaper, &env->loop, conns_reap, manager);

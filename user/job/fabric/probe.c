@@ -133,7 +133,7 @@ void probe_client_remove(struct prober *prober, struct probe_client *client)
 void prober_init(struct prober *prober, struct env *env, struct sources *sources)
 {
 	*prober = (struct prober){
-		.env = env, .sources = sources, .last_token = arc4random(),
+		.env = env, .sources = sources, .last_token = get_random_u32(),
 		.clients = TABLE_OF(struct client_slot, token, INT_MAX),
 	};
 }

@@ -67,7 +67,7 @@ static int exchange(int fd, void *umad, const struct port *port, const union ibv
 	mad->mad_hdr = (struct umad_hdr){
 		.base_version = UMAD_BASE_VERSION, .mgmt_class = UMAD_CLASS_SUBN_ADM,
 		.class_version = UMAD_SA_CLASS_VERSION, .method = UMAD_METHOD_GET,
-		.tid = htobe64(arc4random()), .attr_id = htobe16(UMAD_SA_ATTR_PATH_REC),
+		.tid = htobe64(get_random_u32()), .attr_id = htobe16(UMAD_SA_ATTR_PATH_REC),
 	};
 	mad->comp_mask = htobe64(PATH_DGID | PATH_SGID | PATH_REVERSIBLE | PATH_COUNT | PATH_PKEY);
 	memcpy(mad->data, &path, sizeof(path));

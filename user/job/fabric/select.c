@@ -122,7 +122,6 @@ static int add_ports(const struct selection *selection, struct candidate *candid
 static int distance_to(const struct ibv_device *device)
 {
 	char path[IBV_SYSFS_PATH_MAX + 32], text[16] = "-1";
-	unsigned int cpu, here;
 	FILE *file;
 	long node;
 
@@ -132,9 +131,10 @@ static int distance_to(const struct ibv_device *device)
 		return LOCAL_NUMA_DISTANCE;
 	node = fgets(text, sizeof(text), file) ? strtol(text, NULL, 10) : -1;
 	fclose(file);
-	if (node < 0 || getcpu(&cpu, &here))
+	if (node < 0)
 		return LOCAL_NUMA_DISTANCE;
-	return numa_distance((int)here, (int)node) ?: LOCAL_NUMA_DISTANCE;
+	/* It is 0 for a node that is unknown, such as -1. */
+	return numa_distance(numa_node_of_cpu(sched_getcpu()), (int)node) ?: LOCAL_NUMA_DISTANCE;
 }
 
 /* Either @device is to be opened, or @given has the context. */

@@ -134,7 +134,7 @@ static void retransmit(void *arg)
 	}
 	session->tries++;
 	send_current(session);
-	cep_job_timer_set(session->timer, (int)(wait + arc4random_uniform(wait / 4)));
+	cep_job_timer_set(session->timer, (int)(wait + get_random_u32() % (wait / 4 + 1)));
 }
 
 static void start_sending(struct session *session, enum message_kind kind)
@@ -336,7 +336,7 @@ void handshake_receive(struct handshake *handshake, const void *message, size_t 
 void handshake_init(struct handshake *handshake, struct cep_job_host *host)
 {
 	handshake->host = host;
-	handshake->last_id = arc4random();
+	handshake->last_id = get_random_u32();
 	handshake->sessions = TABLE_OF(struct session_slot, id, INT_MAX);
 }
 
