@@ -6,6 +6,7 @@
 #include <linux/ktime.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "protocol/timing.h"
 
 #define CEP_BACKLOG_MAX		65536U

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "compat.h"
 #include "module.h"
 
 struct workqueue_struct *cep_timer_wq;

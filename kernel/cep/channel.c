@@ -67,7 +67,7 @@ struct ib_cep_channel *ib_cep_channel_open(const struct ib_cep_channel_attr *att
 							     cep_callback_wq;
 	if (!(attr->flags & IB_CEP_CHANNEL_IB_CM)) {
 		channel->net = get_net(attr->net ?: &init_net);
-		channel->owner.net_cookie = channel->net->net_cookie;
+		channel->owner.net_cookie = cep_net_cookie(channel->net);
 	}
 	strscpy(channel->owner.name, attr->name ?: "", sizeof(channel->owner.name));
 	refcount_set(&channel->refs, 1);

@@ -96,7 +96,7 @@ static void describe(struct cep_listener *listener, struct cep *cep,
 /* <rdma/ib_cm.h> does not say whom a listen is for. */
 static u64 callers_net(void)
 {
-	return (current->nsproxy ? current->nsproxy->net_ns : &init_net)->net_cookie;
+	return cep_net_cookie(current->nsproxy ? current->nsproxy->net_ns : &init_net);
 }
 
 static void stop(struct cep *cep)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/hashtable.h>
 #include <linux/nsproxy.h>
-#include <net/net_namespace.h>
 
+#include "compat.h"
 #include "owner.h"
 
 struct shared_owner {
@@ -63,7 +63,7 @@ static struct shared_owner *create(const void *key, const void *code, kuid_t uid
 /* The module that holds @code, or without that the calling process. Returns a reference or NULL. */
 struct cep_owner *cep_owner_find(const void *code)
 {
-	u64 net_cookie = code ? 0 : current->nsproxy->net_ns->net_cookie;
+	u64 net_cookie = code ? 0 : cep_net_cookie(current->nsproxy->net_ns);
 	kuid_t uid = code ? GLOBAL_ROOT_UID : current_euid();
 	const void *key = code ?: task_tgid(current);
 	struct shared_owner *shared;
@@ -111,5 +111,5 @@ bool cep_owner_may_see(const struct cep_owner *viewer, bool all_users,
 	bool own = viewer->pid && owner->pid && uid_eq(viewer->uid, owner->uid);
 
 	return (all_users || own) && (!viewer->net_cookie || viewer->net_cookie == net_cookie ||
-				      viewer->net_cookie == init_net.net_cookie);
+				      viewer->net_cookie == cep_net_cookie(&init_net));
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a kernel consumer needs to make its QP and to move it. */
-#include "compat.h"
 #include "describe.h"
 #include "port/next_hop.h"
 

@@ -52,7 +52,7 @@ bool cep_caller_owns_qp_at(struct net *net, const struct cep_addr *local, u32 qp
 {
 	struct cep_gid_query query = {
 		.gid = local->gid,
-		.net_cookie = net->net_cookie,
+		.net_cookie = cep_net_cookie(net),
 		.ifindex = local->scope_id,
 	};
 	bool own = true, addressed = false, own_there = true;

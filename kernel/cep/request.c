@@ -250,7 +250,7 @@ static bool read_ip_header(struct cep_request *request)
 				msg->pkey | CEP_PKEY_FULL_MEMBER);
 	if (!netdev)
 		return false;
-	request->ip.net_cookie = dev_net(netdev)->net_cookie;
+	request->ip.net_cookie = cep_net_cookie(dev_net(netdev));
 	request->ip.ifindex = netdev->ifindex;
 	return true;
 }

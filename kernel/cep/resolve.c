@@ -75,7 +75,7 @@ static int choose_port(struct cep_search_key *key, const struct cep_resolve_para
 	const struct cep_addr *local = &param->local;
 	struct cep_gid_query query = {
 		.gid = has_source(local) ? local->gid : NULL,
-		.net_cookie = key->net->net_cookie,
+		.net_cookie = cep_net_cookie(key->net),
 		.ifindex = local->scope_id,
 	};
 	const struct ib_gid_attr *attr;
@@ -108,7 +108,7 @@ static int aim_by_ip(struct cep_search_key *key, const struct cep_resolve_param 
 	const struct cep_addr *local = &param->local;
 	struct cep_gid_query query = {
 		.gid = has_source(local) ? local->gid : NULL,
-		.net_cookie = key->net->net_cookie,
+		.net_cookie = cep_net_cookie(key->net),
 		.ifindex = local->scope_id ?: param->remote.scope_id,
 	};
 	bool anywhere = !query.gid && (query.ifindex ||

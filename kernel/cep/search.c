@@ -91,7 +91,7 @@ static int complete_ipoib(const struct query *query, struct cep_port *port,
 		return -EADDRNOTAVAIL;
 	memcpy(ip->local, source, sizeof(ip->local));
 	memcpy(ip->remote, key->dgid, sizeof(ip->remote));
-	ip->net_cookie = key->net->net_cookie;
+	ip->net_cookie = cep_net_cookie(key->net);
 	ip->ifindex = netdev->ifindex;
 	return ask_sa(query, port, cep_ipoib_gid(netdev->dev_addr), cep_ipoib_gid(next_hop->address),
 		      cep_ipoib_pkey(netdev));
@@ -101,7 +101,7 @@ static int complete_roce(const struct query *query, struct net_device *netdev, c
 			 const struct cep_neighbour *next_hop)
 {
 	const struct cep_search_key *key = query->key;
-	struct cep_gid_query wanted = { source, key->net->net_cookie, netdev->ifindex };
+	struct cep_gid_query wanted = { source, cep_net_cookie(key->net), netdev->ifindex };
 	struct cep_path path = { .hop_limit = next_hop->hop_limit, .pkey = key->pkey };
 	const struct ib_gid_attr *attr;
 	struct cep_port *port = cep_port_by_gid(key->device, key->port, key->net, &wanted, &attr);

@@ -2,6 +2,7 @@
 #include <linux/nospec.h>
 
 #include "commands.h"
+#include "compat.h"
 #include "events.h"
 #include "permission.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <linux/pagemap.h>
-
+#include "compat.h"
 #include "events.h"
 
 /* A wait on so few allocates nothing, so a blocking call cannot fail after it has acted. */

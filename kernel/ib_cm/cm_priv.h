@@ -11,6 +11,8 @@
 #include <rdma/ib_cep.h>
 #include <rdma/ib_cm.h>
 
+#include "compat.h"
+
 #define CM_TIME_UNIT_NS		4096ULL
 #define CM_TIME_CODE_MAX	31
 
@@ -31,12 +33,6 @@ struct cm_id {
 	pid_t listen_pid;
 	bool hide_timewait;
 };
-
-/* ib_core exports these, but declares them only in a header that is not installed. */
-int ib_port_register_client_groups(struct ib_device *device, u32 port,
-				   const struct attribute_group **groups);
-void ib_port_unregister_client_groups(struct ib_device *device, u32 port,
-				      const struct attribute_group **groups);
 
 extern struct ib_cep_channel *cm_channel;
 extern struct ib_client cm_counters_client;

@@ -2,9 +2,9 @@
 /* Each port's cm_* directories in sysfs, which monitoring tools read. */
 
 #include <linux/slab.h>
-#include <rdma/ib_sysfs.h>
 
 #include "cm_priv.h"
+#include "compat_sysfs.h"
 
 struct cm_counter {
 	struct ib_port_attribute file;

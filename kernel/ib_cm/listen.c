@@ -70,11 +70,13 @@ bool cm_listener_put(struct cm_id *id)
 	return last;
 }
 
-int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id)
+int ib_cm_listen(struct ib_cm_id *cm_id, CEP_LISTEN_SERVICE)
 {
 	unsigned long flags;
 	int err;
 
+	if (CEP_LISTEN_IS_RANGE)
+		return -EINVAL;
 	spin_lock_irqsave(&cm_listen_lock, flags);
 	err = cm_listen_locked(to_cm_id(cm_id), service_id);
 	spin_unlock_irqrestore(&cm_listen_lock, flags);

@@ -76,6 +76,11 @@ static void cm_fill_path(struct cep_path *path, const struct ib_cm_id *id,
 	path->device = ib_cep_device_id(sgid_attr ? sgid_attr->device : id->device);
 }
 
+static u32 cm_dlid_of(struct sa_path_rec *path)
+{
+	return path ? be32_to_cpu(sa_path_get_dlid(path)) : 0;
+}
+
 static int cm_set_paths(struct ib_cm_id *id, const struct ib_cm_req_param *req)
 {
 	struct ib_cep *cep = to_cm_id(id)->cep;
@@ -86,10 +91,8 @@ static int cm_set_paths(struct ib_cm_id *id, const struct ib_cm_req_param *req)
 	int err;
 
 	cm_fill_path(&param.path, id, req->primary_path, req->ppath_sgid_attr);
-	if (req->primary_path_inbound)
-		param.inbound_lid = be32_to_cpu(sa_path_get_dlid(req->primary_path_inbound));
-	if (req->primary_path_outbound)
-		param.outbound_lid = be32_to_cpu(sa_path_get_dlid(req->primary_path_outbound));
+	param.inbound_lid = cm_dlid_of(cep_inbound_path(req));
+	param.outbound_lid = cm_dlid_of(cep_outbound_path(req));
 	err = ib_cep_set_path(cep, &param, req->ppath_sgid_attr);
 	if (err)
 		return err;

@@ -37,7 +37,7 @@ static void describe_source(struct cep_dest *dest, const struct ib_gid_attr *att
 	netdev = rcu_dereference(attr->ndev);
 	if (netdev) {
 		source->ifindex = netdev->ifindex;
-		source->net_cookie = dev_net(netdev)->net_cookie;
+		source->net_cookie = cep_net_cookie(dev_net(netdev));
 	}
 }
 

@@ -32,7 +32,8 @@ static bool roce_gid_matches(const struct ib_gid_attr *attr, const void *context
 	struct net_device *netdev = rcu_dereference(attr->ndev);
 	const struct cep_gid_query *query = context;
 
-	return netdev && (!query->net_cookie || dev_net(netdev)->net_cookie == query->net_cookie) &&
+	return netdev &&
+	       (!query->net_cookie || cep_net_cookie(dev_net(netdev)) == query->net_cookie) &&
 	       (!query->ifindex || netdev->ifindex == query->ifindex);
 }
 

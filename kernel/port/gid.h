@@ -18,12 +18,6 @@ static inline bool cep_gid_is_set(const u8 *gid)
 	return gid && memchr_inv(gid, 0, 16);
 }
 
-/* Names a namespace for good, as its address does not. */
-static inline u64 cep_net_cookie(const struct net *net)
-{
-	return net ? net->net_cookie : 0;
-}
-
 /* Call these inside an RCU read section. None sleeps. */
 const struct ib_gid_attr *cep_gid_search(const struct cep_port *port, const union ib_gid *gid,
 					 enum ib_gid_type type,

@@ -192,7 +192,7 @@ static bool search_ipoib(struct net *net, const struct in6_addr *destination,
  */
 int cep_ip_choose_source(struct net *net, const u8 *dgid, struct cep_ip_source *source)
 {
-	struct cep_gid_query query = { .net_cookie = net->net_cookie };
+	struct cep_gid_query query = { .net_cookie = cep_net_cookie(net) };
 	struct in6_addr destination, preferred = {};
 	struct net_device *netdev;
 

@@ -78,7 +78,7 @@ static bool has_address(struct net_device *netdev, const u8 *ip)
 
 static bool matches(struct net_device *netdev, const struct cep_gid_query *ip)
 {
-	return (!ip->net_cookie || dev_net(netdev)->net_cookie == ip->net_cookie) &&
+	return (!ip->net_cookie || cep_net_cookie(dev_net(netdev)) == ip->net_cookie) &&
 	       (!ip->ifindex || netdev->ifindex == ip->ifindex) &&
 	       (!ip->gid || has_address(netdev, ip->gid));
 }

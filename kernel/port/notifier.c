@@ -50,7 +50,8 @@ static bool leaves_from(const struct cep_dest *dest, struct net_device *netdev, 
 	const struct cep_source *source = &dest->source;
 	struct net_device *own = attr ? rcu_dereference(attr->ndev) : NULL;
 
-	if (source->ifindex == netdev->ifindex && source->net_cookie == dev_net(netdev)->net_cookie)
+	if (source->ifindex == netdev->ifindex &&
+	    source->net_cookie == cep_net_cookie(dev_net(netdev)))
 		return !gid || !memcmp(source->gid, gid, sizeof(source->gid));
 	return !gid && own && netdev_has_upper_dev_all_rcu(netdev, own);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/jhash.h>
 
-#include "compat.h"
 #include "gid.h"
 #include "protocol/ip.h"
 #include "sa.h"
@@ -99,7 +98,7 @@ static void settle(struct entry *entry, int status)
 	cep_wake_waiters(hash_of(entry->key.dgid, entry->key.dlid));
 }
 
-static void answered(int status, struct sa_path_rec *record, cep_path_count count, void *context)
+static void answered(int status, struct sa_path_rec *record, CEP_SA_CALLBACK_REST)
 {
 	struct entry *entry = context;
 	struct cep_sa_cache *cache = &entry->port->sa;
@@ -191,17 +190,20 @@ static long step(struct cep_sa_cache *cache)
 
 	if (cache->closed)
 		return MAX_SCHEDULE_TIMEOUT;
-	if (old && time_after_eq(jiffies, old->time + PATH_LIFETIME))
+	if (old && time_after_eq(jiffies, old->time + PATH_LIFETIME)) {
 		delete(old);
-	else if (next && time_after(jiffies, next->time + WANTED_FOR))
+		return 0;
+	}
+	if (next && time_after(jiffies, next->time + WANTED_FOR)) {
 		delete(next);
-	else if (!next || cache->nr_asked >= QUERIES_MAX)
+		return 0;
+	}
+	if (!next || cache->nr_asked >= QUERIES_MAX)
 		return old ? max_t(long, old->time + PATH_LIFETIME - jiffies, 1) :
 			     MAX_SCHEDULE_TIMEOUT;
-	else if (time_in_range_open(jiffies, cache->resume_at - SA_ABSENT_INTERVAL, cache->resume_at))
+	if (time_in_range_open(jiffies, cache->resume_at - SA_ABSENT_INTERVAL, cache->resume_at))
 		return SA_ABSENT_INTERVAL;
-	else
-		ask(next);
+	ask(next);
 	return 0;
 }
 

@@ -11,6 +11,8 @@ from . import RigError, host
 
 # The latest stable release, whose backports have Debian's newest kernel for it.
 NEWEST_RELEASE = "trixie"
+# The release with the oldest kernel that is supported.
+OLDEST_RELEASE = "bullseye"
 
 
 @dataclass(frozen=True)
@@ -54,27 +56,33 @@ HOST = Archive()
 
 
 @cache
-def backports() -> Archive:
-    """The newest release with its backports, from the host's mirror, with nothing installed."""
-    state = host.CACHE / f"apt-{NEWEST_RELEASE}"
+def suites(*names: str, architecture: str = "amd64") -> Archive:
+    """These suites of the host's mirror, with nothing installed. The last is preferred."""
+    state = host.CACHE / "-".join(("apt", names[-1], architecture))
     mirror = host.run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian",
                       "Identifier: Packages").split()[0]
     settings = {"Dir::Etc::SourceList": state / "sources.list", "Dir::Etc::SourceParts": "-",
                 "Dir::State": state, "Dir::State::status": "/dev/null", "Dir::Cache": state,
-                "Acquire::Languages": "none"}
+                "Acquire::Languages": "none", "APT::Architecture": architecture,
+                "APT::Architectures::": architecture}
     options = tuple(f"-o{name}={value}" for name, value in settings.items())
     with host.locked(state.name):
         for directory in ("lists", "archives"):
             (state / directory / "partial").mkdir(parents=True, exist_ok=True)
-        (state / "sources.list").write_text(f"deb {mirror} {NEWEST_RELEASE} main\n"
-                                            f"deb {mirror} {NEWEST_RELEASE}-backports main\n")
+        (state / "sources.list").write_text("".join(f"deb {mirror} {name} main\n"
+                                                    for name in names))
         host.run("apt-get", *options, "update")
-    return Archive((*options, f"-oAPT::Default-Release={NEWEST_RELEASE}-backports"))
+    return Archive((*options, f"-oAPT::Default-Release={names[-1]}"))
 
 
-def merge_usr(root: Path) -> None:
-    (root / "usr/lib").mkdir(parents=True)
-    (root / "lib").symlink_to("usr/lib")
+def backports() -> Archive:
+    return suites(NEWEST_RELEASE, f"{NEWEST_RELEASE}-backports")
+
+
+def merge_usr(root: Path, *also: str) -> None:
+    for name in ("lib", *also):
+        (root / "usr" / name).mkdir(parents=True)
+        (root / name).symlink_to(f"usr/{name}")
 
 
 def unpacked(package: str) -> Path:

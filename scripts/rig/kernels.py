@@ -3,6 +3,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,9 +11,15 @@ from tempfile import TemporaryDirectory
 
 from . import RigError, apt, host
 
-# The suffix of Debian's linux-image-* and linux-headers-* meta-packages.
-STOCK = {"6.1": "amd64", "6.12": "6.12-amd64"}
-NAMES = (*STOCK, "newest", "debug")
+# Where each is found, and the suffix of its linux-image-* and linux-headers-* meta-packages.
+STOCK: dict[str, tuple[Callable[[], apt.Archive], str]] = {
+    "5.10": (lambda: apt.suites(apt.OLDEST_RELEASE), "amd64"),
+    "6.1": (lambda: apt.HOST, "amd64"),
+    "6.12": (lambda: apt.HOST, "6.12-amd64"),
+    "rt": (lambda: apt.HOST, "6.12-rt-amd64"),
+    "newest": (apt.backports, "amd64"),
+}
+NAMES = (*STOCK, "debug")
 DEFAULT = "6.12"
 SOURCE_PACKAGE = "linux-source-6.12"
 KERNEL_PARTS = r"linux-(?:base|binary|modules|headers|kbuild)-(?=\d)"
@@ -69,15 +76,16 @@ class Kernel:
 
 
 def _unpack_toolchain(archive: apt.Archive, headers: str, root: Path) -> None:
-    """A later release's kernel needs that release's compiler, and its C library for kbuild."""
-    apt.merge_usr(root)
+    """Another release's kernel needs that release's compiler, and its C library for kbuild."""
+    apt.merge_usr(root, "bin", "sbin", "lib64")
     archive.unpack([package for package in archive.needed_for(headers, *BUILD_TOOLS)
                     if not package.startswith("linux-")], root)
     (root / "usr/bin/awk").symlink_to("mawk")
 
 
 def _stock(name: str) -> Path:
-    archive, suffix = (apt.HOST, STOCK[name]) if name in STOCK else (apt.backports(), "amd64")
+    find_archive, suffix = STOCK[name]
+    archive = find_archive()
     image, = archive.dependencies(f"linux-image-{suffix}", "linux-image-")
     headers, = archive.dependencies(f"linux-headers-{suffix}", "linux-headers-")
 
