@@ -261,13 +261,13 @@ def sweep_ib_cm(sequences):
     return sequences.sweep(connection) + sequences.sweep(counters)
 
 
-@pytest.mark.extra
+@pytest.mark.full
 def test_connection(cluster):
     sequences = Sequences(Scarcity(cluster, cluster.guest("none")))
     assert sequences.sweep(sequences.connection) >= 20
 
 
-@pytest.mark.full
+@pytest.mark.extra
 @pytest.mark.time_limit(1200)
 def test_every_sequence(cluster):
     scarcity = Scarcity(cluster, cluster.guest("none"))

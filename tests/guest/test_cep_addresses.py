@@ -9,7 +9,7 @@ import pytest
 from cep import C, ONCE, SECOND, connect, dial, drivers, exchange, refused
 from network import GIDS, add_vlan
 from rig.guest import eventually
-from tiers import checked, checked_and_portable, on_host, portable
+from tiers import checked, checked_and_portable, on_host
 
 TRAFFIC_CLASS = 0x68
 
@@ -120,7 +120,6 @@ def test_a_short_limit_ends_a_look_up(cluster):
 
 
 @pytest.mark.full
-@portable
 def test_a_chosen_device_keeps_to_the_routing_table(cluster):
     server, client = drivers(cluster)
     add_vlan((server.guest, client.guest), 100)

@@ -8,7 +8,7 @@ import pytest
 from cep import (C, SECOND, Driver, answer, confirm, connect, dial, disconnect, drivers, exchange,
                  made_up_qpn, microseconds, refused)
 from rig.guest import eventually
-from tiers import checked_and_portable, on_host, only_on_host
+from tiers import checked, on_host, only_on_host
 
 pytestmark = on_host
 
@@ -195,7 +195,7 @@ def test_stale_connection_gives_way(cluster):
     listener.request(qp=dict(remote_qpn=qpn))
 
 
-@checked_and_portable
+@checked
 def test_killed_process_leaks_nothing_and_its_peers_are_told(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

@@ -117,7 +117,7 @@ def test_blocking_calls_in_the_kernel(cluster):
     assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 
 
-@checked_and_portable
+@checked
 def test_sleeping_callback_delays_no_other(cluster):
     cluster.guest("native").insmod("cep_sleepers")
 

@@ -51,7 +51,6 @@ def test_handles_on_roce(cluster):
     assert request.frame[:6].hex(":") == stranger.mac
 
 
-@portable
 def test_a_failover_drops_the_handles_of_its_own_bond(cluster):
     server, client = drivers(cluster)
     guest = client.guest

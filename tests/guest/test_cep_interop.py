@@ -59,7 +59,7 @@ def test_sidr_with_stock_udaddy(cluster):
     cluster.switch.wait_for("DATA", stock, lambda packet: packet.destination_qp == 0x4321)
 
 
-@checked_and_portable
+@checked
 def test_load_fails_loudly_if_another_cm_owns_the_ports(cluster):
     guest = cluster.guest("stock")
     assert guest.insmod("ib_cep", check=False).returncode != 0

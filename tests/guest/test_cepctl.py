@@ -168,7 +168,6 @@ def test_watch_follows_a_rejected_request(cluster):
 
 
 @pytest.mark.full
-@portable
 @needs_debian
 def test_perf_and_ftrace_read_the_tracepoints(cluster):
     server, client = cluster.guests(2, "ours")
@@ -187,7 +186,6 @@ def test_perf_and_ftrace_read_the_tracepoints(cluster):
 
 
 @pytest.mark.full
-@portable
 def test_ports_and_doctor(cluster):
     ours, stock = cluster.guests(2, ["ours", "stock"])
 

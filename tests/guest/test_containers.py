@@ -10,7 +10,7 @@ from crowd import ALICE, BOB, Cgroup, trusted, tune
 from infiniband import SERVICE, reach
 from rig.guest import eventually
 from simhca import Subnet
-from tiers import checked, checked_and_portable, portable
+from tiers import checked, checked_and_portable
 
 # Fewer bytes than any CEP has.
 CEP_BYTES = 400
@@ -88,7 +88,6 @@ def test_infiniband_follows_the_adapter(cluster):
 
 
 @pytest.mark.full
-@portable
 def test_ceps_and_orphans_are_charged(cluster):
     guest, count = cluster.guest("native"), 1000
     tune(guest, timewait_max_us=1000 * SECOND)

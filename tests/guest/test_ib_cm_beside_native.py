@@ -10,7 +10,7 @@ from cmpeer import CmPeer
 from infiniband import SERVICE, reach
 from rig import RigError
 from simhca import Subnet
-from tiers import checked, portable
+from tiers import checked
 
 pytestmark = pytest.mark.full
 
@@ -35,7 +35,6 @@ def test_listener_owns_its_service(cluster):
             driver.listen({"service_id": SERVICE + 1, "gid": new.ports[1].gid})
 
 
-@portable
 def test_a_new_device_goes_to_the_namespaces_that_listened(cluster):
     server, client = drivers(cluster, cm="ours")
     guest, wildcard = server.guest, "rdmacm-peer serve tcp 0.0.0.0 {} 8"

@@ -4,7 +4,6 @@
 import pytest
 
 from dropin import pairs, start_server
-from tiers import checked, portable
 
 # A server, its client, and what the client prints when all is well.
 TOOLS = [
@@ -59,7 +58,6 @@ def run_cmtime(cluster, server, client, address):
 
 
 @pairs("stock-to-ours", slow=["ours-to-stock"])
-@portable
 def test_tools_over_ipv4(cluster, cms):
     server, client = cluster.guests(2, cms)
     run_tools(cluster, server, client, server.ipv4)
@@ -67,7 +65,6 @@ def test_tools_over_ipv4(cluster, cms):
 
 
 @pairs(slow=["ours-to-ours"])
-@checked
 def test_tools_over_ipv6(cluster, cms):
     server, client = cluster.guests(2, cms)
     run_tools(cluster, server, client, server.ipv6)

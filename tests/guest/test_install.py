@@ -7,7 +7,7 @@ import pytest
 
 from installed import as_if_rebooted, cm_of, install, rping
 from storage import Nvme, prepare_target
-from tiers import needs_debian, portable
+from tiers import needs_debian
 
 UPDATES = "/lib/modules/$(uname -r)/updates"
 LOADER = "/usr/local/libexec/ib-cep/load-cm"
@@ -29,7 +29,6 @@ def refusal(guest, command):
     return result.stderr
 
 
-@portable
 def test_a_node_always_has_a_working_cm(cluster):
     guest = cluster.guest("stock")
     install(cluster, guest)

@@ -14,7 +14,7 @@ from installed import as_if_rebooted, cm_of, rping
 from rig import host, kernels
 
 KERNEL = "6.12"
-pytestmark = [pytest.mark.full, pytest.mark.needs_kernel(KERNEL), pytest.mark.time_limit(3600)]
+pytestmark = [pytest.mark.extra, pytest.mark.needs_kernel(KERNEL), pytest.mark.time_limit(3600)]
 
 SLOW = 1800
 DKMS_TREE = host.CACHE / "dkms"
@@ -221,7 +221,6 @@ def test_debian_packages(repository, packages, cluster):
     assert node.initramfs_gives() == "stock"
 
 
-@pytest.mark.extra
 def test_source_from_a_git_url(repository, cluster):
     shutil.copytree(repository / ".git", cluster.shared / "ib-cep")
     node = Newcomer(cluster)

@@ -69,14 +69,14 @@ def combinations(*choices, slow):
 
 @pytest.mark.parametrize("method, launcher, pattern", combinations(
     METHODS, LAUNCHERS, ["ring", "alltoall", "random"],
-    slow=["cm-pmix-alltoall", "ud-pmi1-random", "oob-pmi1-ring"]))
+    slow=["cm-pmix-alltoall", "oob-pmi1-random"]))
 def test_job_64_ranks(cluster, method, launcher, pattern):
     check_pattern(nodes(cluster, method, memory=2048), launcher, method, pattern, 64, 300,
                   messages=2, connect_timeout="150s")
 
 
 @pytest.mark.parametrize("method, launcher",
-                         combinations(METHODS, LAUNCHERS, slow=["cm-pmi1"]))
+                         combinations(METHODS, LAUNCHERS, slow=["ud-pmi1"]))
 def test_job_64_ranks_at_5_percent_loss(cluster, method, launcher):
     guests = nodes(cluster, method, memory=2048)
     loss = cluster.switch.lose(0.05)

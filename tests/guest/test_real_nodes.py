@@ -12,7 +12,7 @@ from crowd import BOB
 from dropin import pairs, start_server
 from network import GIDS, add_vlan
 from rig.guest import eventually
-from tiers import checked, checked_and_portable
+from tiers import checked
 
 
 def serve(guest, port, backlog=64, address=None):
@@ -123,7 +123,7 @@ def test_a_stalled_service_delays_no_other(cluster, cms, waiting):
     print(f"figures: 20 connects behind {waiting} took {time.monotonic() - began:.2f} s")
 
 
-@checked_and_portable
+@checked
 def test_other_namespaces_keep_out_of_rdma_cms_way(cluster):
     server, client = cluster.guests(2, "ours")
     bob = Driver(server, BOB, "unshare --map-root-user --net cep-driver")
