@@ -149,7 +149,9 @@ static void rdmacm_serve(void)
 		conn = next_event(&event);
 		if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
 			param = offer_qp(conn);
-			must(rdma_accept(conn->id, &param), "rdma_accept");
+			/* The client may have given up by now. */
+			if (rdma_accept(conn->id, &param))
+				destroy(conn, &event);
 		} else if (event.event == RDMA_CM_EVENT_ESTABLISHED) {
 			note_established(conn);
 		} else {

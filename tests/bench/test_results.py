@@ -35,6 +35,15 @@ def test_later_results_win_and_ratios_follow(results, tmp_path):
     assert results.table("burst").split()[-3:] == ["ours", "50", "2.5"]
 
 
+def test_cold_peers_are_held_against_stock_with_or_without_a_floor(results, tmp_path):
+    file = tmp_path / "run.json"
+    results.load(saved(file, "peers", "client, 250 peers", floor=50, ours=80, stock=100))
+    results.load(saved(file, "program_peers", "client, 250 peers", native=100, stock=150))
+
+    assert [result["speed_up"] for result in results.of("peers")] == [2, 1.25, 1]
+    assert [result["speed_up"] for result in results.of("program_peers")] == [1.5, 1]
+
+
 def test_foreign_files_are_refused(results, tmp_path):
     file = tmp_path / "run.json"
     results.load(saved(file, "burst", "10000 at once", ours=50))
