@@ -9,8 +9,6 @@ import pytest
 from operator_tools import ask, echo_server, rping_server, until
 from rig import host
 
-pytestmark = pytest.mark.kernels("6.12")
-
 PAGE = (host.CHECKOUT / "Documentation/troubleshooting.md").read_text()
 # The numbers that are part of the story. Any other may differ, and so may a time's unit.
 EXACT = r"192\.0\.2\.\d|\b(?:7000|7471|18520|512|1024|16384)\b"

@@ -10,8 +10,6 @@ import pytest
 from crowd import ALICE, BOB
 from operator_tools import ask, echo_server, until
 
-pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
-
 
 def summary(records):
     return [(record.get("uid"), record["owner"], record["cause"], record["count"])

@@ -9,8 +9,7 @@ import pytest
 from cep import SECOND, Driver, confirm, connect, dial
 from crowd import tune
 from operator_tools import ask, idle_rping, rping_server
-
-pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
+from tiers import on_host
 
 PROBE_SERVICE = 0x02ff_ffff_ffff_ffff
 # For an emulated guest to be scheduled, and its driver's line to arrive.
@@ -22,8 +21,9 @@ def probes(cluster, sender):
                                    lambda packet: packet.field(8, 64) == PROBE_SERVICE)
 
 
+@on_host
 def test_only_those_who_ask_lose_their_connection_in_an_outage(cluster):
-    server, client = map(Driver, cluster.guests(2, "ours"))
+    server, client = map(Driver, cluster.guests(2, "native"))
     listener = server.listen()
     watched = client.reach(server, options=dict(keepalive_us=2 * SECOND))
     patient = client.reach(server)

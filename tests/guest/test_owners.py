@@ -11,10 +11,10 @@ from launcher import Job
 from operator_tools import ask, idle_rping, rping_server, until
 from rig.guest import eventually
 from storage import Nfs, Nvme, prepare_target
+from tiers import portable
 
-pytestmark = pytest.mark.kernels("6.12", full=["6.1"])
 
-
+@portable
 def test_librdmacm_programs_are_named_and_can_be_disconnected(cluster):
     server, client = cluster.guests(2, "ours")
     serving = rping_server(server, 7000, ALICE)

@@ -3,17 +3,16 @@
 
 from errno import EADDRINUSE
 
-import pytest
-
 from cep import C, Driver, answer, confirm, dial, refused
 from crowd import ALICE
 from rig.guest import eventually
+from tiers import on_host
 
-pytestmark = pytest.mark.kernels("6.12", full=["debug"])
+pytestmark = on_host
 
 
 def test_a_server_restarts_without_refusing_anyone(cluster):
-    server, client = cluster.guests(2, "ours")
+    server, client = cluster.guests(2, "native")
     old, new, caller = Driver(server), Driver(server), Driver(client)
 
     def call(count):
