@@ -16,7 +16,7 @@ static const struct argp_option options[] = {
 	{ "source", 'I', "ADDRESS", 0, "The local address", 0 },
 	{ "device", 'd', "DEV[/PORT]", 0, "The local device, and its port", 0 },
 	{ "timeout", 'W', "TIME", 0,
-	  "Give up on each step after this long, whatever the peer asks for (20s); a RoCE neighbour gets at most 3s", 0 },
+	  "Give up on each step after this long, whatever the peer asks for (20s); with only RoCE, resolving gets at most 3s", 0 },
 	{ "tries", OPT_TRIES, "N", 0, "Send each CM message at most this often (16)", 0 },
 	{ "tos", OPT_TOS, "N", 0, "Traffic class, of the QP and of the CM's packets", 0 },
 	{ "tclass", 0, NULL, OPTION_ALIAS, NULL, 0 },
@@ -116,7 +116,7 @@ struct cep_addr target_address(const struct target *target, const char *host)
 	return with_service(target, parse_host(host));
 }
 
-/* Where the kernel chooses, it gives a neighbour little time and a subnet administrator much. */
+/* A neighbour answers at once or never, but a subnet administrator can be slow. */
 static uint64_t resolve_timeout(struct cep_channel *channel, const struct target *target)
 {
 	struct port_list list = read_ports(channel, &target->device);
@@ -125,10 +125,7 @@ static uint64_t resolve_timeout(struct cep_channel *channel, const struct target
 	for (size_t i = 0; i < list.count; i++)
 		may_ask_sa |= list.ports[i].info.active && has_sa(&list.ports[i].info);
 	free(list.ports);
-	if (!may_ask_sa)
-		return MIN(target->timeout_us, NEIGHBOUR_TIMEOUT_US);
-	return target->timeout_us == DEFAULT_TIMEOUT_US ? 0 : MIN(target->timeout_us,
-								   RESOLVE_TIMEOUT_MAX_US);
+	return MIN(target->timeout_us, may_ask_sa ? RESOLVE_TIMEOUT_MAX_US : NEIGHBOUR_TIMEOUT_US);
 }
 
 /* Completes the parameters for calling the target, and returns a channel to call it on. */
