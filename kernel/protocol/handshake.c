@@ -347,8 +347,11 @@ int cep_do_response_timeout(struct cep_conn *conn, struct cep_step *step)
 {
 	if (!cep_wait_expired(conn, step))
 		return CEP_STAY;
-	/* IPoIB goes on using a QP whose RTU never came, so its peer must not be told to stop. */
-	if (!cep_obeys(conn, SHARED_QPS) || conn->state != CEP_STATE_REP_SENT)
+	/*
+	 * Linux tells the peer nothing. IPoIB goes on using a QP whose RTU never came, and
+	 * a slow server may not survive an rdma_accept() that fails.
+	 */
+	if (!cep_obeys(conn, SHARED_QPS))
 		cep_notify_peer(conn, step, CEP_REJ_TIMEOUT);
 	return cep_report(step, CEP_EVENT_FAILED, -ETIMEDOUT);
 }

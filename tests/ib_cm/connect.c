@@ -245,6 +245,15 @@ static void atomic_callers(void)
 	expect(t.active, IB_CM_DREP_RECEIVED);
 }
 
+static void request_times_out_silently(void)
+{
+	t.req.remote_cm_response_timeout = 17;
+	t.req.max_cm_retries = 2;
+	reach_req_rcvd();
+	expect(t.active, IB_CM_REQ_ERROR);
+	expect_nothing(t.passive);
+}
+
 const struct contract_case connect_cases[] = {
 	CASE(every_step),
 	CASE(calls_from_callbacks),
@@ -258,6 +267,7 @@ const struct contract_case connect_cases[] = {
 	CASE(mra_on_repeat),
 	CASE(data_overtakes_rtu),
 	CASE(atomic_callers),
+	CASE(request_times_out_silently),
 	{}
 };
 

@@ -3,23 +3,6 @@
 
 #include "contract.h"
 
-static void expect_only_if_improved(struct end *end, enum ib_cm_event_type type)
-{
-	if (improved)
-		expect(end, type);
-	else
-		expect_nothing(end);
-}
-
-static void request_timeout_tells_peer(void)
-{
-	t.req.remote_cm_response_timeout = 17;
-	t.req.max_cm_retries = 2;
-	reach_req_rcvd();
-	expect(t.active, IB_CM_REQ_ERROR);
-	expect_only_if_improved(t.passive, IB_CM_REJ_RECEIVED);
-}
-
 static void full_backlog_retries_query(void)
 {
 	struct end *retried = drop_first_request();
@@ -47,7 +30,6 @@ static void sidr_info_has_a_length(void)
 }
 
 const struct contract_case improvement_cases[] = {
-	CASE(request_timeout_tells_peer),
 	CASE(full_backlog_retries_query),
 	CASE(sidr_info_has_a_length),
 	{}
