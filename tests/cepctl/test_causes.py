@@ -7,6 +7,7 @@ import pytest
 
 HCA = "sys/class/infiniband/hca0/ports/1"
 HARDWARE_ADDRESS = "80:00:00:48:fe:80:00:00:00:00:00:00:00:00:00:00:00:00:00:02"
+BROADCAST = "00:ff:ff:ff:ff:12:40:1b:{}:00:00:00:00:00:00:ff:ff:ff:ff".format
 INFINIBAND = {
     "sys/class/infiniband/hca0/node_type": "1: CA",
     f"{HCA}/state": "4: ACTIVE",
@@ -17,9 +18,9 @@ INFINIBAND = {
     f"{HCA}/pkeys/0": "0xffff",
     f"{HCA}/pkeys/1": "0x0000",
     f"{HCA}/pkeys/2": "0x8002",
-    "sys/class/net/ib0/pkey": "0xffff",
+    "sys/class/net/ib0/broadcast": BROADCAST("ff:ff"),
     "sys/class/net/ib0/address": HARDWARE_ADDRESS,
-    "sys/class/net/ib9/pkey": "0x8009",
+    "sys/class/net/ib9/broadcast": BROADCAST("80:09"),
     "sys/class/net/ib9/address": HARDWARE_ADDRESS[:-1] + "3",
 }
 
@@ -120,7 +121,7 @@ def test_wrong_pkeys(subnet):
     assert "P_Key" in subnet.ask("probe 203.0.113.1:12")["causes"][-1]
 
     subnet.write({f"{HCA}/pkeys/0": "0x7fff", f"{HCA}/pkeys/2": "0x0002",
-                  "sys/class/net/ib0.8005/pkey": "0x8005",
+                  "sys/class/net/ib0.8005/broadcast": BROADCAST("80:05"),
                   "sys/class/net/ib0.8005/address": HARDWARE_ADDRESS})
     assert_match(subnet.warnings(), "^hca0/1: a full member of no partition",
                  "^ib0.8005: wrong P_Key: hca0/1 is not in partition 0x8005")

@@ -177,3 +177,14 @@ def test_switch_names_modules_with_connections(ask, stage):
     reasons = [each for each in ask("switch stock --dry-run")["errors"] if "connections" in each]
 
     assert reasons == ["rpcrdma has connections", "nvme_rdma has connections"]
+
+
+def test_switch_names_ipoib_interfaces_that_are_up(ask, stage):
+    stage.write({"sys/module/ib_ipoib/initstate": "live"})
+    for name, kind, flags in ("ib0", 32, 0x1002), ("ib0.8001", 32, 0x1003), ("eth9", 1, 0x1003):
+        stage.write({f"sys/class/net/{name}/type": str(kind),
+                     f"sys/class/net/{name}/flags": hex(flags)})
+
+    reasons = [each for each in ask("switch stock --dry-run")["errors"] if "IPoIB" in each]
+
+    assert reasons == ["IPoIB interface ib0.8001 is up"]

@@ -2,7 +2,8 @@
 /* What a subnet manager has given a port: its state, its partitions, and IPoIB on them. */
 #include "host.h"
 
-#define GUID_DIGITS	16
+#define GUID_DIGITS		16
+#define PKEY_IN_BROADCAST	strlen("00:ff:ff:ff:ff:12:40:1b:")
 
 /* The GUID that a GID or an IPoIB hardware address ends in, without the colons. */
 static struct text guid_digits(struct text address)
@@ -16,10 +17,19 @@ static struct text guid_digits(struct text address)
 				   text("%.*s", GUID_DIGITS, address.s + len - GUID_DIGITS);
 }
 
+/* An interface that was made over netlink has no "pkey" file. */
+static uint16_t pkey_of(struct text broadcast)
+{
+	char *low;
+	unsigned long high = strtoul(broadcast.s + strnlen(broadcast.s, PKEY_IN_BROADCAST), &low, 16);
+
+	return *low ? high << 8 | strtoul(low + 1, NULL, 16) : 0;
+}
+
 size_t ipoib_interfaces(const struct host_port *port, struct ipoib_interface **interfaces)
 {
 	struct text guid = guid_digits(read_line("%s/gids/0", port->path.s));
-	glob_t found = find_paths("/sys/class/net/*/pkey");
+	glob_t found = find_paths("/sys/class/net/*/broadcast");
 	size_t count = 0;
 
 	*interfaces = must(calloc(found.gl_pathc + 1, sizeof(**interfaces)));
@@ -28,7 +38,7 @@ size_t ipoib_interfaces(const struct host_port *port, struct ipoib_interface **i
 
 		if (!strcmp(guid_digits(read_line("/sys/class/net/%s/address", name.s)).s, guid.s))
 			(*interfaces)[count++] = (struct ipoib_interface) {
-				name, strtoul(read_line("%s", found.gl_pathv[i]).s, NULL, 16)
+				name, pkey_of(read_line("%s", found.gl_pathv[i]))
 			};
 	}
 	globfree(&found);

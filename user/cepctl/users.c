@@ -6,6 +6,7 @@
  * and deletes them. So connections, open files and storage are looked for too.
  */
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <unistd.h>
 
 #include "users.h"
@@ -98,12 +99,13 @@ static void find_attached_devices(struct json_object *reasons)
 /* Unloading ib_ipoib deletes its interfaces, with their addresses and routes. */
 static void find_ipoib_interfaces(struct json_object *reasons)
 {
-	glob_t found = find_paths("/sys/class/net/*/pkey");
+	glob_t found = find_paths("/sys/class/net/*/type");
 
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		struct text name = path_part(found.gl_pathv[i], 3);
 
-		if (strtoul(read_line("/sys/class/net/%s/flags", name.s).s, NULL, 0) & IFF_UP)
+		if (strtoul(read_line("%s", found.gl_pathv[i]).s, NULL, 10) == ARPHRD_INFINIBAND &&
+		    strtoul(read_line("/sys/class/net/%s/flags", name.s).s, NULL, 0) & IFF_UP)
 			append_once(reasons, text("IPoIB interface %s is up", name.s).s);
 	}
 	globfree(&found);
