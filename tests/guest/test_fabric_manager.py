@@ -15,6 +15,8 @@ from tiers import some
 
 QUICK_STANDBY = {"sminfo_polling_timeout": 500, "polling_retry_number": 2}
 CHILD = f"ib0.{PARTITION:x}"
+# Without a port it also listens by GID, and namespaces share those services.
+PING = "cepctl ping --port 7000"
 
 
 @pytest.mark.parametrize("cms, library", some(
@@ -96,12 +98,12 @@ def test_limited_members_and_namespaces(cluster):
             add_child(host)
             host.run(f"ip address add {addresses[host]}/64 dev {CHILD} nodad")
             subnet.wait_for_carrier(host, CHILD)
-            host.serve("exec cepctl ping --listen").wait_for("Listening")
+            host.serve(f"exec {PING} --listen").wait_for("Listening")
 
         for client, server, pkey in ((limited, full, PARTITION & ~FULL_MEMBER),
                                      (full, limited, PARTITION)):
             client.port.node.command("clear_log")
-            assert "bytes verified" in client.run(f"cepctl ping {addresses[server]}").stdout
+            assert "bytes verified" in client.run(f"{PING} {addresses[server]}").stdout
             listener = start_server(server, f"rping -s -a {addresses[server]} -C 1")
             client.run(f"rping -c -a {addresses[server]} -C 1 -V", 30)
             listener.wait(check=False)
@@ -121,9 +123,9 @@ def test_limited_members_and_namespaces(cluster):
         full.defer("ip netns delete tenant && umount /run/netns")
         limited.run(f"ip neigh flush dev {CHILD}")
         limited.ping(addresses[full])
-        assert "nobody listens" in limited.run(f"cepctl ping {addresses[full]}", check=False).output
-        full.serve("exec ip netns exec tenant cepctl ping --listen").wait_for("Listening")
-        assert "bytes verified" in limited.run(f"cepctl ping {addresses[full]}").stdout
+        assert "nobody listens" in limited.run(f"{PING} {addresses[full]}", check=False).output
+        full.serve(f"exec ip netns exec tenant {PING} --listen").wait_for("Listening")
+        assert "bytes verified" in limited.run(f"{PING} {addresses[full]}").stdout
 
 
 @pytest.mark.full
