@@ -133,7 +133,7 @@ def test_doctor_on_infiniband(cluster):
     with Fabric(cluster, ["ours"], managed=False) as fabric:
         host, = fabric
         troubles = ("no subnet manager has found", "stuck in INIT", "not in partition 0x8123",
-                    "administrator is slow", "did not answer")
+                    "administrator is slow", "no subnet manager any more")
 
         def findings():
             output = host.run("cepctl doctor", check=False).stdout
@@ -155,6 +155,6 @@ def test_doctor_on_infiniband(cluster):
         fabric.sm.kill()
         host.spare.unplug()
         host.spare.plug()
-        assert findings() == ["stuck in INIT", "did not answer"]
+        assert findings() == ["stuck in INIT", "no subnet manager any more"]
         fabric.start_sm()
         assert findings() == []
