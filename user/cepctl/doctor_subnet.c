@@ -78,6 +78,11 @@ static void check_sa(struct cep_channel *channel, const struct host_port *port, 
 			text("the subnet administrator did not answer in %s: either there is no subnet manager any more, or it is overloaded",
 			     time_text(SA_PATIENCE_US).s).s,
 			text("%s  # no answer means the first", sm.s).s);
+	/* Without an SA, its node's ib_mad answers each query with an error. */
+	else if (ret == -EHOSTUNREACH)
+		finding(WARNING, name,
+			"the subnet administrator knows no path from the port to itself: probably there is no subnet manager any more, and its node answers for it",
+			sm.s);
 	else if (took >= SLOW_SA_US)
 		finding(WARNING, name,
 			text("the subnet administrator is slow: a path took %s, and so will a first connect to each peer",

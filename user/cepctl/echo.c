@@ -175,7 +175,7 @@ static void handle_completions(struct server *server, struct caller *caller)
 }
 
 static struct text listen_on(struct server *server, const struct target *target,
-			     struct cep_addr local)
+			     struct cep_addr local, bool may_be_taken)
 {
 	struct cep_listen_param param = { .local = local };
 	struct cep_options options = { .keepalive_us = KEEPALIVE_US };
@@ -188,6 +188,10 @@ static struct text listen_on(struct server *server, const struct target *target,
 	ret = cep_create(server->channel, NULL, &cep) ?:
 	      cep_set_options(server->channel, cep, &options) ?:
 	      cep_listen(server->channel, cep, &param);
+	if (ret == -EADDRINUSE && may_be_taken) {
+		cep_destroy(server->channel, cep);
+		return text("not service %#018llx, which is taken", local.service_id);
+	}
 	if (ret == -EADDRINUSE)
 		holder = listener_owner(server->channel, service_of(&local), false);
 	if (ret)
@@ -202,12 +206,13 @@ static void start_listening(struct server *server, const struct target *target)
 {
 	const struct cep_addr any_gid = { .family = CEP_FAMILY_IB, .service_id = PING_SERVICE_ID };
 	const char *host = target->host ?: target->source;
-	struct text where = listen_on(server, target, target_address(target, host));
+	struct text where = listen_on(server, target, target_address(target, host), false);
 
+	/* GIDs belong to no network namespace, so another's server may have them. */
 	if (host)
 		where = text("%s, %s", host, where.s);
 	else if (!target->has_port && !target->has_service)
-		where = text("%s and %s", where.s, listen_on(server, target, any_gid).s);
+		where = text("%s and %s", where.s, listen_on(server, target, any_gid, true).s);
 	fprintf(output.json ? stderr : stdout, "Listening on %s\n", where.s);
 	fflush(stdout);
 }

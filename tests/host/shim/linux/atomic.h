@@ -60,6 +60,7 @@ typedef struct { s32 refs; } refcount_t;
 #define atomic_dec_return(v)	atomic_add_return(-1, v)
 #define atomic_dec_and_test(v)	(!atomic_dec_return(v))
 #define atomic_xchg(v, value)	xchg(&(v)->counter, value)
+/* Memory is sequentially consistent here, so there is nothing to order. */
 #define atomic_read_acquire(v)	smp_load_acquire(&(v)->counter)
 #define atomic_inc_return_release atomic_inc_return
 #define atomic64_read		atomic_read
