@@ -157,7 +157,7 @@ UNIT(churn_of_others_drops_no_handle)
 	expect_equal(lab_port().address_handles_made, 2);
 
 	/* The router's own change is heard. */
-	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, (u8[ETH_ALEN]){ 2, 1, 1, 1, 1, 1 });
+	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, (u8[ETH_ALEN]) { 2, 1, 1, 1, 1, 1 });
 	lab_connect_by(NULL, routed, SERVICE);
 	shim_sleep(MS);
 	expect_equal(lab_last(CEP_MSG_REQ)->packet.dmac[5], 1);

@@ -92,6 +92,12 @@ void sim_set_numa_node(struct sim_device *device, int numa_node)
 	fclose(file);
 }
 
+int numa_node_of_cpu(int cpu)
+{
+	(void)cpu;
+	return 0;
+}
+
 int numa_distance(int from, int to)
 {
 	(void)from;
