@@ -4,12 +4,12 @@
 import subprocess
 from errno import ECONNREFUSED
 
-from cep import C, Driver, answer, confirm, connect, dial, disconnect, drivers, microseconds
+from cep import C, Driver, connect, dial, disconnect, drivers, microseconds
 from dropin import start_server
+from interop import meet_rdma_server_and_client
 from tiers import checked, checked_and_portable
 
-# What rdma_server and rdma_client send each other, and rdma_cm's Q_Key for datagrams.
-MESSAGE_SIZE = 16
+# rdma_cm's Q_Key for datagrams.
 RDMA_UDP_QKEY = 0x01234567
 
 
@@ -17,26 +17,7 @@ RDMA_UDP_QKEY = 0x01234567
 def test_stock_rdma_server_and_rdma_client(cluster):
     ours, stock = cluster.guests(2, ["native", "stock"])
     driver = Driver(ours)
-    listener = driver.listen("*:7471")
-
-    for theirs, mine in ((stock.ipv4, ours.ipv4), (stock.ipv6, ours.ipv6)):
-        server = start_server(stock, f"rdma_server -s {theirs}")
-        active = dial(driver.resolve(f"[{theirs}]:7471"))
-        confirm(active)
-        active.qp.send(data=b"ours", size=MESSAGE_SIZE)
-        active.qp.receive().check(result=MESSAGE_SIZE)
-        active.expect("DISCONNECT_REQUEST")
-        active.disconnect(wait=True)
-        assert "rdma_server: end 0" in server.wait().stdout
-
-        client = stock.start(f"rdma_client -s {mine}")
-        passive = answer(listener.request())
-        passive.expect("ESTABLISHED")
-        passive.qp.receive().check(result=MESSAGE_SIZE)
-        passive.qp.send(data=b"ours", size=MESSAGE_SIZE)
-        passive.expect("DISCONNECT_REQUEST")
-        passive.disconnect(wait=True)
-        assert "rdma_client: end 0" in client.wait().stdout
+    meet_rdma_server_and_client(driver, ours, stock)
 
     dial(driver.resolve(f"{stock.ipv4}:7472")).expect("REJECTED", -ECONNREFUSED,
                                                       reason=C.REJ_NO_LISTENER)

@@ -3,16 +3,14 @@
 
 import pytest
 
-from cep import Driver, answer, confirm, dial
+from cep import Driver
 from dropin import start_server
 from fabric import Fabric
 from infiniband import SERVICE
+from interop import meet_rdma_server_and_client
 from launcher import mesh
 from test_cep_examples import build_outside_the_tree
 from tiers import checked_and_portable
-
-# What rdma_server and rdma_client send each other.
-MESSAGE_SIZE = 16
 
 
 def listen(host, command):
@@ -72,26 +70,7 @@ def test_examples_on_infiniband(cluster):
 @pytest.mark.full
 def test_libucm_meets_rdma_cm_by_ip(cluster):
     with Fabric(cluster, ["ours", "stock"]) as (ours, stock):
-        driver = Driver(ours)
-        listener = driver.listen("*:7471")
-        for theirs, mine in ((stock.ipv4, ours.ipv4), (stock.ipv6, ours.ipv6)):
-            server = start_server(stock, f"rdma_server -s {theirs}")
-            active = dial(driver.resolve(f"[{theirs}]:7471"))
-            confirm(active)
-            active.qp.send(data=b"ours", size=MESSAGE_SIZE)
-            active.qp.receive().check(result=MESSAGE_SIZE)
-            active.expect("DISCONNECT_REQUEST")
-            active.disconnect(wait=True)
-            assert "rdma_server: end 0" in server.wait().stdout
-
-            client = stock.start(f"rdma_client -s {mine}")
-            passive = answer(listener.request())
-            passive.expect("ESTABLISHED")
-            passive.qp.receive().check(result=MESSAGE_SIZE)
-            passive.qp.send(data=b"ours", size=MESSAGE_SIZE)
-            passive.expect("DISCONNECT_REQUEST")
-            passive.disconnect(wait=True)
-            assert "rdma_client: end 0" in client.wait().stdout
+        meet_rdma_server_and_client(Driver(ours), ours, stock)
 
 
 @pytest.mark.full
