@@ -3,7 +3,6 @@
  * Linked into cepctl: it runs as if root, and finds /sys, /proc and the trace in the
  * current directory. Its addresses are 192.0.2.2 on eth0 and 203.0.113.2 on ib0.
  */
-#include <fcntl.h>
 #include <glob.h>
 #include <ifaddrs.h>
 #include <netinet/in.h>
@@ -101,13 +100,12 @@ int tracefs_instance_file_write(struct tracefs_instance *instance, const char *f
 	return 0;
 }
 
-int tracefs_event_file_write(struct tracefs_instance *instance, const char *system,
-			     const char *event, const char *file, const char *str)
+const char *tracefs_tracing_dir(void)
 {
-	return 0;
+	return "/tracing";
 }
 
-int tracefs_instance_file_open(struct tracefs_instance *instance, const char *file, int mode)
+const char *tracefs_instance_get_name(struct tracefs_instance *instance)
 {
-	return open(file, mode);
+	return "watch";
 }

@@ -35,8 +35,8 @@ COUNTS = {"sent", "resent", "received", "repeats", "timeouts", "rejects_sent", "
 
 @pytest.fixture
 def ask(stage):
-    stage.write({"trace_pipe": "".join(f"{'task-1':>24} [000] d..1. 1.000001: cep_{line}\n"
-                                       for line in TRACE)})
+    stage.write({"tracing/instances/watch/trace_pipe": "".join(
+        f"{'task-1':>24} [000] d..1. 1.000001: cep_{line}\n" for line in TRACE)})
     return stage.ask
 
 
