@@ -313,8 +313,16 @@ int ib_cep_establish(struct ib_cep *id)
 }
 EXPORT_SYMBOL(ib_cep_establish);
 
+static enum cep_input disconnect_input(const struct cep *cep, enum cep_disconnect_mode mode)
+{
+	if (mode == CEP_DISCONNECT_ANSWER ||
+	    (mode == CEP_DISCONNECT_EITHER && cep_allows(&cep->conn, CEP_IN_DISCONNECT_ANSWER)))
+		return CEP_IN_DISCONNECT_ANSWER;
+	return CEP_IN_DISCONNECT;
+}
+
 /* Most connections have lain idle before they end, and a worker costs more than the handle. */
-static void revive_dest(struct cep *cep)
+static void revive_dest(struct cep *cep, enum cep_disconnect_mode mode)
 {
 	struct cep_dest *dest;
 
@@ -324,7 +332,10 @@ static void revive_dest(struct cep *cep)
 	dest = READ_ONCE(cep->addr.dest);
 	if (dest && !READ_ONCE(dest->active)) {
 		spin_lock_irq(&cep->lock);
-		dest = cep_is_in(&cep->conn, CEP_KNOWS_PEER) ? cep_dest_hold(cep->addr.dest) : NULL;
+		dest = NULL;
+		if (cep_is_in(&cep->conn, CEP_KNOWS_PEER) &&
+		    cep_allows(&cep->conn, disconnect_input(cep, mode)))
+			dest = cep_dest_hold(cep->addr.dest);
 		spin_unlock_irq(&cep->lock);
 		if (dest && !READ_ONCE(dest->port->closing))
 			cep_dest_revive(dest);
@@ -335,12 +346,8 @@ static void revive_dest(struct cep *cep)
 
 static int ask_or_answer(struct cep *cep, struct cep_transition *trans)
 {
-	bool answer = trans->step.arg.value == CEP_DISCONNECT_ANSWER ||
-		      (trans->step.arg.value == CEP_DISCONNECT_EITHER &&
-		       cep_allows(&cep->conn, CEP_IN_DISCONNECT_ANSWER));
-
-	trans->step.input = answer ? CEP_IN_DISCONNECT_ANSWER : CEP_IN_DISCONNECT;
-	if (trans->keep && !answer) {
+	trans->step.input = disconnect_input(cep, trans->step.arg.value);
+	if (trans->keep && trans->step.input == CEP_IN_DISCONNECT) {
 		if (trans->keep->len > CEP_DREQ_DATA_MAX)
 			return -EMSGSIZE;
 		trans->keep->message = CEP_MSG_DREQ;
@@ -368,7 +375,9 @@ int ib_cep_disconnect(struct ib_cep *id, enum cep_disconnect_mode mode,
 
 	if (mode > CEP_DISCONNECT_ANSWER)
 		return -EINVAL;
-	revive_dest(cep);
+	/* Private data may yet be refused, and then nothing must have changed. */
+	if (!len)
+		revive_dest(cep, mode);
 	return cep_keep(cep, &trans, CEP_MSG_DREP, data, len) ?:
 	       call_with(cep, &trans, ask_or_answer);
 }
