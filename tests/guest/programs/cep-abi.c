@@ -69,6 +69,16 @@ static struct cep_event describe(uint32_t cep)
 	return event;
 }
 
+/* A structure that has grown is still taken at its first length. */
+static uint32_t shortest(unsigned long request, const struct cep_command *command,
+			 const void *structure, uint32_t size)
+{
+	bool options = request == CEP_IOC_COMMAND && structure != command &&
+		       (command->op == CEP_OP_CREATE || command->op == CEP_OP_SET_OPTIONS);
+
+	return options ? offsetof(struct cep_options, keepalive_us) : size;
+}
+
 /* Tries the structure at @copy, which @argument is or points to, in each wrong size. */
 static void try_sizes(unsigned long request, void *argument, union padded *copy, const void *good)
 {
@@ -78,7 +88,7 @@ static void try_sizes(unsigned long request, void *argument, union padded *copy,
 	memcpy(copy, good, size);
 	copy->size = 0;
 	EXPECT(call(request, argument), -ENODATA);
-	copy->size = size - 1;
+	copy->size = shortest(request, argument, copy, size) - 1;
 	EXPECT(call(request, argument), -ENODATA);
 	copy->size = UINT32_MAX;
 	EXPECT(call(request, argument), -E2BIG);
