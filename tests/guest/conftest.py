@@ -15,7 +15,7 @@ from rig.cluster import LOGS, Cluster
 LONGEST_TURN = 90
 # Not a kernel: the modules over the shim.
 HOST = "host"
-ORDER = (None, HOST, "debug", "6.12", "6.1", "newest")
+ORDER = (None, HOST, "debug", "6.12", "6.1", "newest", "5.10", "rt")
 
 CLUSTERS = pytest.StashKey()
 TURN = pytest.StashKey()
