@@ -23,6 +23,7 @@ int cep_do_resolve(struct cep_conn *conn, struct cep_step *step)
 	cep_do_listen(conn, step);
 	conn->terms.hard_timeout = step->arg.value;
 	wait->deadline = step->now + (step->arg.value ?: CEP_RESOLVE_TIMEOUT_US);
+	wait->error = EHOSTUNREACH;
 	wait->timer = wait->deadline;
 	return CEP_NEXT;
 }

@@ -28,7 +28,7 @@ static void enter(struct cep_conn *conn, struct cep_step *step, enum cep_state s
 /* An action goes by the state, in which a first copy can look like a repeat. */
 static void tell_first_copies(struct cep_terms *terms, struct cep_step *step)
 {
-	if (step->msg) {
+	if (step->msg && !step->out.dropped) {
 		step->out.repeat &= terms->received >> step->msg->kind & 1;
 		terms->received |= 1 << step->msg->kind;
 	}

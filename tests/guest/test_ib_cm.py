@@ -167,7 +167,7 @@ def test_native_and_rdma_cm_side_by_side(cluster):
     passive = connect(listener, active)
     assert dial(client, server, "tcp", "accept")[0] == "CONNECT_RESPONSE"
     exchange(active, passive)
-    assert "rdma_cm" in {entry.owner for entry in native.entries()}
+    assert "rdmacm-peer" in {entry.owner for entry in native.entries()}
 
     # Each kind of client reaches the other kind of server.
     crossing = dialler.reach(native, PORT)

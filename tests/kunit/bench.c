@@ -24,6 +24,7 @@ void bench_reset(struct bench *b)
 	b->param.qpn = LOCAL_QPN;
 	b->conn.local_id = LOCAL_ID;
 	b->conn.path = b->path;
+	b->conn.alternate = &b->loaded;
 	b->conn.path_mtu = 5;
 	b->conn.options = CEP_OPT_ALTERNATES;
 }
@@ -62,6 +63,7 @@ int bench_try(struct bench *b, enum cep_input input)
 		step.arg.answer = &b->answer;
 	}
 	err = cep_step(&b->conn, &step);
+	b->inputs |= BIT_ULL(input);
 	b->out = step.out;
 	if (step.out.send)
 		cep_compose(&b->sent, &b->conn, &b->adapter, &step.out);

@@ -34,6 +34,7 @@ struct bench {
 	struct cep_rtt rtt;
 	struct cep_route path;
 	struct cep_route alternate;
+	struct cep_route loaded;	/* where conn.alternate points */
 
 	/* The next step's arguments; the one that its input takes is used. */
 	struct cep_msg msg;
@@ -42,6 +43,8 @@ struct bench {
 	struct cep_query_param query;
 	u64 value;
 	bool orphan;
+
+	u64 inputs;	/* a bit for each that has been given */
 
 	/* The last step's results. */
 	struct cep_effects out;

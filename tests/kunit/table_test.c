@@ -24,7 +24,7 @@
 #define EVENT(type, err) .event = CEP_EVENT_##type, .status = (err)
 #define CLOSE(err)	TO(IDLE), EVENT(CLOSED, err)
 #define REFUSED		EVENT(REJECTED, -ECONNREFUSED)
-#define REPEAT		.repeat = true
+#define REPEAT		.repeat = true	/* if one has come before */
 #define SILENT(kind)	.unanswered = CEP_MSG_##kind
 
 /* Cancel, destroy and device removal end these states alike. */
@@ -105,6 +105,8 @@ static const struct outcome {
 
 	{ CEP_IN_SEND_GRANT, BIT(REQ_QUEUED), SEND(REQ) },
 	{ CEP_IN_STALE, CONNECTED,	TO(DREQ_SENT) },
+	{ CEP_IN_PEER_LOST, UP,		TO(PEER_GONE), EVENT(DISCONNECT_REQUEST, -ETIMEDOUT),
+					SEND(DREQ) },
 	{ CEP_IN_PATH, IN(RESOLVING),	TO(RESOLVED), EVENT(RESOLVED, 0) },
 
 	GIVING_UP(CEP_IN_DEVICE_GONE, -ENODEV),
@@ -151,6 +153,7 @@ static const struct outcome {
 	{ CEP_IN_ALTERNATE, UNUSED },
 	{ CEP_IN_ALTERNATE, IN(ESTABLISHED), TO(LAP_SENT), SEND(LAP) },
 	{ CEP_IN_ALTERNATE_RESPOND, IN(LAP_RCVD), TO(ESTABLISHED), APR(LOADED) },
+	{ CEP_IN_KILL, CONNECTED,	TO(DREQ_SENT), EVENT(DISCONNECT_REQUEST, 0) },
 };
 
 static const struct outcome *listed_outcome(int situation, enum cep_input input)
@@ -169,6 +172,8 @@ static void prepare(struct bench *b, int situation, enum cep_input input)
 	bench_reach(b, situation);
 	b->now = input == CEP_IN_TIMER ? b->now + 200 * USEC_PER_SEC : b->now + 50 * USEC_PER_MSEC;
 	b->value = input == CEP_IN_DELAY ? 600 * USEC_PER_SEC : 0;
+	if (input == CEP_IN_PEER_LOST)
+		b->value = ETIMEDOUT;
 	if (input == CEP_IN_MRA) {
 		b->msg.sender_time = 24;
 		b->msg.about = situation == CEP_STATE_REP_SENT ? CEP_ABOUT_REP :
@@ -184,8 +189,10 @@ static void check_cell(struct bench *b, int situation, enum cep_input input)
 	const struct outcome nothing = { .err = input >= CEP_IN_RESOLVE ? -EBADFD : 0 };
 	const struct outcome *want = listed_outcome(situation, input) ?: &nothing;
 	struct cep_conn before;
+	bool came_before;
 
 	prepare(b, situation, input);
+	came_before = b->inputs & BIT_ULL(input);
 	memcpy(&before, &b->conn, sizeof(before));
 	CHECK(bench_try(b, input), want->err);
 	CHECK(b->conn.state, want->moves ? want->next : before.state);
@@ -193,7 +200,7 @@ static void check_cell(struct bench *b, int situation, enum cep_input input)
 	CHECK(b->out.event, want->event);
 	CHECK(b->out.status, want->status);
 	CHECK(b->out.unanswered, want->unanswered);
-	CHECK(b->out.repeat, want->repeat);
+	CHECK(b->out.repeat, want->repeat && came_before);
 	CHECK(b->out.dropped, want == &nothing && input <= CEP_IN_CROSSED_REQ);
 	if (b->out.send) {
 		CHECK(b->sent.reason, want->reason);

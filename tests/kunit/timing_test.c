@@ -111,7 +111,7 @@ static void early_timer_does_nothing(struct kunit *test)
 	EXPECT(b->out.lost, false);
 }
 
-static void mra_extends_once_and_slows_no_resend(struct kunit *test)
+static void mra_extends_once_and_holds_resends(struct kunit *test)
 {
 	struct bench *b = test->priv;
 	u64 sent_at[16], start = b->now;
@@ -122,7 +122,8 @@ static void mra_extends_once_and_slows_no_resend(struct kunit *test)
 	EXPECT(b->conn.wait.in_window, false);
 	b->out.send = CEP_MSG_REQ;
 	EXPECT(run_out(b, sent_at), 16);
-	KUNIT_EXPECT_LT(test, sent_at[15], 20 * SECONDS);
+	KUNIT_EXPECT_GE(test, sent_at[1], 29 * SECONDS);
+	KUNIT_EXPECT_LT(test, sent_at[1], 34 * SECONDS);
 	EXPECT(b->now - start, 68719476 + 67108);
 }
 
@@ -422,7 +423,7 @@ static struct kunit_case timing_cases[] = {
 	KUNIT_CASE(three_resends_come_early),
 	KUNIT_CASE(sidr_is_never_resent_early),
 	KUNIT_CASE(early_timer_does_nothing),
-	KUNIT_CASE(mra_extends_once_and_slows_no_resend),
+	KUNIT_CASE(mra_extends_once_and_holds_resends),
 	KUNIT_CASE(ib_cm_is_as_patient_as_linux),
 	KUNIT_CASE(mra_for_an_early_resend_counts_once),
 	KUNIT_CASE(last_resend_is_as_late_as_without_early_ones),
