@@ -10,7 +10,8 @@ LIST_PROCESSES = r"""for process in /proc/[0-9]*; do
 done 2>/dev/null"""
 
 DESCRIBE_SETUP = """ip neigh show nud permanent
-cat /proc/mounts /proc/net/fib_trie /proc/net/if_inet6 /proc/net/route \
+ip -o -4 address | sort
+cat /proc/mounts /proc/net/if_inet6 /proc/net/route \
     /sys/class/net/*/address /sys/class/net/*/flags /sys/class/net/*/mtu
 echo /sys/class/net/* /sys/class/infiniband/* /run/netns/* /sys/fs/cgroup/*/"""
 
