@@ -121,6 +121,7 @@ def build_outside_the_tree(cluster):
     return "/shared/hello/cep_hello.ko"
 
 
+@pytest.mark.full
 @checked_and_portable
 def test_example_kernel_consumer(cluster):
     module = build_outside_the_tree(cluster)

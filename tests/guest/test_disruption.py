@@ -86,9 +86,8 @@ class Ethernet:
         self.near.guest.wait_until(f"ip neigh show dev eth1 | grep {NEW_MAC}")
 
 
-@pytest.mark.parametrize("disruption", [
-    "address_change", pytest.param("peer_mac_change", marks=slow),
-    pytest.param("own_mac_change", marks=slow)])
+@slow
+@pytest.mark.parametrize("disruption", ["address_change", "peer_mac_change", "own_mac_change"])
 @checked
 def test_ethernet(cluster, disruption):
     network = Ethernet(cluster)

@@ -40,7 +40,7 @@ def dial(client, server, space, wish, port=PORT):
     return outcome
 
 
-@pairs("ours-to-stock", "stock-to-ours")
+@pairs("stock-to-ours", slow=["ours-to-stock"])
 @checked
 def test_rejections(cluster, cms):
     server, client = cluster.guests(2, cms)

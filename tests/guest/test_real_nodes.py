@@ -26,7 +26,7 @@ def is_accepted(client, address, port):
     return "CONNECT_RESPONSE" in client.run(f"rdmacm-peer dial tcp {address} {port} accept").stdout
 
 
-@pairs("ours-to-ours")
+@pairs(slow=["ours-to-ours"])
 @checked
 def test_priority_tagging(cluster, cms):
     server, client = guests = cluster.guests(2, cms)
