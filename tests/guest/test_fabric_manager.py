@@ -4,14 +4,13 @@
 import pytest
 
 import cep
-from dropin import PAIRS, start_server
+from dropin import pairs, start_server
 from fabric import Fabric, OpenSm
 from infiniband import PARTITION, SERVICE
 from rig import subnet
 from rig.host import parallel
 from simhca import FULL_MEMBER
 from storm import Storm
-from tiers import some
 
 QUICK_STANDBY = {"sminfo_polling_timeout": 500, "polling_retry_number": 2}
 CHILD = f"ib0.{PARTITION:x}"
@@ -19,31 +18,56 @@ CHILD = f"ib0.{PARTITION:x}"
 PING = "cepctl ping --port 7000"
 
 
-@pytest.mark.parametrize("cms, library", some(
-    {"libucm": [("ours", "ours"), "libucm"],
-     **{name: [cms, "librdmacm"] for name, cms in PAIRS.items()}}, slow=("libucm", "ours-to-ours")))
-def test_restart_and_failover_in_a_storm(cluster, cms, library):
+def restart(fabric):
+    fabric.sm.kill()
+    fabric.start_sm()
+
+
+def fail_over(fabric):
+    server, client = fabric
+    standby = OpenSm(client, **QUICK_STANDBY)
+    standby.process.wait_for("Entering STANDBY")
+    fabric.sm.kill()
+    standby.wait_for_subnet()
+    assert f"SM lid: {client.port.lid}\n" in server.run("ibstat sim0 1").stdout
+
+
+def outcome(storm):
+    tally = storm.finish()
+    return tally["established"], tally["ended"], tally["failed"]
+
+
+@pytest.mark.full
+def test_restart_and_failover_in_a_storm(cluster):
+    with Fabric(cluster, ["ours", "ours"]) as fabric:
+        server, client = fabric
+        parallel(lambda host: host.remove_roce(), fabric.hosts)
+        client.ping(server.ipv4)
+        storm = Storm(server, client, "libucm", 600, window=20, think_ms=20)
+        storm.wait_for_progress()
+        for trouble in restart, fail_over:
+            trouble(fabric)
+            storm.wait_for_progress()
+        assert outcome(storm) == (storm.count, storm.count, 0)
+
+
+@pairs(slow=["ours-to-ours"])
+def test_rdma_cm_recovers_from_restart_and_failover(cluster, cms):
+    """rdma_cm asks the SA for each connect, so on either CM those fail while there is none."""
     with Fabric(cluster, cms) as fabric:
         server, client = fabric
         parallel(lambda host: host.remove_roce(), fabric.hosts)
         client.ping(server.ipv4)
-        storm = Storm(server, client, library, 600, window=20, think_ms=20)
-        storm.wait_for_progress()
+        for trouble in restart, fail_over:
+            storm = Storm(server, client, "librdmacm", 200, window=20, think_ms=20)
+            storm.wait_for_progress()
+            trouble(fabric)
+            established, ended, failed = outcome(storm)
+            print(f"{trouble.__name__}: {failed} of {storm.count} failed")
+            assert ended == established == storm.count - failed
 
-        fabric.sm.kill()
-        fabric.start_sm()
-        storm.wait_for_progress()
-
-        standby = OpenSm(client, **QUICK_STANDBY)
-        standby.process.wait_for("Entering STANDBY")
-        fabric.sm.kill()
-        standby.wait_for_subnet()
-        assert f"SM lid: {client.port.lid}\n" in server.run("ibstat sim0 1").stdout
-        storm.wait_for_progress()
-
-        tally = storm.finish()
-        assert (tally["established"], tally["ended"], tally["failed"]) == (storm.count,
-                                                                           storm.count, 0)
+            client.wait_until(f"ping -c 1 -W 1 {server.ipv4}")
+            assert outcome(Storm(server, client, "librdmacm", 40)) == (40, 40, 0)
 
 
 @pytest.mark.full
