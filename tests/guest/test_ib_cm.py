@@ -130,7 +130,7 @@ def ib_cm_versions(symvers):
 
 
 @needs_debian
-@pytest.mark.kernels("6.12", "6.1", full=["newest"])
+@pytest.mark.kernels("6.12", "6.1", full=["newest", "5.10"])
 def test_versions_are_the_kernels(cluster):
     stock = ib_cm_versions(cluster.kernel.headers / "Module.symvers")
     assert "ib_create_cm_id" in stock
@@ -138,7 +138,7 @@ def test_versions_are_the_kernels(cluster):
 
 
 @needs_debian
-@pytest.mark.kernels("6.12", "6.1", full=["newest"])
+@pytest.mark.kernels("6.12", "6.1", full=["newest", "5.10"])
 def test_distribution_modules_load_unforced(cluster):
     guest = cluster.guest("ours")
     guest.run(f"modprobe -a {' '.join(CONSUMERS)}", timeout=200)

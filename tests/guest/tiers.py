@@ -17,7 +17,7 @@ portable = pytest.mark.kernels("6.12", full=OTHER_VERSIONS)
 
 needs_debug = pytest.mark.needs_kernel("debug")
 # The debug kernel has few of Debian's modules, and no block layer.
-needs_debian = pytest.mark.needs_kernel("6.12", *OTHER_VERSIONS)
+needs_debian = pytest.mark.needs_kernel("6.12", *OTHER_VERSIONS, "5.10", "rt")
 
 
 def some(names, usual=(), slow=()):
