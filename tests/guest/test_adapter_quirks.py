@@ -110,6 +110,7 @@ def test_rewritten_communication_ids(cluster):
     disconnect(active, passive)
 
 
+@pytest.mark.full
 def test_no_resend_follows_its_own_reject(cluster):
     """Some adapters ask their firmware for each address handle."""
     driver, here, there = two_adapters(cluster, dict(ah_us=50_000), dict(ah_us=0))
