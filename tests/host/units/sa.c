@@ -211,16 +211,22 @@ UNIT(peer_can_disconnect_from_its_new_lid)
 	lab_close();
 }
 
+/* The cache still has the old LID, in a path old enough to be doubted. */
+static struct ib_cep *resolve_after_the_peer_has_moved(void)
+{
+	lab_resolve(toward(SERVICE));
+	shim_sleep(5 * SECONDS);
+	shim_port_set_lid(&lab.peer.device->ports[0], NEW_LID);
+	return lab_start_resolve(toward(SERVICE));
+}
+
 UNIT(connect_finds_a_peer_that_moved_unannounced)
 {
 	struct cep_event event;
 	struct ib_cep *cep;
 
 	open_fabric();
-	lab_resolve(toward(SERVICE));
-	shim_sleep(5 * SECONDS);
-	shim_port_set_lid(&lab.peer.device->ports[0], NEW_LID);
-	cep = lab_start_resolve(toward(SERVICE));
+	cep = resolve_after_the_peer_has_moved();
 	expect_equal(lab_event(cep, CEP_EVENT_RESOLVED).path.dlid, lab_path().dlid);
 	expect(!ib_cep_connect(cep, &(struct cep_conn_param){ .qpn = 7 }, NULL, 0));
 	shim_sleep(8 * SECONDS);
@@ -240,10 +246,7 @@ UNIT(reject_from_the_lids_new_holder_outdates_the_path)
 	struct ib_cep *cep;
 
 	open_fabric();
-	lab_resolve(toward(SERVICE));
-	shim_sleep(5 * SECONDS);
-	shim_port_set_lid(&lab.peer.device->ports[0], NEW_LID);
-	cep = lab_start_resolve(toward(SERVICE));
+	cep = resolve_after_the_peer_has_moved();
 	lab_event(cep, CEP_EVENT_RESOLVED);
 	expect(!ib_cep_connect(cep, &(struct cep_conn_param){ .qpn = 7 }, NULL, 0));
 	shim_sleep(MS);
