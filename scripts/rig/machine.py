@@ -39,6 +39,15 @@ class Hardware:
     kmemleak: bool = False
 
 
+@dataclass(frozen=True)
+class Boot:
+    """What a boot loader would find, in place of the rig's kernel and initramfs."""
+
+    image: Path
+    initramfs: Path
+    disk: Path | None
+
+
 @cache
 def _tsc_khz() -> int:
     return int(host.run(host.BUILD / "tests/bin/rig-tsc-khz"))
@@ -70,7 +79,9 @@ class Machine:
     """Boots at once. Takes over the sockets of nics, which maps MAC addresses to switch ports."""
 
     def __init__(self, name: str, kernel: Kernel, hardware: Hardware,
-                 nics: dict[str, socket.socket], shared: Path, console: Path) -> None:
+                 nics: dict[str, socket.socket], shared: Path, console: Path,
+                 boot: Boot | None = None) -> None:
+        boot = boot or Boot(kernel.image, build.initramfs(kernel), None)
         ours, theirs = socket.socketpair()
         tsc_khz = 1000000 if hardware.counted else _tsc_khz()
         # Counted guests keep the distribution's costs; the others save time.
@@ -80,8 +91,8 @@ class Machine:
         command = [
             "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-name", name, "-nodefaults",
             "-display", "none", "-no-reboot", *_processor(hardware),
-            "-m", str(hardware.memory), "-kernel", str(kernel.image),
-            "-initrd", str(build.initramfs(kernel)),
+            "-m", str(hardware.memory), "-kernel", str(boot.image),
+            "-initrd", str(boot.initramfs),
             "-append", f"{arguments} {hardware.kernel_arguments}",
             "-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
@@ -91,6 +102,9 @@ class Machine:
         for index, (mac, port) in enumerate(nics.items()):
             command += ["-netdev", f"socket,id=net{index},fd={port.fileno()}",
                         "-device", f"virtio-net-pci,netdev=net{index},mac={mac},romfile="]
+        if boot.disk:
+            command += ["-drive", f"file={str(boot.disk).replace(',', ',,')},format=raw,if=virtio,"
+                                  "cache=unsafe"]
         if hardware.terminal:
             command += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
 
