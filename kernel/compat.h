@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* With compat_sysfs.h, every difference between the supported kernels. Kbuild probes for them. */
+/* With compat_sysfs.h, every difference between the supported kernels, as compat.mk finds. */
 #ifndef CEP_COMPAT_H
 #define CEP_COMPAT_H
 

@@ -51,7 +51,7 @@ def kbuild(kernel: Kernel, name: str, *arguments: str) -> tuple[dict[str, Path],
 def flags(kernel: Kernel, tests: bool) -> list[str]:
     """The debug kernel's are lint's, so that one build serves both."""
     strict = kernel.name == "debug"
-    return [f"CEP_TESTS={'1' if tests and kernel.builds_test_modules else ''}",
+    return [f"CEP_TESTS={'1' if tests else ''}",
             *(["W=1", "KCFLAGS=-g0 -Werror"] if strict else ["KCFLAGS=-g0"])]
 
 

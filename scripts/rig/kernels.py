@@ -54,11 +54,6 @@ class Kernel:
         return self.root / f"usr/src/linux-headers-{suffix}"
 
     @property
-    def builds_test_modules(self) -> bool:
-        """They are written for the driver interface of 6.1 and later."""
-        return self.name != "5.10"
-
-    @property
     def compiler(self) -> str:
         config = (self.headers / ".config").read_text()
         return config.partition('CONFIG_CC_VERSION_TEXT="')[2].split()[0]

@@ -11,6 +11,7 @@
 
 #include <rdma/ib_cm.h>
 
+#include "../compat.h"
 #include "../simhca/command.h"
 
 /* Tests number their own endpoints below this; requests are numbered from it. */

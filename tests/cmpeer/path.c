@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Path records: from arguments, into event lines, and from the SA. */
-#include <linux/version.h>
 
 #include "cmpeer.h"
 
 #define KEY_LEN	32
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
-#define CMPEER_PATH_COUNT_TYPE unsigned int
-#else
-#define CMPEER_PATH_COUNT_TYPE int
-#endif
 
 struct ib_sa_client cmpeer_sa_client;
 
@@ -87,8 +80,7 @@ void cmpeer_line_add_path(struct cmpeer_line *line, const char *prefix,
 				fields[i].value);
 }
 
-static void resolved(int status, struct sa_path_rec *path,
-		     CMPEER_PATH_COUNT_TYPE count, void *context)
+static void resolved(int status, struct sa_path_rec *path, CEP_SA_CALLBACK_REST)
 {
 	struct cmpeer_line *line = cmpeer_line_start("PATH", (uintptr_t)context);
 

@@ -27,10 +27,12 @@ static int read_past_end(void)
 
 static int __init rig_fault_init(void)
 {
+	int i;
+
 	WARN_ON(warn);
 	if (pin)
 		__module_get(THIS_MODULE);
-	for (int i = 0; leak && i < LEAKED_OBJECTS; i++)
+	for (i = 0; leak && i < LEAKED_OBJECTS; i++)
 		if (!kmalloc(OBJECT_SIZE, GFP_KERNEL))
 			return -ENOMEM;
 	return overrun ? read_past_end() : 0;

@@ -12,6 +12,8 @@
 #include <linux/completion.h>
 #include <rdma/ib_cm.h>
 
+#include "../compat.h"
+
 #define PATIENCE	(30 * HZ)
 #define SLOW_CODE	22	/* 17 s: a CM timeout that never runs out */
 #define QUICK_CODE	14	/* 67 ms: one that is meant to */

@@ -106,7 +106,9 @@ static int destroy_ah(struct ib_ah *ib, u32 flags)
 
 const struct ib_device_ops simhca_ah_ops = {
 	.create_ah = create_ah,
+#ifndef SIMHCA_NO_USER_AH
 	.create_user_ah = create_ah,
+#endif
 	.destroy_ah = destroy_ah,
 	.query_ah = query_ah,
 

@@ -139,11 +139,15 @@ static inline int command_run(const struct command *table, char *line,
 	const char *verb = strsep(&line, " ");
 
 	while (line && *line) {
+		char *word = strsep(&line, " ");
+
+		if (!*word)
+			continue;
 		if (args->count == COMMAND_MAX_ARGS)
 			return -E2BIG;
-		line = next_arg(line, &args->arg[args->count].key,
-				&args->arg[args->count].value);
-		if (!args->arg[args->count++].value)
+		args->arg[args->count].key = strsep(&word, "=");
+		args->arg[args->count++].value = word;
+		if (!word)
 			return -EINVAL;
 	}
 	for (; table->verb; table++)

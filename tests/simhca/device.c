@@ -60,7 +60,6 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr,
 				    IB_DEVICE_SYS_IMAGE_GUID |
 				    IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_MEM_MGT_EXTENSIONS,
-		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = SIMHCA_MAX_WR,
 		.max_send_sge = SIMHCA_MAX_SGE,
@@ -86,6 +85,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr,
 		.max_pkeys = SIMHCA_PKEYS,
 		.local_ca_ack_delay = 12,
 	};
+	attr->kernel_cap_flags |= IBK_LOCAL_DMA_LKEY;
 	return 0;
 }
 
@@ -136,7 +136,7 @@ static void set_ops(struct simhca_dev *dev)
 
 	ib_set_device_ops(ib, &simhca_sma_ops);
 	ib_set_device_ops(ib, &user_ops);
-	ib->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ) |
+	ib->uverbs_cmd_mask |= SIMHCA_COMMON_COMMANDS | BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ) |
 			       BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
 			       BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 			       BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) |

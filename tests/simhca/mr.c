@@ -195,7 +195,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 		ib_umem_release(umem);
 		return ERR_PTR(-ENOMEM);
 	}
-	for_each_sgtable_page(&umem->sgt_append.sgt, &page, 0)
+	for_each_sgtable_page(simhca_umem_table(umem), &page, 0)
 		mr->pages[mr->num_pages++] = page_address(sg_page_iter_page(&page));
 	mr->umem = umem;
 	mr->valid = true;

@@ -97,7 +97,7 @@ void simhca_port_set_state(struct simhca_port *port, enum ib_port_state state)
 		simhca_port_event(port, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 
-static int query_port(struct ib_device *ib, u32 num, struct ib_port_attr *attr)
+static int query_port(struct ib_device *ib, SIMHCA_PORT_NUM num, struct ib_port_attr *attr)
 {
 	struct simhca_port *port = simhca_port(ib, num);
 
@@ -127,7 +127,7 @@ static int query_port(struct ib_device *ib, u32 num, struct ib_port_attr *attr)
 	return 0;
 }
 
-static int modify_port(struct ib_device *ib, u32 num, int mask,
+static int modify_port(struct ib_device *ib, SIMHCA_PORT_NUM num, int mask,
 		       struct ib_port_modify *change)
 {
 	struct simhca_port *port = simhca_port(ib, num);
@@ -146,7 +146,7 @@ static int modify_port(struct ib_device *ib, u32 num, int mask,
 	return 0;
 }
 
-static int query_gid(struct ib_device *ib, u32 num, int index,
+static int query_gid(struct ib_device *ib, SIMHCA_PORT_NUM num, int index,
 		     union ib_gid *gid)
 {
 	if (index < 0 || index >= SIMHCA_GIDS)
@@ -157,7 +157,7 @@ static int query_gid(struct ib_device *ib, u32 num, int index,
 	return 0;
 }
 
-static int query_pkey(struct ib_device *ib, u32 num, u16 index, u16 *pkey)
+static int query_pkey(struct ib_device *ib, SIMHCA_PORT_NUM num, u16 index, u16 *pkey)
 {
 	if (index >= SIMHCA_PKEYS)
 		return -EINVAL;
@@ -168,7 +168,7 @@ static int query_pkey(struct ib_device *ib, u32 num, u16 index, u16 *pkey)
 }
 
 /* Like a virtual function, a static port has no QP0. */
-static int get_port_immutable(struct ib_device *ib, u32 num,
+static int get_port_immutable(struct ib_device *ib, SIMHCA_PORT_NUM num,
 			      struct ib_port_immutable *fixed)
 {
 	fixed->gid_tbl_len = SIMHCA_GIDS;

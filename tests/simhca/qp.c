@@ -308,11 +308,46 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	return 0;
 }
 
+#ifdef SIMHCA_NO_CORE_QP
+static struct ib_qp *allocate_qp(struct ib_pd *pd, struct ib_qp_init_attr *init,
+				 struct ib_udata *udata)
+{
+	struct simhca_qp *qp;
+	int ret;
+
+	if (!pd)
+		return ERR_PTR(-EOPNOTSUPP);
+	qp = kzalloc(sizeof(*qp), GFP_KERNEL);
+	if (!qp)
+		return ERR_PTR(-ENOMEM);
+	qp->ib.device = pd->device;
+	qp->ib.pd = pd;
+	qp->ib.qp_type = init->qp_type;
+	ret = create_qp(&qp->ib, init, udata);
+	if (!ret)
+		return &qp->ib;
+	kfree(qp);
+	return ERR_PTR(ret);
+}
+
+static int free_qp(struct ib_qp *ib, struct ib_udata *udata)
+{
+	destroy_qp(ib, udata);
+	kfree(simhca_qp(ib));
+	return 0;
+}
+#endif
+
 const struct ib_device_ops simhca_qp_ops = {
-	.create_qp = create_qp,
-	.destroy_qp = destroy_qp,
 	.modify_qp = modify_qp,
 	.query_qp = query_qp,
+#ifdef SIMHCA_NO_CORE_QP
+	.create_qp = allocate_qp,
+	.destroy_qp = free_qp,
+#else
+	.create_qp = create_qp,
+	.destroy_qp = destroy_qp,
 
 	INIT_RDMA_OBJ_SIZE(ib_qp, simhca_qp, ib),
+#endif
 };

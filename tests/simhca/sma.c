@@ -250,7 +250,7 @@ struct simhca_packet *simhca_sma_trap(const struct simhca_port *port, __be16 num
 }
 
 /* ib_mad offers every MAD here first, and sees to the directed route. */
-static int process_mad(struct ib_device *ib, int flags, u32 num, const struct ib_wc *wc,
+static int process_mad(struct ib_device *ib, int flags, SIMHCA_PORT_NUM num, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *out_size, u16 *out_pkey_index)
 {
