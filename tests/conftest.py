@@ -19,7 +19,7 @@ tally = {}
 def pytest_addoption(parser):
     parser.addoption("--tier", choices=TIERS, default="test", help="which tests to run")
     parser.addoption("--scenario", help="a file or a test, with or without test_ and .py")
-    parser.addoption("--kernel", choices=("host", *kernels.NAMES),
+    parser.addoption("--kernel", choices=("host", "mixed-endian", *kernels.NAMES),
                      help="run scenarios on this kernel alone")
     parser.addoption("--seed", type=int, default=1, help="for the scenarios that run on the host")
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Debian packages, downloaded and unpacked without being installed."""
 
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from . import RigError, host
 
+HOST_RELEASE = "bookworm"
 # The latest stable release, whose backports have Debian's newest kernel for it.
 NEWEST_RELEASE = "trixie"
 # The release with the oldest kernel that is supported.
@@ -83,6 +85,14 @@ def merge_usr(root: Path, *also: str) -> None:
     for name in ("lib", *also):
         (root / "usr" / name).mkdir(parents=True)
         (root / name).symlink_to(f"usr/{name}")
+
+
+def confine_links(root: Path) -> None:
+    """Keep absolute links from leading to the host's files."""
+    for link in (root / "usr").rglob("*"):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
 
 
 def unpacked(package: str) -> Path:

@@ -78,12 +78,21 @@ def programs(tests: bool) -> None:
     make("test-programs" if tests else "rig-programs")
 
 
+def for_guests(kernel: Kernel, tests: bool) -> dict[str, Path]:
+    """Build all that a kernel's guests need, and return the modules."""
+    programs(tests)
+    if kernel.target:
+        kernel.target.make("user", "build/tests/bin/rig-agent")
+    initramfs(kernel)
+    return modules(kernel, tests)
+
+
 @cache
 def initramfs(kernel: Kernel) -> Path:
     archive = host.BUILD / f"initramfs-{kernel.name}.cpio"
     with TemporaryDirectory(dir=host.BUILD) as directory:
         root = Path(directory)
-        shutil.copy("/bin/busybox", root)
+        shutil.copy(kernel.user_space / "bin/busybox", root)
         shutil.copy(host.RIG / "init.sh", root / "init")
         for position, module in enumerate(kernel.modules_for(*BOOT_MODULES)):
             shutil.copy(module, root / f"{position:02}-{module.name}")

@@ -29,9 +29,8 @@ class Cluster:
                  kmemleak: bool = False) -> None:
         self.kmemleak = kmemleak
         self.kernel = kernels.get(kernel)
-        build.programs(tests)
-        self.modules = build.modules(self.kernel, tests)
-        build.initramfs(self.kernel)
+        self._tests = tests
+        self.modules = build.for_guests(self.kernel, tests)
         self.in_use: list[Guest] = []
         self._pool: dict[int, Guest] = {}
         self._boot_setup: dict[str, str] = {}
@@ -55,18 +54,21 @@ class Cluster:
 
     def guests(self, count: int = 2, cm: str | Sequence[str] = "ours", *, cpus: int = 2,
                memory: int = 1024, counted: bool = False, kernel_arguments: str = "",
-               terminal: bool = False) -> list[Guest]:
+               terminal: bool = False, kernel: str = "") -> list[Guest]:
         """Add guests to the scenario, with one CM for all or one each. Memory is in MiB."""
         cms = [cm] * count if isinstance(cm, str) else list(cm)
         first = len(self.in_use) + 1
         if len(cms) != count or not 0 < count <= MAX_GUESTS - len(self.in_use):
             raise RigError(f"a scenario has 1 to {MAX_GUESTS} guests, with one CM each")
         hardware = Hardware(cpus, memory, counted, kernel_arguments, terminal, self.kmemleak)
+        system = kernels.get(kernel or self.kernel.name)
+        modules = build.for_guests(system, self._tests) if kernel else self.modules
 
         def prepare(number: int) -> Guest:
-            if number in self._pool and self._pool[number].hardware != hardware:
+            idle = self._pool.get(number)
+            if idle and (idle.hardware, idle.kernel) != (hardware, system):
                 self._retire(number)
-            guest = self._pool.get(number) or self._boot(number, hardware)
+            guest = self._pool.get(number) or self._boot(number, system, modules, hardware)
             guest.use_cm(cms[number - first])
             return guest
 
@@ -89,8 +91,9 @@ class Cluster:
                         f"neigh flush to {phantom.ipv6} nud all'")
         return phantom
 
-    def _boot(self, number: int, hardware: Hardware) -> Guest:
-        guest = self._pool[number] = Guest(number, self.kernel, self.modules, hardware,
+    def _boot(self, number: int, kernel: kernels.Kernel, modules: dict[str, Path],
+              hardware: Hardware) -> Guest:
+        guest = self._pool[number] = Guest(number, kernel, modules, hardware,
                                            (self.switch, self.management), self.shared, LOGS)
         guest.power_on()
         self._boot_setup[guest.name] = inspection.setup_of(guest)

@@ -2,6 +2,7 @@
 """Places, locks and commands on the host."""
 
 import fcntl
+import hashlib
 import os
 import subprocess
 import sys
@@ -57,6 +58,11 @@ def locked(name: str | Path) -> Iterator[None]:
     with open(CACHE / "locks" / name, "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def digest(words: Iterable[str]) -> str:
+    """Name a set of words, for the cache."""
+    return hashlib.sha256("\n".join(sorted(words)).encode()).hexdigest()[:12]
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:

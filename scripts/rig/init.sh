@@ -49,6 +49,8 @@ done
 
 ulimit -l unlimited
 ulimit -n 65536
-export HOME=/tmp SHELL=/bin/bash LD_LIBRARY_PATH=/checkout/build/lib
-export PATH=/checkout/build/bin:/checkout/build/tests/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
-exec /busybox switch_root /new /checkout/build/tests/bin/rig-agent "/$port"
+# The kernel's command line names the programs of another processor.
+build=/checkout/${programs:-build}
+export HOME=/tmp SHELL=/bin/bash LD_LIBRARY_PATH="$build/lib"
+export PATH="$build/bin:$build/tests/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+exec /busybox switch_root /new "$build/tests/bin/rig-agent" "/$port"

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The kernels that guests boot, kept in the cache and never installed on the host."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import RigError, apt, host
+from . import RigError, apt, cross, host
 
 # Where each is found, and the suffix of its linux-image-* and linux-headers-* meta-packages.
 STOCK: dict[str, tuple[Callable[[], apt.Archive], str]] = {
@@ -18,8 +17,14 @@ STOCK: dict[str, tuple[Callable[[], apt.Archive], str]] = {
     "6.12": (lambda: apt.HOST, "6.12-amd64"),
     "rt": (lambda: apt.HOST, "6.12-rt-amd64"),
     "newest": (apt.backports, "amd64"),
+    "arm64": (lambda: cross.ARM64.archive, "arm64"),
 }
-NAMES = (*STOCK, "debug")
+# Built from Debian's source, with common.config and NAME.config.
+CUSTOM = ("debug", "arm64-64k")
+TARGETS = {"arm64": cross.ARM64, "arm64-64k": cross.ARM64}
+NAMES = (*STOCK, *CUSTOM)
+# These have all of the host's programs.
+NATIVE = tuple(name for name in NAMES if name not in TARGETS)
 DEFAULT = "6.12"
 SOURCE_PACKAGE = "linux-source-6.12"
 KERNEL_PARTS = r"linux-(?:base|binary|modules|headers|kbuild)-(?=\d)"
@@ -50,11 +55,22 @@ class Kernel:
 
     @property
     def headers(self) -> Path:
-        suffix = "debug" if self.name == "debug" else self.release
+        suffix = self.name if self.name in CUSTOM else self.release
         return self.root / f"usr/src/linux-headers-{suffix}"
 
     @property
+    def target(self) -> cross.Target | None:
+        """Its processor, if that is not the host's."""
+        return TARGETS.get(self.name)
+
+    @property
+    def user_space(self) -> Path:
+        return self.target.root if self.target else Path("/")
+
+    @property
     def compiler(self) -> str:
+        if self.target:
+            return self.target.compiler
         config = (self.headers / ".config").read_text()
         return config.partition('CONFIG_CC_VERSION_TEXT="')[2].split()[0]
 
@@ -72,7 +88,13 @@ class Kernel:
         return host.run(*sandbox if tools.exists() else (), "make", "-s", f"-j{host.CPUS}",
                         "-C", self.headers, f"M={directory}", f"CC=ccache {self.compiler}",
                         "CONFIG_DEBUG_INFO_BTF_MODULES=", *arguments, "modules",
-                        CCACHE_DIR=str(host.CCACHE))
+                        cwd=None, CCACHE_DIR=str(host.CCACHE), **_kbuild_variables(self.name))
+
+
+def _kbuild_variables(name: str) -> dict[str, str]:
+    target = TARGETS.get(name)
+    return {"ARCH": target.architecture, "CROSS_COMPILE": f"{target.triplet}-",
+            **target.environment} if target else {}
 
 
 def _unpack_toolchain(archive: apt.Archive, headers: str, root: Path) -> None:
@@ -97,7 +119,9 @@ def _stock(name: str) -> Path:
         (root / "boot").mkdir()
         archive.unpack(parts, root,
                        *(f"--exclude=*/modules/*/kernel/{path}" for path in UNUSED_MODULES))
-        if archive != apt.HOST:
+        if name in TARGETS:
+            apt.HOST.unpack([part for part in parts if part.startswith("linux-kbuild-")], root)
+        elif archive != apt.HOST:
             _unpack_toolchain(archive, headers, root / "toolchain")
 
         # Later packages leave this step to their installation.
@@ -129,18 +153,20 @@ def source() -> Path:
     return host.cached(apt.HOST.versioned(SOURCE_PACKAGE), fill)
 
 
-def _debug() -> Path:
-    config = host.RIG / "debug.config"
-    options = sorted(re.findall(r"^CONFIG_.*", config.read_text(), re.MULTILINE))
-    digest = hashlib.sha256("\n".join(options).encode()).hexdigest()[:12]
+def _custom(name: str) -> Path:
+    options = [option for part in ("common", name) for option in
+               re.findall(r"^CONFIG_.*", (host.RIG / f"{part}.config").read_text(), re.MULTILINE)]
     tree = source()
 
     def fill(root: Path) -> None:
-        host.progress(f"Building the debug kernel in {root}: once, about 15 minutes on 2 cores")
+        host.progress(f"Building the {name} kernel in {root}: once, up to 15 minutes on 2 cores")
         apt.merge_usr(root)
-        host.run(host.RIG / "build-debug-kernel.sh", tree, config, root)
+        (root / "options").write_text("".join(f"{option}\n" for option in options))
+        host.run(host.RIG / "build-kernel.sh", tree, root / "options", root, name,
+                 *([f"CC={TARGETS[name].compiler}"] if name in TARGETS else ()),
+                 cwd=None, **_kbuild_variables(name))
 
-    return host.cached(f"debug-{tree.name}-{digest}", fill)
+    return host.cached(f"{name}-{tree.name}-{host.digest(options)}", fill)
 
 
 @cache
@@ -148,4 +174,4 @@ def get(name: str) -> Kernel:
     """Return a kernel, downloading or building it if the cache lacks it."""
     if name not in NAMES:
         raise RigError(f"no kernel is called {name!r}: choose from {', '.join(NAMES)}")
-    return Kernel(name, _debug() if name == "debug" else _stock(name))
+    return Kernel(name, _custom(name) if name in CUSTOM else _stock(name))

@@ -17,7 +17,7 @@ from .kernels import Kernel
 _LAUNCHER = ThreadPoolExecutor(max_workers=1)
 
 # Without norandmaps, QEMU translates the C library anew for every process.
-KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
+KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 oops=panic printk.devkmsg=on nokaslr "
                     "norandmaps mitigations=off no_timer_check tsc=reliable cryptomgr.notests "
                     "kunit.enable=1 lockdep.lock_stat=0 rcupdate.rcu_expedited=1")
 
@@ -53,12 +53,22 @@ def _tsc_khz() -> int:
     return int(host.run(host.BUILD / "tests/bin/rig-tsc-khz"))
 
 
-def _processor(hardware: Hardware) -> list[str]:
+def _processor(kernel: Kernel, hardware: Hardware) -> list[str]:
+    if kernel.target:
+        return [f"qemu-system-{kernel.target.cpu}", "-machine", "virt", "-cpu", "cortex-a72",
+                "-accel", "tcg,thread=multi", "-smp", str(hardware.cpus)]
     if hardware.counted:
-        return ["-cpu", "max", "-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
+        return ["qemu-system-x86_64", "-cpu", "max", "-accel", "tcg", "-icount",
+                "shift=0,sleep=off", "-smp", "1"]
     # Without ACPI, the kernel finds one CPU a socket.
-    return ["-cpu", FAST_CPU, "-accel", "tcg,thread=multi",
+    return ["qemu-system-x86_64", "-cpu", FAST_CPU, "-accel", "tcg,thread=multi",
             "-smp", f"{hardware.cpus},sockets={hardware.cpus}"]
+
+
+def _platform_arguments(kernel: Kernel, hardware: Hardware) -> str:
+    if kernel.target:
+        return f"console=ttyAMA0 programs={kernel.target.tree.relative_to(host.CHECKOUT)}/build"
+    return f"console=ttyS0 tsc_early_khz={1000000 if hardware.counted else _tsc_khz()}"
 
 
 def _share(tag: str, path: Path, writable: bool = False) -> list[str]:
@@ -83,21 +93,20 @@ class Machine:
                  boot: Boot | None = None) -> None:
         boot = boot or Boot(kernel.image, build.initramfs(kernel), None)
         ours, theirs = socket.socketpair()
-        tsc_khz = 1000000 if hardware.counted else _tsc_khz()
         # Counted guests keep the distribution's costs; the others save time.
         tuning = "" if hardware.counted else "init_on_alloc=0"
         tuning += "" if hardware.kmemleak else " kmemleak=off"
-        arguments = f"{KERNEL_ARGUMENTS} tsc_early_khz={tsc_khz} {tuning}"
+        arguments = f"{KERNEL_ARGUMENTS} {_platform_arguments(kernel, hardware)} {tuning}"
         command = [
-            "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-name", name, "-nodefaults",
-            "-display", "none", "-no-reboot", *_processor(hardware),
+            "setpriv", "--pdeathsig", "KILL", *_processor(kernel, hardware), "-name", name,
+            "-nodefaults", "-display", "none", "-no-reboot",
             "-m", str(hardware.memory), "-kernel", str(boot.image),
             "-initrd", str(boot.initramfs),
             "-append", f"{arguments} {hardware.kernel_arguments}",
             "-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console",
             "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
             "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent",
-            *_share("host", Path("/")), *_share("kernel", kernel.root),
+            *_share("host", kernel.user_space), *_share("kernel", kernel.root),
             *_share("checkout", host.CHECKOUT), *_share("shared", shared, writable=True)]
         for index, (mac, port) in enumerate(nics.items()):
             command += ["-netdev", f"socket,id=net{index},fd={port.fileno()}",

@@ -8,14 +8,16 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from node import Nodes
-from rig import RigError, host, kernels
+from rig import RigError, cross, host, kernels
 from rig.cluster import LOGS, Cluster
 
 # Seconds after which a run lets others have the machine.
 LONGEST_TURN = 90
 # Not a kernel: the modules over the shim.
 HOST = "host"
-ORDER = (None, HOST, "debug", "6.12", "6.1", "newest", "5.10", "rt")
+# The same, with the first and third nodes big-endian. Each scenario of HOST runs there too.
+MIXED = "mixed-endian"
+ORDER = (None, HOST, MIXED, "debug", "6.12", "6.1", "newest", "5.10", "rt", "arm64", "arm64-64k")
 
 CLUSTERS = pytest.StashKey()
 TURN = pytest.StashKey()
@@ -34,19 +36,21 @@ def needs_guests(item):
 
 def pytest_generate_tests(metafunc):
     if "kernel" in metafunc.fixturenames:
-        metafunc.parametrize("kernel", [HOST, *(
+        metafunc.parametrize("kernel", [HOST, MIXED, *(
             pytest.param(name, marks=pytest.mark.xdist_group("guests")) for name in kernels.NAMES)])
 
 
 def kernels_for(item, option, slow):
     marker, needs = map(item.get_closest_marker, ("kernels", "needs_kernel"))
-    possible = needs.args if needs else kernels.NAMES
+    possible = needs.args if needs else kernels.NATIVE
     usual = marker.args if marker else (possible[0] if needs else kernels.DEFAULT,)
     more = marker.kwargs.get("full", ()) if marker else ()
     if unknown := {*usual, *more} - {HOST, *possible}:
         raise pytest.UsageError(f"{item.nodeid} cannot run on {unknown}")
+    if HOST in usual:
+        more = (*more, MIXED)
     if option.kernel:
-        return {option.kernel} & {*usual, *possible}
+        return {option.kernel} & {*usual, *more, *possible}
     return (*usual, *more) if slow else usual
 
 
@@ -144,8 +148,9 @@ def real_cluster(request, kernel):
 
 
 @pytest.fixture
-def simulated_cluster(request, built, tmp_path):
-    with Nodes(built, tmp_path, request.config.option.seed) as nodes:
+def simulated_cluster(request, kernel, built, tmp_path):
+    builders = (cross.BIG_ENDIAN.test_program, built) if kernel == MIXED else (built,)
+    with Nodes(builders, tmp_path, request.config.option.seed) as nodes:
         yield nodes
         if request.node.stash.get(FAILED, False):
             print(nodes.report())
@@ -155,4 +160,5 @@ def simulated_cluster(request, built, tmp_path):
 
 @pytest.fixture
 def cluster(request, kernel):
-    return request.getfixturevalue("simulated_cluster" if kernel == HOST else "real_cluster")
+    return request.getfixturevalue("real_cluster" if kernel in kernels.NAMES else
+                                   "simulated_cluster")

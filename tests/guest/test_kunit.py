@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Runs each module of tests/kunit, and counts its cases."""
 
+import pytest
+
 from rig import host, ktap
-from tiers import needs_debug
 
 SUITES = host.CHECKOUT / "tests/kunit"
 
@@ -15,7 +16,8 @@ def run_module(guest, module):
     return cases
 
 
-@needs_debug
+@pytest.mark.needs_kernel("debug", "arm64-64k")
+@pytest.mark.kernels("debug", full=["arm64-64k"])
 def test_kunit(cluster, record_property):
     guest = cluster.guest("none")
     # A suite with known results shows that failures and skips would be seen.

@@ -9,5 +9,5 @@ $(call host_program,cep-fuzz,checked,$(wildcard tests/host/fuzz/*.c),-fsanitize=
 $(call host_program,cep-units,checked,$(UNIT_SOURCES))
 
 # Only new paths through kernel/ make an input worth keeping.
-build/obj/host-checked/tests/%.o: MODULE_FLAGS = -fno-sanitize=fuzzer-no-link \
-	-fno-profile-instr-generate -fno-coverage-mapping
+UNINSTRUMENTED := -fno-sanitize=fuzzer-no-link -fno-profile-instr-generate -fno-coverage-mapping
+build/obj/host-checked/tests/%.o: MODULE_FLAGS = $(UNINSTRUMENTED)

@@ -102,12 +102,13 @@ class Node:
         self.eth0 = data_interface(number, self.name)
         self.eth1 = management_interface(number, self.name)
         self.ipv4, self.ipv6 = self.eth0.ipv4, self.eth0.ipv6
+        self._built = nodes.builders[(number - 1) % len(nodes.builders)]
         self._boot()
 
     def _boot(self):
         self.jobs, self._devices = [], {}
         self._process = subprocess.Popen(
-            [self.nodes.built("cep-node"), str(next(self.nodes.seeds))], env=ENVIRONMENT, text=True,
+            [self._built("cep-node"), str(next(self.nodes.seeds))], env=ENVIRONMENT, text=True,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         for interface in (self.eth0, self.eth1):
             self.command("interface", *addresses(interface))
@@ -161,7 +162,7 @@ class Node:
             raise RigError(f"only a guest can run {command}")
         job = len(self.jobs)
         copy = self.nodes.directory / f"{next(self.nodes.seeds)}.so"
-        shutil.copy(self.nodes.built(f"{program}.so"), copy)
+        shutil.copy(self._built(f"{program}.so"), copy)
         self.jobs.append(Process(self, job, command))
         self.command("start", job, user, ",".join([str(copy), *arguments]))
         copy.unlink()
@@ -207,8 +208,9 @@ class Node:
 class Nodes:
     """A context in which time.sleep() and time.monotonic() are the nodes' clock."""
 
-    def __init__(self, built, directory, seed):
-        self.built, self.directory = built, directory
+    def __init__(self, builders, directory, seed):
+        """The nodes take turns among the builders, each of which returns a program by name."""
+        self.builders, self.directory = builders, directory
         self.seeds = itertools.count(100 * seed)
         self.clock = Clock(self._step)
         self.in_use = []

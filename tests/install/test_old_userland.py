@@ -26,11 +26,7 @@ def unpack_libraries(root):
     apt.merge_usr(root)
     archive.unpack([package for package in archive.needed_for(*LIBRARIES)
                     if not re.match("libc6|libc-|linux-libc|libcrypt|libnsl", package)], root)
-    for link in (root / "usr/lib" / MULTIARCH).glob("*.so"):
-        if link.is_symlink() and link.readlink().is_absolute():
-            target = root / link.readlink().relative_to("/")
-            link.unlink()
-            link.symlink_to(target)
+    apt.confine_links(root)
 
 
 @pytest.mark.extra

@@ -1,23 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Stacks, and switching between a task's and the scheduler's. swapcontext() would
- * make two system calls each time. Stacks are kept from one run to the next.
+ * Stacks, and switching between a task's and the scheduler's. Stacks are kept from
+ * one run to the next.
  */
 #include <sys/mman.h>
+#include <ucontext.h>
 
 #include "internal.h"
 
-#ifndef __x86_64__
-#error "The context switch is written for x86-64."
-#endif
-
 #define STACK_SIZE	(256 * 1024)
+
+#ifdef __x86_64__
+/* swapcontext() would make a system call each time. */
 #define SAVED_REGISTERS	6
+
+struct registers {
+	void *stack_pointer;
+};
+
+asm(".pushsection .text; shim_switch_stack:\n"
+	"push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
+	"pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret; .popsection");
+
+static void swap_registers(struct registers *from, struct registers *to)
+{
+	shim_switch_stack(&from->stack_pointer, to->stack_pointer);
+}
+
+static void prepare_registers(struct registers *saved, char *stack, size_t size, void (*run)(void))
+{
+	void **top = (void **)(stack + size);
+
+	top[-2] = run;
+	saved->stack_pointer = top - 2 - SAVED_REGISTERS;
+}
+#else
+struct registers {
+	ucontext_t context;
+};
+
+static void swap_registers(struct registers *from, struct registers *to)
+{
+	swapcontext(&from->context, &to->context);
+}
+
+static void prepare_registers(struct registers *saved, char *stack, size_t size, void (*run)(void))
+{
+	getcontext(&saved->context);
+	saved->context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
+	makecontext(&saved->context, run, 0);
+}
+#endif
 
 struct shim_context {
 	struct task_struct task;
 	struct shim_context *next_free;
-	void *stack_pointer;
+	struct registers registers;
 	const void *stack;
 	size_t size;
 };
@@ -29,18 +68,13 @@ static struct shim_context scheduler __persistent;
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
 
-asm(".pushsection .text; shim_switch_stack:\n"
-	"push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
-	"pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret; .popsection");
-
 static void switch_to(struct shim_context *from, struct shim_context *to)
 {
 	void *fake_stack = NULL;
 
 	if (__sanitizer_start_switch_fiber)
 		__sanitizer_start_switch_fiber(&fake_stack, to->stack, to->size);
-	shim_switch_stack(&from->stack_pointer, to->stack_pointer);
+	swap_registers(&from->registers, &to->registers);
 	if (__sanitizer_finish_switch_fiber)
 		__sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
 }
@@ -69,16 +103,13 @@ static struct shim_context *create_context(void)
 	char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			   -1, 0);
 	struct shim_context *context;
-	void **top;
 
 	if (stack == MAP_FAILED || mprotect(stack, PAGE_SIZE, PROT_NONE))
 		shim_fail("the host has no room for another stack");
 	context = (struct shim_context *)(stack + STACK_SIZE - ALIGN(sizeof(*context), 16));
-	top = (void **)context;
-	top[-2] = serve_tasks;
-	context->stack_pointer = top - 2 - SAVED_REGISTERS;
 	context->stack = stack;
 	context->size = (char *)context - stack;
+	prepare_registers(&context->registers, stack, context->size, serve_tasks);
 	return context;
 }
 

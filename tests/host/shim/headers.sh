@@ -27,7 +27,7 @@ for name in $linked; do
 done
 
 {
-	find kernel -name '*.[ch]' -exec cat {} +
+	find kernel/ -name '*.[ch]' -exec cat {} +
 	for name in $linked; do cat "$source/linux/$name.h"; done
 	for name in $rdma; do cat "$source/rdma/$name.h"; done
 } | sed -n 's/^#include <\(.*\)>.*/\1/p' | sort -u | grep -Ev "$uapi" | while read -r name; do

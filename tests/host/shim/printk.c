@@ -56,7 +56,7 @@ static void print(FILE *out, const char *format, va_list arguments)
 		format += length + 1;
 		if (format[-1] == 'p')
 			format = print_pointer(out, format, va_arg(arguments, void *));
-		else	/* On x86-64, any other argument takes one word. */
+		else	/* With 64 bits, any other argument takes one word. */
 			fprintf(out, conversion, va_arg(arguments, long));
 	}
 }
