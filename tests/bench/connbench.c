@@ -26,7 +26,7 @@
 #define FIRST_QPN	16
 
 static const char usage[] =
-	"usage: connbench [OPTION]... serve|dial verbs|libucm|librdmacm ADDRESS\n"
+	"usage: connbench [OPTION]... serve|connect verbs|libucm|librdmacm ADDRESS\n"
 	"  -n COUNT   connections; give both sides the same\n"
 	"  -w WINDOW  connections a round; above 1, libucm uses batches\n"
 	"  -p HOSTS   the client takes so many IPv4 addresses in turn, from ADDRESS on\n"
@@ -300,7 +300,7 @@ int main(int argc, char **argv)
 	serving = !strcmp(argv[optind], "serve");
 	while (*chosen && strcmp((*chosen)->name, argv[optind + 1]) != 0)
 		chosen++;
-	if (!*chosen || (serving ? !(*chosen)->serve : strcmp(argv[optind], "dial") != 0) ||
+	if (!*chosen || (serving ? !(*chosen)->serve : strcmp(argv[optind], "connect") != 0) ||
 	    (settings.hold && !(*chosen)->close))
 		errx(2, "%s", usage);
 

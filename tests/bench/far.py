@@ -60,7 +60,7 @@ def connect_each(guest, side, count, window, program=False, known=True, hosts=No
         role = f"serve {LIBRARIES[guest.cm]} {guest.ipv4}"
     else:
         steps = [f"connect {count} {window} 0", f"disconnect {count} {window}"]
-        role = f"-s -p {hosts} dial {LIBRARIES[guest.cm]} {NETWORK[first]}"
+        role = f"-s -p {hosts} connect {LIBRARIES[guest.cm]} {NETWORK[first]}"
     if program:
         command = f"connbench -m -n {count} -w {window} {role}"
         steps = [*steps, PROGRAM] if side == "server" else [PROGRAM, PROGRAM]

@@ -51,7 +51,7 @@ def kernel_caller(guest):
 def program(guest, options):
     options += f" -m -w {WINDOW}"
     server = connbench.Server(guest, SAMPLE, options)
-    connbench.dial(guest, guest, SAMPLE, options).wait()
+    connbench.send_req(guest, guest, SAMPLE, options).wait()
     if (tally := server.finish())["ended"] != SAMPLE:
         raise RigError(f"connections failed: {tally}")
 

@@ -159,7 +159,7 @@ def close_file(cluster, count, alive):
     near, far = cluster.guests(2, "native", cpus=1)
     switch, options = cluster.switch, "-m -w 512"
     server = connbench.Server(far, count, options)
-    client = connbench.dial(near, far, count, f"{options} -r -k")
+    client = connbench.send_req(near, far, count, f"{options} -r -k")
     if (held := connbench.next_tally(client, TIMEOUT))["established"] != count:
         raise RigError(f"not all of {count} connections were made: {held}")
     server.wait_for("established")

@@ -85,7 +85,7 @@ def full_table(guest, options):
         guest, f"hosts {first} {CROWD} 0", Shell(far.DEFAULT_TABLE), PROGRAM,
         Shell(far.ROOMY_TABLE), PROGRAM,
         program=f"connbench -m -s -n {CROWD} -w {CROWD} -p {CROWD} "
-                f"dial {connbench.LIBRARIES[guest.cm]} {far.NETWORK[first]}")
+                f"connect {connbench.LIBRARIES[guest.cm]} {far.NETWORK[first]}")
     if connect["stderr"]:
         host.progress(connect["stderr"].strip())
     yield f"{CROWD} peers at once", {"seconds": connect["ns"] / 1e9, "failed": connect["failed"]}
@@ -105,7 +105,7 @@ def resends(guest):
 def busy_server(guest, options):
     """Both ends are here, since the server's CM has to answer for its program."""
     server = connbench.Server(guest, CROWD, f"-m -t {ACCEPT_MS}")
-    client = connbench.dial(guest, guest, CROWD, f"-m -s -w {CROWD}")
+    client = connbench.send_req(guest, guest, CROWD, f"-m -s -w {CROWD}")
     connbench.next_tally(client)
     before = resends(guest)
     client.write("\n")

@@ -20,7 +20,8 @@ def converse(guest, window, options=""):
     """Return the client's tally and, but for the floor, the server's."""
     server = guest.cm != "none" and connbench.Server(guest, SAMPLE, f"-w {window}")
     client, = charge(guest, PROGRAM, program=f"connbench -g -n {SAMPLE} -w {window} {options} "
-                                             f"dial {connbench.LIBRARIES[guest.cm]} {guest.ipv4}")
+                                             f"connect {connbench.LIBRARIES[guest.cm]} "
+                                             f"{guest.ipv4}")
     tallies = [client, *([server.finish()] if server else [])]
     if any(tally["ended"] != SAMPLE for tally in tallies):
         raise RigError(f"not all of {SAMPLE} connections ended well: {tallies}")

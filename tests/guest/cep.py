@@ -304,7 +304,7 @@ def drivers(cluster, count=2, cm="native", **hardware):
     return [Driver(guest) for guest in cluster.guests(count, cm, **hardware)]
 
 
-def dial(active, real=True, **arguments):
+def send_req(active, real=True, **arguments):
     """Send the request, for a real QP or a made-up number."""
     if real and not active.qp:
         active.make_qp(uc=arguments.get("transport") == C.TRANSPORT_UC)
@@ -331,7 +331,7 @@ def confirm(active, **arguments):
 
 def connect(listener, active, real=True, accept=None, **arguments):
     """Connect a CEP that has a path to a listener, and return the passive CEP."""
-    dial(active, real, **arguments)
+    send_req(active, real, **arguments)
     passive = answer(listener.request(), real, **accept or {})
     confirm(active)
     passive.expect("ESTABLISHED")

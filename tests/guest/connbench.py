@@ -13,9 +13,9 @@ def next_tally(process, timeout=TIMEOUT):
     return json.loads(process.wait_for(r"^\{.*", timeout)[0])
 
 
-def dial(guest, server, count, options=""):
+def send_req(guest, server, count, options=""):
     """Start a client, with the library that goes with the guest's CM."""
-    return guest.start(f"exec connbench -n {count} {options} dial {LIBRARIES[guest.cm]} "
+    return guest.start(f"exec connbench -n {count} {options} connect {LIBRARIES[guest.cm]} "
                        f"{server.ipv4}")
 
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A CEP in each state, for scenarios that then disturb them all at once."""
 
-from cep import C, SECOND, answer, connect, dial, disconnect, reject_mad
+from cep import C, SECOND, answer, connect, disconnect, reject_mad, send_req
 from crowd import tune
 from infiniband import SERVICE, port_info, reach
 
@@ -24,10 +24,10 @@ def on_roce(cluster, near, far):
     ceps = dict(LISTEN=(listener, None), RESOLVED=(near.resolve(there), None))
 
     def outgoing():
-        return dial(near.resolve(there), real=False, **PATIENT), far_listener.request()
+        return send_req(near.resolve(there), real=False, **PATIENT), far_listener.request()
 
     def incoming():
-        active = dial(far.resolve(here), real=False, **PATIENT)
+        active = send_req(far.resolve(here), real=False, **PATIENT)
         return listener.request(), active
 
     def connected(options=None, **arguments):
@@ -91,14 +91,14 @@ def on_infiniband(pair):
     def incoming(**fields):
         return reach(server, there, here, **fields)
 
-    ceps["REQ_SENT"] = dial(pair.reach(), real=False, **LONG)
+    ceps["REQ_SENT"] = send_req(pair.reach(), real=False, **LONG)
     theirs.request()
-    ceps["REP_RCVD"] = dial(pair.reach(), real=False, **LONG)
+    ceps["REP_RCVD"] = send_req(pair.reach(), real=False, **LONG)
     answer(theirs.request(), real=False)
     ceps["REP_RCVD"].expect("REPLY")
-    dial(incoming(), real=False, **LONG)
+    send_req(incoming(), real=False, **LONG)
     ceps["REQ_RCVD"] = ours.request()
-    dial(incoming(), real=False, **LONG)
+    send_req(incoming(), real=False, **LONG)
     ceps["REP_SENT"] = answer(ours.request(), real=False)
 
     ceps["ESTABLISHED"], survivor = pair.connect(theirs, **LONG)

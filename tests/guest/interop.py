@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A libucm driver against librdmacm's own example programs, on any link."""
 
-from cep import answer, confirm, dial
+from cep import answer, confirm, send_req
 from dropin import start_server
 
 # What rdma_server and rdma_client send each other.
@@ -13,7 +13,7 @@ def meet_rdma_server_and_client(driver, ours, stock):
 
     for theirs, mine in ((stock.ipv4, ours.ipv4), (stock.ipv6, ours.ipv6)):
         server = start_server(stock, f"rdma_server -s {theirs}")
-        active = dial(driver.resolve(f"[{theirs}]:7471"))
+        active = send_req(driver.resolve(f"[{theirs}]:7471"))
         confirm(active)
         active.qp.send(data=b"ours", size=MESSAGE_SIZE)
         active.qp.receive().check(result=MESSAGE_SIZE)

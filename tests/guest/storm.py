@@ -13,7 +13,7 @@ class Storm:
         self.server = server.serve(f"exec connbench -n {count} -t {think_ms} serve {library} "
                                    f"{server.ipv4}")
         next_tally(self.server)
-        self.client = client.serve(f"exec connbench -n {count} -w {window} dial {library} "
+        self.client = client.serve(f"exec connbench -n {count} -w {window} connect {library} "
                                    f"{server.ipv4}")
 
     def _server_tally(self):

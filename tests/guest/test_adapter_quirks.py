@@ -6,7 +6,7 @@ from errno import ECONNREFUSED
 
 import pytest
 
-from cep import C, SECOND, confirm, connect, dial, disconnect, drivers
+from cep import C, SECOND, confirm, connect, disconnect, drivers, send_req
 from cmpeer import CmPeer
 from infiniband import PACKET_LIFE_US, PARTITION, SERVICE, reach
 from rig.guest import eventually
@@ -35,8 +35,8 @@ def resolve(driver, here, there):
 def test_completions_without_header_length_or_source_qp(cluster):
     """As qedr's."""
     driver, here, there = two_adapters(cluster, dict(bare_wc=1))
-    dial(reach(driver, here, there), real=False).expect("REJECTED", -ECONNREFUSED,
-                                                        reason=C.REJ_NO_LISTENER)
+    send_req(reach(driver, here, there), real=False).expect("REJECTED", -ECONNREFUSED,
+                                                            reason=C.REJ_NO_LISTENER)
     listener = driver.listen(dict(service_id=SERVICE))
     disconnect(active := reach(driver, here, there), connect(listener, active, real=False))
 
@@ -92,17 +92,17 @@ def test_rewritten_communication_ids(cluster):
     passive = connect(listener, active := reach(driver, here, there), real=False)
     assert passive.event.remote_id == 0 != active.event.local_id
     disconnect(active, passive)
-    dial(active, real=False)
+    send_req(active, real=False)
     listener.request().reject(data=b"no")
     active.expect("REJECTED", -ECONNREFUSED, data=b"no")
     listener.destroy()
 
-    # The first peer to dial is refused, which dooms the mapping of its ID.
+    # The first peer to connect is refused, which dooms the mapping of its ID.
     passive, active = reach(driver, here, there), reach(driver, there, here)
     refusals = len(there.packets("REJ", "rx"))
-    dial(active, real=False, timeout_us=3200 * SECOND, **PEER)
+    send_req(active, real=False, timeout_us=3200 * SECOND, **PEER)
     there.wait_for("REJ", "rx", refusals + 4)
-    dial(passive, real=False, **PEER).expect("REQUEST")
+    send_req(passive, real=False, **PEER).expect("REQUEST")
     passive.accept(qpn=passive.event.qp.local_qpn)
     confirm(active)
     passive.expect("ESTABLISHED")
@@ -117,7 +117,7 @@ def test_no_resend_follows_its_own_reject(cluster):
     count, created = 24, here.counters.ahs_created
     there.fault("drop", "REQ", "rx", count=None)
     for number in range(count):
-        dial(reach(driver, here, there, hop_limit=1, flow_label=number + 1), real=False)
+        send_req(reach(driver, here, there, hop_limit=1, flow_label=number + 1), real=False)
     eventually(lambda: here.counters.ahs_created > created + 3, "resends with their own handles")
     driver.close()
     here.wait_for("REJ", "tx", count)

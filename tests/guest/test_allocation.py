@@ -10,8 +10,8 @@ from errno import ECONNREFUSED, ENOMEM, ETIMEDOUT
 
 import pytest
 
-from cep import (C, PORT, SECOND, Cep, CepError, Driver, answer, connect, dial, disconnect,
-                 made_up_qpn)
+from cep import (C, PORT, SECOND, Cep, CepError, Driver, answer, connect, disconnect, made_up_qpn,
+                 send_req)
 from cmpeer import CmPeer
 from control import Refused
 from crowd import tune
@@ -78,7 +78,7 @@ class Sequences:
 
     def connection(self):
         listener, active = self.driver.listen(), self.reach()
-        dial(active, real=False, data=b"request")
+        send_req(active, real=False, data=b"request")
         passive = listener.request(data=b"request")
         passive.delay(time_us=SECOND, data=b"wait")
         answer(passive, real=False, data=b"reply")
@@ -102,7 +102,7 @@ class Sequences:
         return listener, passive
 
     def rejection(self):
-        listener, active = self.driver.listen(), dial(self.reach(), real=False)
+        listener, active = self.driver.listen(), send_req(self.reach(), real=False)
         event, requests = self.serve(listener, active,
                                      lambda request: request.reject(data=b"no", check=False))
         event.check(type="REJECTED", status=-ECONNREFUSED, data=b"no")
@@ -133,8 +133,8 @@ class Sequences:
         return ends
 
     def silence(self):
-        active = dial(self.reach(there=self.phantom.ipv4), real=False, timeout_us=SECOND // 2,
-                      cm_retries=2)
+        active = send_req(self.reach(there=self.phantom.ipv4), real=False, timeout_us=SECOND // 2,
+                          cm_retries=2)
         active.expect("FAILED", -ETIMEDOUT, final=True)
         return [active]
 
@@ -144,7 +144,7 @@ class Sequences:
                 for port in (PORT, PORT + 1)]
         tune(self.guest, resend_min_us=SECOND)
         for end in ends:
-            dial(end, real=False, timeout_us=600 * SECOND)
+            send_req(end, real=False, timeout_us=600 * SECOND)
         tune(self.guest, resend_min_us=SECOND // 100)
         return ends
 
@@ -153,7 +153,7 @@ class Sequences:
         here, there = self.device
         active = self.driver.create()
         active.set_path(service_id=SERVICE, path=here.path_to(there), remote_cm_qpn=2)
-        dial(active, real=False, timeout_us=SECOND // 10, cm_retries=1)
+        send_req(active, real=False, timeout_us=SECOND // 10, cm_retries=1)
         active.expect("FAILED", -ETIMEDOUT, final=True)
         return [active]
 

@@ -6,7 +6,7 @@ from errno import EHOSTUNREACH, EMEDIUMTYPE, ENETUNREACH
 
 import pytest
 
-from cep import C, ONCE, SECOND, connect, dial, drivers, exchange, refused
+from cep import C, ONCE, SECOND, connect, drivers, exchange, refused, send_req
 from network import GIDS, add_vlan
 from rig.guest import eventually
 from tiers import checked, checked_and_portable, on_host
@@ -156,8 +156,8 @@ def test_resends_and_disconnects_follow_a_new_route(cluster):
     # Soft-RoCE routes each packet afresh, so only the path shows what other adapters would use.
     connect(listener, leaving := client.reach(server), real=False, **ONCE)
     switch.drop("REQ", count=None)
-    resending = dial(client.reach(server, traffic_class=TRAFFIC_CLASS), real=False,
-                     timeout_us=4 * SECOND, cm_retries=1)
+    resending = send_req(client.reach(server, traffic_class=TRAFFIC_CLASS), real=False,
+                         timeout_us=4 * SECOND, cm_retries=1)
     guest.run(f"ip route add {server.guest.ipv4} via 192.0.2.200")
     leaving.disconnect()
     for cep in (leaving, resending):

@@ -5,8 +5,8 @@ from errno import EBADFD, EBUSY, ECANCELED, ECONNREFUSED, ETIMEDOUT
 
 import pytest
 
-from cep import (C, SECOND, Driver, answer, confirm, connect, dial, disconnect, drivers, exchange,
-                 made_up_qpn, microseconds, refused)
+from cep import (C, SECOND, Driver, answer, confirm, connect, disconnect, drivers, exchange,
+                 made_up_qpn, microseconds, refused, send_req)
 from rig.guest import eventually
 from tiers import checked, on_host, only_on_host
 
@@ -25,7 +25,7 @@ def test_connection_carries_private_data_and_real_data(cluster):
     active.event.check(type="RESOLVED", local=dict(device=client.port().device, port=1))
 
     request = pattern(C.REQ_DATA_MAX - C.IP_HEADER_SIZE)
-    dial(active, data=request)
+    send_req(active, data=request)
     passive = listener.request(data=request, message="REQ", qp=dict(remote_qpn=active.qp.qpn),
                                local=dict(text=f"{server.guest.ipv4}:7000"),
                                remote=dict(gid=f"::ffff:{client.guest.ipv4}"),
@@ -67,7 +67,7 @@ def test_each_lost_message_is_made_good(cluster):
         active.destroy()
 
     rule = switch.drop("REJ")
-    active = dial(client.reach(server, 7001))
+    active = send_req(client.reach(server, 7001))
     active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER, final=True)
     assert rule.hits == 1 and server.wait(timeout=0) == []
 
@@ -75,7 +75,7 @@ def test_each_lost_message_is_made_good(cluster):
 def test_resend_that_crosses_a_reject_is_taken_back(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
-    active = dial(client.reach(server))
+    active = send_req(client.reach(server))
     rejected = listener.request()
     switch.wait_for("REQ", count=2)
 
@@ -113,17 +113,17 @@ def test_repeated_messages_cause_no_second_event(cluster):
 def test_refusals_and_silence_say_what_happened(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(), cluster.switch
-    dial(client.reach(server, 7001), real=False).expect(
+    send_req(client.reach(server, 7001), real=False).expect(
         "REJECTED", -ECONNREFUSED, explanation="rejected: nobody listens on that service")
 
-    active = dial(client.reach(server), real=False)
+    active = send_req(client.reach(server), real=False)
     passive = listener.request()
     passive.reject(data=pattern(C.REJ_DATA_MAX), info=b"why", info_len=3)
     passive.expect("CLOSED", -ECANCELED, final=True)
     active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_CONSUMER, info=b"why",
                   data=pattern(C.REJ_DATA_MAX), final=True)
 
-    dial(active, real=False)
+    send_req(active, real=False)
     passive = answer(listener.request(), real=False)
     active.expect("REPLY")
     active.reject(reason=C.REJ_TOO_FEW_READS)
@@ -132,13 +132,13 @@ def test_refusals_and_silence_say_what_happened(cluster):
 
     switch.forget()
     rule = switch.drop("REQ", count=None)
-    dial(active, real=False, timeout_us=2 * SECOND, cm_retries=2)
+    send_req(active, real=False, timeout_us=2 * SECOND, cm_retries=2)
     active.expect("FAILED", -ETIMEDOUT, final=True, explanation="no answer to REQ after 3 tries")
     assert rule.hits == 3
     rule.remove()
 
     switch.drop("RTU", count=None)
-    dial(active, real=False, local_response_us=SECOND // 4, cm_retries=7)
+    send_req(active, real=False, local_response_us=SECOND // 4, cm_retries=7)
     passive = answer(listener.request(), real=False)
     confirm(active)
     passive.expect("FAILED", -ETIMEDOUT, unanswered="REP", final=False)
@@ -200,10 +200,10 @@ def test_killed_process_leaks_nothing_and_its_peers_are_told(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
     connected = connect(listener, client.reach(server))
-    dial(client.reach(server), real=False)
+    send_req(client.reach(server), real=False)
     asked = listener.request()
     doomed_listener = client.listen()
-    asking = dial(server.reach(client), real=False)
+    asking = send_req(server.reach(client), real=False)
     doomed_listener.request()
 
     rule = cluster.switch.drop("DREQ")
@@ -246,7 +246,7 @@ def test_timewait_then_reuse_of_cep_and_qp(cluster):
         cep.expect("CLOSED", final=True)
     assert switch.now() - switch.messages("DREP")[0].time > 0.9 * timewait / SECOND
 
-    # The same CEP and QP again; then the roles change, and the passive CEP dials.
+    # The same CEP and QP again; then the roles change, and the passive CEP connects.
     second = connect(listener, active)
     assert active.event.local_id != first_id
     exchange(active, second)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cep import C, ONCE, SECOND, answer, confirm, dial, drivers, exchange, microseconds
+from cep import C, ONCE, SECOND, answer, confirm, drivers, exchange, microseconds, send_req
 from tiers import only_on_host
 
 REPORT = dict(flags=C.OPT_REPORT_DELAY)
@@ -18,7 +18,7 @@ def test_slow_acceptor_keeps_the_connection(cluster, seconds, timeout):
     server, client = drivers(cluster)
     listener = server.listen()
     rule = cluster.switch.drop("MRA")
-    active = dial(client.reach(server), timeout_us=timeout and timeout * SECOND)
+    active = send_req(client.reach(server), timeout_us=timeout and timeout * SECOND)
     passive = listener.request()
     time.sleep(seconds)
 
@@ -32,7 +32,7 @@ def test_slow_acceptor_keeps_the_connection(cluster, seconds, timeout):
 def test_slow_confirmation_keeps_the_connection(cluster):
     server, client = drivers(cluster)
     listener = server.listen(options=REPORT)
-    active = dial(client.reach(server), local_response_us=microseconds(15))
+    active = send_req(client.reach(server), local_response_us=microseconds(15))
     passive = answer(listener.request())
     active.expect("REPLY")
     passive.expect("DELAYED")
@@ -50,11 +50,11 @@ def test_stated_turnaround_and_explicit_delay(cluster):
     stated = server.listen(options=dict(turnaround_us=100 * SECOND))
 
     # With no repeat to prompt it, the MRA comes from the stated time alone.
-    active = dial(client.reach(server, options=REPORT), real=False, **ONCE)
+    active = send_req(client.reach(server, options=REPORT), real=False, **ONCE)
     stated.request()
     active.expect("DELAYED", timeout=10, delay_us=microseconds(25))
 
     plain = server.listen("*:7001")
-    active = dial(client.reach(server, 7001, options=REPORT), real=False, **ONCE)
+    active = send_req(client.reach(server, 7001, options=REPORT), real=False, **ONCE)
     plain.request().delay(time_us=microseconds(24), data=b"hold on")
     active.expect("DELAYED", delay_us=microseconds(24), data=b"hold on")

@@ -8,8 +8,8 @@ from errno import EAGAIN, ECANCELED, ECONNREFUSED, ECONNRESET, EINVAL, EIO, EISC
 
 import pytest
 
-from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, dial, drivers, exchange,
-                 made_up_qpn, microseconds, refused, reject_mad)
+from cep import (C, ONCE, SECOND, Driver, answer, confirm, connect, drivers, exchange, made_up_qpn,
+                 microseconds, refused, reject_mad, send_req)
 from infiniband import Pair
 from rig.guest import eventually
 from tiers import checked, checked_and_portable, on_host
@@ -48,20 +48,20 @@ def test_blocking_calls(cluster):
     client.finish(check=False).check(result=-ECANCELED)
     passive.expect("REJECTED", -ECONNREFUSED)
 
-    active = dial(client.reach(server), real=False)
+    active = send_req(client.reach(server), real=False)
     listener.request().begin("accept", qpn=made_up_qpn())
     active.expect("REPLY")
     active.reject()
     server.finish(check=False).check(result=-ECONNREFUSED)
 
-    active = dial(client.reach(server), real=False)
+    active = send_req(client.reach(server), real=False)
     listener.request().begin("accept", qpn=made_up_qpn())
     active.expect("REPLY")
     server.process.signal(signal.SIGUSR2)
     server.finish(check=False).check(result=-ECANCELED, event=dict(type="CLOSED", final=True))
 
     rule = switch.drop("RTU", count=None)
-    active = dial(client.reach(server), real=False)
+    active = send_req(client.reach(server), real=False)
     listener.request().begin("accept", qpn=made_up_qpn())
     confirm(active)
     active.disconnect()
@@ -86,13 +86,13 @@ def test_blocking_calls_in_the_kernel(cluster):
         return int(server.guest.read(f"{parameters}/port"))
 
     # A request to a listener that is not waited for stays queued.
-    early = dial(client.reach(server, 7000), real=False)
+    early = send_req(client.reach(server, 7000), real=False)
     wait_for_state(server, "REQ_RCVD")
     began = time.monotonic()
     assert error_of(call(f"wait 1 2 {SECOND}")) == os.strerror(ETIME)
     assert time.monotonic() - began >= 1
 
-    active = dial(client.reach(server, 7002), real=False)
+    active = send_req(client.reach(server, 7002), real=False)
     assert take_request(1, 2) == 7002
     accepting = call(f"accept {made_up_qpn()}")
     active.expect("REPLY", data=b"kernel")
@@ -152,7 +152,7 @@ def test_waiting_on_many(cluster):
 
     for number, active in enumerate(actives):
         active.set_context(context=number)
-        dial(active, real=False)
+        send_req(active, real=False)
     for _ in actives:
         answer(listener.request(), real=False)
     wait_for_state(client, "REP_RCVD", len(actives))
@@ -179,7 +179,7 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
     server, client = drivers(cluster)
     first, second, third = (client.reach(server, options=dict(callback=True)) for _ in range(3))
     for cep in (first, second, third):
-        dial(cep, real=False)
+        send_req(cep, real=False)
         eventually(lambda: cep.describe().state == "IDLE", "the reject")
 
     reply = client.call("dispatch", destroy=second.handle)
@@ -191,7 +191,7 @@ def test_callback_may_destroy_a_cep_whose_event_waits(cluster):
 def test_buffered_events_count_as_unread(cluster):
     server, client = drivers(cluster)
     doomed, kept = (server.listen(f"*:{port}", options=dict(context=1)) for port in (7000, 7001))
-    turned_away, served = (dial(client.reach(server, port), real=False, **ONCE)
+    turned_away, served = (send_req(client.reach(server, port), real=False, **ONCE)
                            for port in (7000, 7001))
     wait_for_state(server, "REQ_RCVD", 2)
     assert server.call("read_ahead").result == 2
@@ -225,11 +225,11 @@ def test_a_send_to_a_dead_host_fails(cluster):
     passive = connect(listener, victim.reach(survivor), retry_count=7)
 
     terms = dict(retry_count=1, ack_timeout_us=microseconds(14))
-    dialler = dial(victim.reach(survivor))
+    caller = send_req(victim.reach(survivor))
     hasty = listener.request()
     hasty.make_qp().ready(for_accept=True, accept=terms)
     hasty.accept(qpn=hasty.qp.qpn, **terms)
-    confirm(dialler)
+    confirm(caller)
     hasty.qp.attributes().check(retry_cnt=1, timeout=14)
 
     victim.guest.power_off()
@@ -243,7 +243,7 @@ def test_first_data_stands_in_for_a_lost_rtu(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
     rule = cluster.switch.drop("RTU", count=None)
-    active = dial(client.reach(server))
+    active = send_req(client.reach(server))
     passive = answer(listener.request())
     confirm(active, data=b"lost")
     active.qp.deliver(passive.qp, b"first")

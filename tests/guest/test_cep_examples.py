@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from cep import Driver, answer, confirm, dial
+from cep import Driver, answer, confirm, send_req
 from rig import host
 from tiers import checked_and_portable
 
@@ -69,7 +69,7 @@ def test_servers_outlast_signals_probes_and_killed_clients(cluster, program):
     # One dies before it confirms, and one when the server waits for its line.
     for confirms in (False, True):
         doomed = Driver(two)
-        active = dial(doomed.resolve(f"{one.ipv4}:7000"))
+        active = send_req(doomed.resolve(f"{one.ipv4}:7000"))
         if confirms:
             confirm(active)
             before = cpu_ticks(one, program)

@@ -5,7 +5,7 @@ from errno import ETIMEDOUT
 
 import pytest
 
-from cep import ONCE, SECOND, connect, dial, disconnect, drivers
+from cep import ONCE, SECOND, connect, disconnect, drivers, send_req
 from infiniband import Pair
 from rig.guest import eventually
 from tiers import portable
@@ -46,7 +46,7 @@ def test_handles_on_roce(cluster):
 
     connection()
     guest.run(f"ip route add {server.guest.ipv4} via {stranger.ipv4}")
-    rerouted = dial(client.reach(server), real=False, **ONCE).describe().local_id
+    rerouted = send_req(client.reach(server), real=False, **ONCE).describe().local_id
     request, = cluster.switch.wait_for("REQ", guest, lambda each: each.local_comm_id == rerouted)
     assert request.frame[:6].hex(":") == stranger.mac
 
@@ -62,7 +62,7 @@ def test_a_failover_drops_the_handles_of_its_own_bond(cluster):
     guest.add_rxe("rxe1", "bond9")
     guest.wait_until("grep -qs cb00:7102 /sys/class/infiniband/rxe1/ports/1/gids/?")
     connect(server.listen(), client.reach(server), real=False, **ONCE)
-    dial(client.resolve("203.0.113.9:7000"), real=False, **ONCE)
+    send_req(client.resolve("203.0.113.9:7000"), real=False, **ONCE)
     eventually(lambda: client.port("rxe1").address_handles, "a handle on the bond")
 
     guest.run("echo two >/sys/class/net/bond9/bonding/active_slave")
@@ -75,7 +75,7 @@ def test_repeated_timeouts_renew_the_handle(cluster):
     pair.connect(pair.listen())
     before = pair.here.counters.ahs_created
     lost = pair.here.fault("drop", "REQ", count=None)
-    dial(pair.reach(), real=False, timeout_us=4 * SECOND).expect("FAILED", -ETIMEDOUT)
+    send_req(pair.reach(), real=False, timeout_us=4 * SECOND).expect("FAILED", -ETIMEDOUT)
     assert 0 < pair.here.counters.ahs_created - before < lost.hits
 
 

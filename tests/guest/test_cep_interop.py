@@ -4,7 +4,7 @@
 import subprocess
 from errno import ECONNREFUSED
 
-from cep import C, Driver, connect, dial, disconnect, drivers, microseconds
+from cep import C, Driver, connect, disconnect, drivers, microseconds, send_req
 from dropin import start_server
 from interop import meet_rdma_server_and_client
 from tiers import checked, checked_and_portable
@@ -19,8 +19,8 @@ def test_stock_rdma_server_and_rdma_client(cluster):
     driver = Driver(ours)
     meet_rdma_server_and_client(driver, ours, stock)
 
-    dial(driver.resolve(f"{stock.ipv4}:7472")).expect("REJECTED", -ECONNREFUSED,
-                                                      reason=C.REJ_NO_LISTENER)
+    send_req(driver.resolve(f"{stock.ipv4}:7472")).expect("REJECTED", -ECONNREFUSED,
+                                                          reason=C.REJ_NO_LISTENER)
     assert "Connection refused" in stock.run(f"rdma_client -s {ours.ipv4} -p 7472",
                                              check=False).stderr
 
@@ -74,7 +74,7 @@ def test_tshark_reads_what_was_asked_for(cluster):
                     flags=C.CONN_NO_FLOW_CONTROL, data=b"reply"))
     active_id, passive_id = active.event.local_id, passive.event.local_id
     disconnect(active, passive, timewait=False)
-    refused = dial(client.reach(server), real=False)
+    refused = send_req(client.reach(server), real=False)
     listener.request().reject(reason=C.REJ_NO_QP, data=b"no")
     refused.expect("REJECTED", -ECONNREFUSED)
 

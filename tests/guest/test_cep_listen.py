@@ -3,7 +3,7 @@
 
 from errno import EADDRINUSE, ECANCELED, ECONNREFUSED
 
-from cep import C, Driver, answer, confirm, connect, dial, drivers, exchange, refused
+from cep import C, Driver, answer, confirm, connect, drivers, exchange, refused, send_req
 from rig.guest import eventually
 from tiers import on_host
 
@@ -13,8 +13,8 @@ pytestmark = on_host
 
 
 def nobody_listens(active, **arguments):
-    dial(active, real=False, **arguments).expect("REJECTED", -ECONNREFUSED,
-                                                 reason=C.REJ_NO_LISTENER)
+    send_req(active, real=False, **arguments).expect("REJECTED", -ECONNREFUSED,
+                                                     reason=C.REJ_NO_LISTENER)
 
 
 def test_listening_by_device_and_address(cluster):
@@ -74,7 +74,7 @@ def test_discriminators_and_the_rule_for_overlaps(cluster):
 
     def check(winners):
         for data, listener in winners.items():
-            dial(client.reach(server), real=False, data=data)
+            send_req(client.reach(server), real=False, data=data)
             listener.request(data=data)
 
     red, blue = listen(2, b"red"), listen(2, b"blue")
@@ -118,10 +118,10 @@ def test_backlog_discard_and_answers_in_any_order(cluster):
     actives = [client.reach(server) for _ in range(3)]
     passives = []
     for active in actives[:2]:
-        dial(active, real=False)
+        send_req(active, real=False)
         passives.append(listener.request())
 
-    dial(actives[2], real=False, data=b"third")
+    send_req(actives[2], real=False, data=b"third")
     eventually(lambda: server.counters().dropped[C.DROP_BACKLOG], "the backlog to overflow")
     listener.expect_nothing()
     assert not cluster.switch.messages("REJ")

@@ -3,7 +3,8 @@
 
 from errno import ECONNREFUSED, ERANGE
 
-from cep import C, ONCE, answer, confirm, connect, dial, drivers, exchange, microseconds, refused
+from cep import (C, ONCE, answer, confirm, connect, drivers, exchange, microseconds, refused,
+                 send_req)
 from tiers import checked, on_host
 
 IBV_MTU_256, IBV_MTU_512, IBV_MTU_1024 = 1, 2, 3
@@ -18,8 +19,8 @@ def test_depths_counts_and_timeouts(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
 
-    active = dial(client.reach(server), responder_resources=8, initiator_depth=255, psn=11,
-                  retry_count=2, rnr_retry_count=3, ack_timeout_us=microseconds(18) - 1)
+    active = send_req(client.reach(server), responder_resources=8, initiator_depth=255, psn=11,
+                      retry_count=2, rnr_retry_count=3, ack_timeout_us=microseconds(18) - 1)
     passive = listener.request(qp=dict(initiator_depth=8, responder_resources=RXE_MAX_READS))
     with refused(ERANGE):
         passive.accept(qpn=passive.make_qp().qpn, initiator_depth=9)
@@ -57,7 +58,7 @@ def test_depths_counts_and_timeouts(cluster):
 def test_mtu_is_lowered_after_a_reject(cluster):
     server, client = drivers(cluster)
     listener = server.listen()
-    active = dial(client.reach(server), **ONCE)
+    active = send_req(client.reach(server), **ONCE)
     listener.request(path=dict(mtu=1024)).reject(reason=C.REJ_BAD_MTU)
     passive = answer(listener.request(path=dict(mtu=512)))
     confirm(active)
@@ -65,13 +66,13 @@ def test_mtu_is_lowered_after_a_reject(cluster):
     active.qp.deliver(passive.qp, b"long", size=3000)
 
     # The peer may name the MTU that it wants; below the smallest, the reject stands.
-    active = dial(client.reach(server), real=False, **ONCE)
+    active = send_req(client.reach(server), real=False, **ONCE)
     listener.request().reject(reason=C.REJ_BAD_MTU, info=bytes([IBV_MTU_256 << 4]), info_len=1)
     listener.request(path=dict(mtu=256)).reject(reason=C.REJ_BAD_MTU)
     active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_BAD_MTU, final=True)
 
     # So it does when the caller has chosen the MTU.
-    dial(active, real=False, mtu=512, **ONCE)
+    send_req(active, real=False, mtu=512, **ONCE)
     listener.request(path=dict(mtu=512)).reject(reason=C.REJ_BAD_MTU)
     active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_BAD_MTU, final=True)
 
@@ -81,7 +82,7 @@ def test_ece_passes_through(cluster):
     listener = server.listen()
     offered = dict(vendor_id=0xa1b2c3, options=0x11223344)
     agreed = dict(vendor_id=0xd4e5f6, options=0x55667788)
-    active = dial(client.reach(server), ece=offered)
+    active = send_req(client.reach(server), ece=offered)
     passive = answer(listener.request(ece=offered), ece=agreed)
     confirm(active).check(ece=agreed)
     exchange(active, passive)

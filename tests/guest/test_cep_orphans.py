@@ -24,7 +24,7 @@ def test_each_queued_disconnect_is_sent_once(cluster, ending):
     switch = cluster.switch
     server = connbench.Server(far, COUNT, "-m -w 64")
     tune(near, connect_timeout_us=600 * SECOND)
-    client = connbench.dial(near, far, COUNT, "-m -w 64 -r -k")
+    client = connbench.send_req(near, far, COUNT, "-m -w 64 -r -k")
     connbench.next_tally(client)
     server.wait_for("established")
 
@@ -55,7 +55,7 @@ def test_kernel_orphans_stop_at_their_limit(cluster):
     # The second round finds the places of the first free again.
     for _ in range(2):
         server = connbench.Server(far, COUNT)
-        client = connbench.dial(near, far, COUNT, "-w 50 -k")
+        client = connbench.send_req(near, far, COUNT, "-w 50 -k")
         assert connbench.next_tally(client)["established"] == COUNT
         server.wait_for("established")
         switch.forget()
@@ -77,7 +77,7 @@ def test_removal_does_not_wait_for_a_dead_next_hop(cluster):
     count = 6000
     far, near = cluster.guests(2, "native")
     server = connbench.Server(far, count, "-m -w 64")
-    client = connbench.dial(near, far, count, "-m -w 64 -r -k")
+    client = connbench.send_req(near, far, count, "-m -w 64 -r -k")
     assert connbench.next_tally(client)["established"] == count
     server.wait_for("established")
     far.power_off()

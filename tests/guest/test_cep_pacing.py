@@ -8,7 +8,7 @@ import pytest
 
 import connbench
 from bench import driver as bench
-from cep import SECOND, connect, dial, drivers, made_up_qpn
+from cep import SECOND, connect, drivers, made_up_qpn, send_req
 from crowd import tune
 from rig.guest import eventually
 from tiers import on_host
@@ -40,7 +40,7 @@ def test_who_waits_behind_a_crowd(cluster):
     server, client = drivers(cluster)
     switch, listener, own_listener = cluster.switch, server.listen(), client.listen()
     elsewhere = client.resolve(f"{cluster.phantom().ipv4}:7000")
-    orphan, redialled, reaccepted = leavers = [client.reach(server) for _ in range(3)]
+    orphan, reconnected, reaccepted = leavers = [client.reach(server) for _ in range(3)]
     for active in leavers:
         connect(listener, active, real=False, **LONG)
     was = {active: active.event for active in leavers}
@@ -67,8 +67,8 @@ def test_who_waits_behind_a_crowd(cluster):
     hasty.expect("FAILED", -ETIMEDOUT, tries=0)
 
     start(elsewhere)
-    other_service = start(client.reach(server), qpn=was[redialled].qp.local_qpn)
-    dial(server.reach(client), real=False)
+    other_service = start(client.reach(server), qpn=was[reconnected].qp.local_qpn)
+    send_req(server.reach(client), real=False)
     reply = own_listener.request()
     reply.accept(qpn=was[reaccepted].qp.local_qpn)
     was[reply] = reply.describe()
@@ -79,7 +79,7 @@ def test_who_waits_behind_a_crowd(cluster):
     assert was[crowd[-1]].local_id not in {each.local_comm_id for each in switch.messages("REQ")}
     silence.remove()
 
-    assert place("DREQ", redialled) < place("REQ", other_service)
+    assert place("DREQ", reconnected) < place("REQ", other_service)
     assert place("DREQ", reaccepted) < place("REP", reply)
     queue = [place("REQ", member) for member in crowd]
     assert queue == sorted(queue)
@@ -118,12 +118,12 @@ def test_an_answer_frees_the_slot(cluster, frees):
         connbench.Server(server.guest, count, "-m -w 128")
     else:
         server.listen(options=dict(turnaround_us=100 * SECOND))
-    dialler = connbench.dial(client.guest, server.guest, count, "-m -r -k -w 128")
+    caller = connbench.send_req(client.guest, server.guest, count, "-m -r -k -w 128")
 
     eventually(lambda: len({packet.remote_comm_id
                             for packet in cluster.switch.messages(frees)}) == count,
                f"an {frees} for each request")
-    dialler.kill()
+    caller.kill()
     unanswered, most = set(), 0
     for packet in cluster.switch.messages():
         if packet.kind == "REQ":
@@ -143,13 +143,13 @@ def test_sleeping_callbacks_are_capped_and_delay_no_other_listener(cluster, cont
     bench.load(server, contender, client)
     bench.load(client, contender, server)
     slow, healthy = 1000, 20
-    dialling = client.start(f"echo connect {healthy} 1 {slow} >{bench.COMMAND}")
+    connecting = client.start(f"echo connect {healthy} 1 {slow} >{bench.COMMAND}")
 
     sleepers = []
-    while dialling.returncode is None:
+    while connecting.returncode is None:
         sleepers.append(int(server.query(
             "cat /proc/[0-9]*/stack 2>/dev/null | grep -c on_slow_request; true")))
-    dialling.wait()
+    connecting.wait()
 
     assert 1 < max(sleepers) <= FIRST_CALLBACKS_AT_ONCE
     # Most slow requests had yet to be refused when the last healthy one was through.

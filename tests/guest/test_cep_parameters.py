@@ -5,7 +5,7 @@ from errno import EBUSY, ECONNABORTED, ECONNREFUSED, ETIMEDOUT
 
 import pytest
 
-from cep import C, SECOND, connect, dial, disconnect, drivers, microseconds, refused
+from cep import C, SECOND, connect, disconnect, drivers, microseconds, refused, send_req
 from crowd import tune
 from rig import RigError
 from rig.guest import eventually
@@ -20,7 +20,7 @@ def test_retries_timeouts_and_their_bounds(cluster):
     tune(client.guest, cm_retries=2, connect_timeout_us=2 * SECOND, sidr_timeout_us=SECOND)
 
     # The defaults would take 20 s and 8 s.
-    dial(silent, real=False).expect("FAILED", -ETIMEDOUT, timeout=15, tries=3)
+    send_req(silent, real=False).expect("FAILED", -ETIMEDOUT, timeout=15, tries=3)
     silent.sidr_query()
     silent.expect("FAILED", -ETIMEDOUT, timeout=6, unanswered="SIDR_REQ")
     assert len(cluster.switch.messages("REQ")) == 3
@@ -38,8 +38,8 @@ def test_backlog_turnaround_and_expiry(cluster):
     assert [entry.backlog for entry in server.entries()] == [3]
 
     def asked_for():
-        active = dial(client.reach(server, options=dict(flags=C.OPT_REPORT_DELAY)), real=False,
-                      remote_response_us=microseconds(14), timeout_us=20 * SECOND)
+        active = send_req(client.reach(server, options=dict(flags=C.OPT_REPORT_DELAY)), real=False,
+                          remote_response_us=microseconds(14), timeout_us=20 * SECOND)
         passive = listener.request()
         return active, passive, active.expect("DELAYED").delay_us
 
@@ -87,7 +87,7 @@ def test_counters_match_the_wire_and_can_be_cleared(cluster):
     listener, switch = server.listen(), cluster.switch
     switch.drop("REQ")
     disconnect(active := client.reach(server), connect(listener, active, real=False))
-    dial(client.reach(server, 7001), real=False).expect("REJECTED", -ECONNREFUSED)
+    send_req(client.reach(server, 7001), real=False).expect("REJECTED", -ECONNREFUSED)
     client.reach(server).sidr_query(wait=True, check=False)
 
     def agree():

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Peer to peer: both ends dial, and exactly one connection results."""
+"""Peer to peer: both ends connect, and exactly one connection results."""
 
 from errno import EINVAL, ETIMEDOUT
 
-from cep import (C, SECOND, answer, confirm, connect, dial, disconnect, drivers, exchange,
-                 made_up_qpn, refused)
+from cep import (C, SECOND, answer, confirm, connect, disconnect, drivers, exchange, made_up_qpn,
+                 refused, send_req)
 from tiers import on_host
 
 PEER = dict(flags=C.CONN_PEER_TO_PEER)
@@ -32,9 +32,9 @@ def test_peers_in_each_order(cluster):
                                     (active, passive, True)):
         switch.forget()
         held = switch.drop("REQ", count=None if together else 0)
-        dial(first, **PEER)
+        send_req(first, **PEER)
         switch.wait_for("REQ" if together else "REJ")
-        dial(second, **PEER)
+        send_req(second, **PEER)
         held.remove()
 
         complete(active, passive)
@@ -50,12 +50,12 @@ def test_peers_on_loopback(cluster):
     passive, active = sorted(ends, key=lambda cep: cep.make_qp().qpn)
     for order in ((passive, active), (active, passive)):
         for cep in order:
-            dial(cep, **PEER)
+            send_req(cep, **PEER)
         complete(active, passive)
         disconnect(active, passive)
 
     # Alone, a peer must not take its own request.
-    dial(active, timeout_us=SECOND, **PEER).expect("FAILED", -ETIMEDOUT, final=True)
+    send_req(active, timeout_us=SECOND, **PEER).expect("FAILED", -ETIMEDOUT, final=True)
 
 
 def test_peers_pair_up_by_discriminator_and_reach_listeners(cluster):
@@ -64,7 +64,7 @@ def test_peers_pair_up_by_discriminator_and_reach_listeners(cluster):
     def start(driver, peer, name):
         cep = driver.reach(peer)
         cep.set_discriminator(data=name)
-        return dial(cep, data=name, **PEER)
+        return send_req(cep, data=name, **PEER)
 
     passive = {name: start(lower, higher, name) for name in (b"red", b"blue")}
     for name in reversed(passive):

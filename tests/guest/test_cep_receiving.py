@@ -6,7 +6,7 @@ from errno import ECONNREFUSED
 
 import pytest
 
-from cep import C, ONCE, SECOND, answer, dial, drivers
+from cep import C, ONCE, SECOND, answer, drivers, send_req
 from crowd import tune
 from rig import wire
 from rig.guest import data_interface, eventually
@@ -24,7 +24,7 @@ def stray_disconnect(number):
 def test_a_repeat_takes_no_room_and_is_known_by_its_sender(cluster):
     server, client = drivers(cluster)
     listener, switch = server.listen(backlog=1), cluster.switch
-    active = dial(client.reach(server), real=False, **ONCE)
+    active = send_req(client.reach(server), real=False, **ONCE)
     passive = listener.request()
     request = switch.messages("REQ")[0].mad
 
@@ -55,7 +55,7 @@ def test_a_request_that_nobody_reads_expires(cluster):
     server, client = drivers(cluster)
     tune(server.guest, request_expiry_us=SECOND // 2)
     listener = server.listen()
-    dial(client.reach(server), real=False, **ONCE).expect("REJECTED", -ECONNREFUSED)
+    send_req(client.reach(server), real=False, **ONCE).expect("REJECTED", -ECONNREFUSED)
     listener.expect_nothing()
     assert [entry.pending for entry in server.entries()] == [0]
 

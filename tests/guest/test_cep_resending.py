@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import connbench
-from cep import SECOND, answer, confirm, dial, drivers
+from cep import SECOND, answer, confirm, drivers, send_req
 from crowd import tune
 from rig.guest import eventually
 from tiers import on_host
@@ -36,10 +36,10 @@ def test_early_resends_neither_double_nor_lose_a_connection(cluster, client_cm, 
     server = connbench.Server(far, COUNT, f"{window} -t {think_ms}")
     cluster.switch.link_delay = delay
 
-    dialled = connbench.next_tally(connbench.dial(near, far, COUNT, window).wait())
+    connected = connbench.next_tally(connbench.send_req(near, far, COUNT, window).wait())
     served = server.finish()
 
-    for tally in (dialled, served):
+    for tally in (connected, served):
         assert [tally[key] for key in ("established", "twice", "ended", "failed")] == [
             COUNT, 0, COUNT, 0]
     assert served["requests"] == COUNT
@@ -58,7 +58,7 @@ def test_operator_turns_early_resending_off(cluster):
         switch.forget()
         rule = switch.drop("REQ")
         # Evenly spaced, the tries are 200 s apart.
-        active = dial(client.reach(server), real=False, timeout_us=3200 * SECOND)
+        active = send_req(client.reach(server), real=False, timeout_us=3200 * SECOND)
         eventually(lambda: rule.hits, "the request")
         return active
 

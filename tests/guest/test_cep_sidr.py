@@ -3,7 +3,7 @@
 
 from errno import ECANCELED, ECONNREFUSED, ETIMEDOUT
 
-from cep import C, ONCE, SECOND, dial, drivers
+from cep import C, ONCE, SECOND, drivers, send_req
 from rig.guest import eventually
 from tiers import on_host
 
@@ -24,7 +24,7 @@ def test_kernel_answers_until_deregistered(cluster):
     assert server.wait(timeout=0) == []
 
     # A registration takes no connections, and a listener no queries.
-    dial(query, real=False).expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
+    send_req(query, real=False).expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
     service.cancel()
     service.expect("CLOSED", -ECANCELED, final=True)
     server.listen()

@@ -5,7 +5,7 @@ from errno import EACCES, EADDRNOTAVAIL, ECONNREFUSED, EPERM
 
 import pytest
 
-from cep import C, PORT, SECOND, Driver, connect, dial, refused
+from cep import C, PORT, SECOND, Driver, connect, refused, send_req
 from crowd import ALICE, BOB, Cgroup, trusted, tune
 from infiniband import SERVICE, reach
 from rig.guest import eventually
@@ -42,7 +42,7 @@ def test_a_namespace_has_only_its_own_addresses(cluster):
         bob.listen(local)
     connect(alice.listen(), root.reach(alice))
     for active in (root.reach(root, 80), root.resolve(dict(gid=host_path.dgid, service_id=0x4242))):
-        dial(active, real=False).expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
+        send_req(active, real=False).expect("REJECTED", -ECONNREFUSED, reason=C.REJ_NO_LISTENER)
     assert bob.wait(timeout=0) == []
     assert [entry.state for entry in bob.entries()] == ["LISTEN"] * 3
 
@@ -73,7 +73,7 @@ def test_infiniband_follows_the_adapter(cluster):
     here, there = Subnet(guest).add_devices()[0]
     root, bob = Driver(guest), contained(guest)
     listener = bob.listen(dict(service_id=0x4242))
-    dial(reach(root, here, there, 0x4242), real=False)
+    send_req(reach(root, here, there, 0x4242), real=False)
     with refused(EPERM):
         listener.request().accept(qpn=100)
     bob.close()
@@ -83,8 +83,8 @@ def test_infiniband_follows_the_adapter(cluster):
     bob = contained(guest)
     assert bob.call("list_ports").ports == []
     bob.listen(dict(service_id=0x4242))
-    dial(reach(root, here, there, 0x4242), real=False).expect("REJECTED", -ECONNREFUSED,
-                                                              reason=C.REJ_NO_LISTENER)
+    send_req(reach(root, here, there, 0x4242), real=False).expect("REJECTED", -ECONNREFUSED,
+                                                                  reason=C.REJ_NO_LISTENER)
 
 
 @pytest.mark.full

@@ -47,12 +47,12 @@ def check_tcp(cluster, server, client):
 
 
 def check_tools(server, client):
-    for serve, dial, success in TOOLS:
+    for serve, connect, success in TOOLS:
         addresses = {"ipv4": server.ipv4, "ipv6": server.ipv6}
         listener = start_server(server, serve.format(**addresses))
         # perftest's second connect does not wait for the server's second listen.
-        late = dial.startswith("ib_") and client.port.fault("delay", "REQ", count=None, ms=500)
-        assert success in client.run(dial.format(**addresses), 30).stdout
+        late = connect.startswith("ib_") and client.port.fault("delay", "REQ", count=None, ms=500)
+        assert success in client.run(connect.format(**addresses), 30).stdout
         if late:
             late.heal()
         # rping's server takes its client's leaving for an error.

@@ -75,13 +75,13 @@ def test_lids_reassigned_in_a_storm(cluster):
     with Fabric(cluster, ["ours", "ours"]) as fabric:
         server, client = fabric
         parallel(lambda host: host.remove_roce(), fabric.hosts)
-        serving, dialling = cep.Driver(server), cep.Driver(client)
+        serving, connecting = cep.Driver(server), cep.Driver(client)
         by_ip, by_gid = serving.listen(), serving.listen({"service_id": SERVICE})
 
         def connect():
-            ends = [(dialling.reach(serving), by_ip),
-                    (dialling.resolve({"gid": server.port.gid, "service_id": SERVICE},
-                                      local={"gid": client.port.gid}), by_gid)]
+            ends = [(connecting.reach(serving), by_ip),
+                    (connecting.resolve({"gid": server.port.gid, "service_id": SERVICE},
+                                        local={"gid": client.port.gid}), by_gid)]
             return [(active, cep.connect(listener, active, real=False))
                     for active, listener in ends]
 

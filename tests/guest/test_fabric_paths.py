@@ -67,9 +67,9 @@ def test_troubled_administrator(cluster, cm, library, trouble):
 
 def connect_to_many_services(server, client):
     """Each service has a path of its own, so no one lucky query serves them all."""
-    serving, dialling = cep.Driver(server), cep.Driver(client)
+    serving, connecting = cep.Driver(server), cep.Driver(client)
     listeners = {port: serving.listen(f"*:{port}") for port in range(8000, 8012)}
-    actives = {port: dialling.create() for port in listeners}
+    actives = {port: connecting.create() for port in listeners}
     for port, active in actives.items():
         active.resolve(remote=f"{server.ipv4}:{port}")
     for port, active in actives.items():

@@ -16,7 +16,7 @@ def test_cables_pulled_under_load(cluster):
         receiver.wait_for("listening")
         paths = " ".join(f"gid:{here.gid} gid:{there.gid}"
                          for here, there in zip(client.ports, server.ports))
-        sender = client.start(f"exec apm-stream dial {SERVICE:#x} {paths}")
+        sender = client.start(f"exec apm-stream connect {SERVICE:#x} {paths}")
 
         def expect(line):
             for end in (sender, receiver):
@@ -46,7 +46,7 @@ def test_data_stands_in_for_a_lost_rtu(cluster):
         lost = client.port.fault("drop", "RTU", count=None)
         receiver = server.start(f"exec apm-stream serve {SERVICE:#x}")
         receiver.wait_for("listening")
-        sender = client.start(f"exec apm-stream dial {SERVICE:#x} gid:{client.port.gid} "
+        sender = client.start(f"exec apm-stream connect {SERVICE:#x} gid:{client.port.gid} "
                               f"gid:{server.port.gid}")
         sender.wait_for("flowing", 30)
         sender.close_stdin()

@@ -35,8 +35,8 @@ def outcomes(process):
             for _, event, status, data in lines]
 
 
-def dial(client, server, space, wish, port=PORT):
-    outcome, = outcomes(client.run(f"rdmacm-peer dial {space} {server.ipv4} {port} {wish}"))
+def attempt(client, server, space, wish, port=PORT):
+    outcome, = outcomes(client.run(f"rdmacm-peer connect {space} {server.ipv4} {port} {wish}"))
     return outcome
 
 
@@ -48,19 +48,20 @@ def test_rejections(cluster, cms):
     serve(server, "udp")
     refusal = b"not today"
 
-    assert dial(client, server, "tcp", "accept") == (
+    assert attempt(client, server, "tcp", "accept") == (
         "CONNECT_RESPONSE", 0, b"welcome".ljust(196, b"\0"))
-    assert dial(client, server, "tcp", "reject") == (
+    assert attempt(client, server, "tcp", "reject") == (
         "REJECTED", REJ_CONSUMER, refusal.ljust(148, b"\0"))
-    assert dial(client, server, "tcp", "destroy") == ("REJECTED", REJ_CONSUMER, bytes(148))
-    assert dial(client, server, "tcp", "accept", PORT + 1) == (
+    assert attempt(client, server, "tcp", "destroy") == ("REJECTED", REJ_CONSUMER, bytes(148))
+    assert attempt(client, server, "tcp", "accept", PORT + 1) == (
         "REJECTED", REJ_NO_LISTENER, bytes(148))
 
-    assert dial(client, server, "udp", "accept") == ("ESTABLISHED", 0, b"welcome".ljust(136, b"\0"))
-    assert dial(client, server, "udp", "reject") == (
+    assert attempt(client, server, "udp", "accept") == (
+        "ESTABLISHED", 0, b"welcome".ljust(136, b"\0"))
+    assert attempt(client, server, "udp", "reject") == (
         "UNREACHABLE", SIDR_REJECTED, refusal.ljust(136, b"\0"))
-    assert dial(client, server, "udp", "destroy") == ("UNREACHABLE", SIDR_REJECTED, bytes(136))
-    assert dial(client, server, "udp", "accept", PORT + 1) == (
+    assert attempt(client, server, "udp", "destroy") == ("UNREACHABLE", SIDR_REJECTED, bytes(136))
+    assert attempt(client, server, "udp", "accept", PORT + 1) == (
         "UNREACHABLE", SIDR_NO_SERVICE, bytes(136))
 
 
@@ -70,7 +71,7 @@ def test_full_backlog_makes_clients_retry(cluster, cms):
     backlog, clients = 3, 5
     server, client = cluster.guests(2, cms)
     listener = serve(server, "tcp", backlog, hold=True)
-    dialling = client.start(f"rdmacm-peer dial tcp {server.ipv4} {PORT}" + " accept" * clients)
+    connecting = client.start(f"rdmacm-peer connect tcp {server.ipv4} {PORT}" + " accept" * clients)
 
     def senders(kind, field):
         return {getattr(message, field) for message in cluster.switch.messages(kind)}
@@ -81,7 +82,7 @@ def test_full_backlog_makes_clients_retry(cluster, cms):
     assert len(senders("MRA", "remote_comm_id")) == backlog
     listener.close_stdin()
 
-    assert [outcome[:2] for outcome in outcomes(dialling.wait())] == [
+    assert [outcome[:2] for outcome in outcomes(connecting.wait())] == [
         ("CONNECT_RESPONSE", 0)] * clients
     assert not cluster.switch.messages("REJ")
 
@@ -90,7 +91,7 @@ def test_full_backlog_makes_clients_retry(cluster, cms):
 def test_silent_peer_is_unreachable(cluster):
     client = cluster.guest("ours")
     phantom = cluster.phantom()
-    done = client.run(f"rdmacm-peer dial tcp {phantom.ipv4} {PORT} accept", timeout=200)
+    done = client.run(f"rdmacm-peer connect tcp {phantom.ipv4} {PORT} accept", timeout=200)
 
     assert outcomes(done) == [("UNREACHABLE", -errno.ETIMEDOUT, b"")]
     assert len(cluster.switch.messages("REQ")) == 16
@@ -105,7 +106,7 @@ def test_counters_match_the_wire(cluster):
     serve(server, "udp")
     lost = cluster.switch.drop("REP")
     for space, wish in (("tcp", "accept"), ("tcp", "reject"), ("udp", "accept")):
-        dial(client, server, space, wish)
+        attempt(client, server, space, wish)
 
     def agree(guest, peer):
         seen = counters(guest)
@@ -152,8 +153,8 @@ def test_distribution_modules_load_unforced(cluster):
 
 @checked_and_portable
 def test_native_and_rdma_cm_side_by_side(cluster):
-    native, dialler = drivers(cluster, cm="ours")
-    server, client = native.guest, dialler.guest
+    native, caller = drivers(cluster, cm="ours")
+    server, client = native.guest, caller.guest
     serve(server, "tcp")
     listener = native.listen(f"*:{PORT + 1}")
 
@@ -163,19 +164,19 @@ def test_native_and_rdma_cm_side_by_side(cluster):
     clash = server.run(f"rdmacm-peer serve tcp {server.ipv4} {PORT + 1} 1", check=False)
     assert clash.returncode and "rdma_listen" in clash.stderr
 
-    active = dialler.reach(native, PORT + 1)
+    active = caller.reach(native, PORT + 1)
     passive = connect(listener, active)
-    assert dial(client, server, "tcp", "accept")[0] == "CONNECT_RESPONSE"
+    assert attempt(client, server, "tcp", "accept")[0] == "CONNECT_RESPONSE"
     exchange(active, passive)
     assert "rdmacm-peer" in {entry.owner for entry in native.entries()}
 
     # Each kind of client reaches the other kind of server.
-    crossing = dialler.reach(native, PORT)
+    crossing = caller.reach(native, PORT)
     crossing.connect(qpn=made_up_qpn(), data=b"accept")
     crossing.expect("REPLY", data=b"welcome")
-    dialling = client.start(f"rdmacm-peer dial tcp {server.ipv4} {PORT + 1} hello")
+    connecting = client.start(f"rdmacm-peer connect tcp {server.ipv4} {PORT + 1} hello")
     listener.request(data=b"hello").reject(data=b"no")
-    assert outcomes(dialling.wait()) == [("REJECTED", REJ_CONSUMER, b"no".ljust(148, b"\0"))]
+    assert outcomes(connecting.wait()) == [("REJECTED", REJ_CONSUMER, b"no".ljust(148, b"\0"))]
 
 
 @pytest.mark.full
@@ -188,5 +189,5 @@ def test_wildcard_listener_covers_new_device(cluster):
     client.add_rxe()
     server.add_rxe()
 
-    done = client.run(f"rdmacm-peer dial tcp {server.eth1.ipv4} {PORT} reject")
+    done = client.run(f"rdmacm-peer connect tcp {server.eth1.ipv4} {PORT} reject")
     assert outcomes(done)[0][2].startswith(b"not today")

@@ -5,7 +5,7 @@ from errno import EADDRINUSE
 
 import pytest
 
-from cep import Driver, connect, dial, drivers, refused
+from cep import Driver, connect, drivers, refused, send_req
 from cmpeer import CmPeer
 from infiniband import SERVICE, reach
 from rig import RigError
@@ -26,7 +26,7 @@ def test_listener_owns_its_service(cluster):
     for device in (old, new):
         with pytest.raises(RigError, match="busy"):
             kernel_user.listen(device, SERVICE)
-        dial(reach(client, near.ports[0], device.ports[0]), real=False)
+        send_req(reach(client, near.ports[0], device.ports[0]), real=False)
         wildcard.request(local=dict(lid=device.ports[0].lid))
 
     kernel_user.listen(new, SERVICE + 1)

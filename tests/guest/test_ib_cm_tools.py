@@ -27,23 +27,23 @@ def distinct(messages):
 
 
 def run_tools(cluster, server, client, address):
-    for serve, dial, success in TOOLS:
-        if ":" in address and dial.startswith(IPV4_ONLY):
+    for serve, connect, success in TOOLS:
+        if ":" in address and connect.startswith(IPV4_ONLY):
             continue
         cluster.switch.forget()
         listener = start_server(server, serve.format(address=address))
-        if "ib_write_bw" in dial:
+        if "ib_write_bw" in connect:
             # Its second connect does not wait for the server's second listen.
             cluster.switch.delay("REQ", seconds=0.5, count=None)
-        assert success in client.run(dial.format(address=address)).stdout
+        assert success in client.run(connect.format(address=address)).stdout
         cluster.switch.heal()
-        if "rstream" in dial:
+        if "rstream" in connect:
             # Its last write may meet a closed QP, and soft-RoCE then retries for ever.
             listener.kill()
         else:
             # rping's server takes its client's leaving for an error.
             listener.wait(check=not serve.startswith("rping"))
-        reply = cluster.switch.messages("SIDR_REP" if "udaddy" in dial else "REP", server)[0]
+        reply = cluster.switch.messages("SIDR_REP" if "udaddy" in connect else "REP", server)[0]
         assert reply.source == address
 
 

@@ -53,17 +53,17 @@ def test_sends_never_complete(cluster):
     log = client.guest.dmesg()
 
     stuck = [here.fault(action, count=None) for action in ("withhold", "drop")]
-    dialling = [cep.dial(reach(driver, here, pair.there), real=False)
-                for driver in (client, *doomed)]
-    stuck[0].wait(len(dialling))
-    for endpoint in (connections[0][0], dialling[0]):
+    connecting = [cep.send_req(reach(driver, here, pair.there), real=False)
+                  for driver in (client, *doomed)]
+    stuck[0].wait(len(connecting))
+    for endpoint in (connections[0][0], connecting[0]):
         endpoint.destroy()
     doomed[0].close()
     assert doomed[1].process.kill().returncode == -9
 
-    cep.dial(pair.reach(), real=False, timeout_us=SECOND).expect("FAILED", -errno.ETIMEDOUT)
-    assert here.node.held.completions > len(dialling)
-    assert port_info(client, here).sends_in_flight > len(dialling)
+    cep.send_req(pair.reach(), real=False, timeout_us=SECOND).expect("FAILED", -errno.ETIMEDOUT)
+    assert here.node.held.completions > len(connecting)
+    assert port_info(client, here).sends_in_flight > len(connecting)
     assert len(client.guest.dmesg().splitlines()) <= len(log.splitlines()) + 3
 
     # When the adapter recovers, the peer is still told.

@@ -81,8 +81,8 @@ def test_path_bits_and_partitions(cluster):
     # With a hop limit above 1 the REQ has no LIDs, and they are taken from the packet.
     for hop_limit in (0, 8):
         pair.subnet.clear_logs()
-        active = cep.dial(pair.reach(slid=here.lid + 1, dlid=there.lid + 3, sl=5, pkey=PARTITION,
-                                     hop_limit=hop_limit), real=False)
+        active = cep.send_req(pair.reach(slid=here.lid + 1, dlid=there.lid + 3, sl=5,
+                                         pkey=PARTITION, hop_limit=hop_limit), real=False)
         passive = listener.request(path={"slid": there.lid + 3, "dlid": here.lid + 1, "sl": 5})
         passive.qp_attr(state=QPS_INIT).attr.check(pkey_index=4, port_num=1)
         passive.qp_attr(state=QPS_RTR).attr.check(ah_attr={
@@ -137,8 +137,8 @@ def test_listening_by_address(cluster):
         if listener:
             pair.connect(listener, active)
         else:
-            cep.dial(active, real=False).expect("REJECTED", -errno.ECONNREFUSED,
-                                                reason=C.REJ_NO_LISTENER)
+            cep.send_req(active, real=False).expect("REJECTED", -errno.ECONNREFUSED,
+                                                    reason=C.REJ_NO_LISTENER)
 
     on_second = pair.listen(device=port_info(pair.server, second).device)
     taken_by(on_second, here, second, SERVICE)
@@ -157,7 +157,7 @@ def test_listening_by_address(cluster):
         taken_by(pair.listen(service_id, remote=remote), here, there, service_id)
         taken_by(None, pair.spare_here, there, service_id)
 
-    cep.dial(pair.reach(dgid="fe80::77"), real=False).expect("REJECTED", -errno.ECONNREFUSED)
+    cep.send_req(pair.reach(dgid="fe80::77"), real=False).expect("REJECTED", -errno.ECONNREFUSED)
 
     # cepctl takes the same addresses.
     listener = pair.listen(SERVICE + 5)

@@ -75,7 +75,7 @@ def test_failover(cluster):
     # An alternate in the request. The DREQ may come over it before this side has noticed.
     active = pair.reach()
     active.set_alternate(path=spare_path(pair, hop_limit=1))
-    cep.dial(active, real=False)
+    cep.send_req(active, real=False)
     passive = cep.answer(listener.request(alternate={"port": 2}), real=False)
     active.expect("REPLY", qp={"failover": C.FAILOVER_ACCEPTED})
     active.qp_attr(state=QPS_RTR).attr.check(alt_port_num=2, alt_ah_attr={
@@ -177,8 +177,8 @@ def test_answers_to_proposals(cluster):
 
     # A LAP stands in for a lost RTU. One that is never answered leaves the connection up.
     lost = pair.here.fault("drop", "RTU", count=None)
-    active = cep.dial(pair.reach(), real=False, remote_response_us=SECOND, cm_retries=2,
-                      local_response_us=30 * SECOND)
+    active = cep.send_req(pair.reach(), real=False, remote_response_us=SECOND, cm_retries=2,
+                          local_response_us=30 * SECOND)
     passive = cep.answer(listener.request(), real=False)
     cep.confirm(active)
     deaf = pair.here.fault("drop", direction="rx", count=None)

@@ -32,7 +32,7 @@ class Mixed:
         return reach(self.ours, self.here, self.there, **fields)
 
     def we_connect(self, active, **arguments):
-        cep.dial(active, real=False, data=b"from ours", **arguments)
+        cep.send_req(active, real=False, data=b"from ours", **arguments)
         passive = self.stock_listener.next_request()
         assert passive.request.data.rstrip(b"\0") == b"from ours"
         passive.do("accept", data=b"from stock", qpn=(qpn := cep.made_up_qpn()))
@@ -76,7 +76,7 @@ def ours_to_stock(pair, fields):
                                    pkey=fields["pkey"], bth_pkey=fields["pkey"])
         leave(active, passive)
 
-    active = cep.dial(pair.reach(**fields), real=False)
+    active = cep.send_req(pair.reach(**fields), real=False)
     pair.stock_listener.next_request().do("reject", data=b"no")
     active.expect("REJECTED", -errno.ECONNREFUSED, reason=C.REJ_CONSUMER, data=b"no", final=True)
 

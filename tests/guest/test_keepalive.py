@@ -6,7 +6,7 @@ from errno import ECONNRESET, EHOSTDOWN
 
 import pytest
 
-from cep import SECOND, Driver, confirm, connect, dial
+from cep import SECOND, Driver, confirm, connect, send_req
 from crowd import tune
 from operator_tools import ask, idle_rping, rping_server
 from tiers import on_host
@@ -51,7 +51,7 @@ def test_a_stock_peer_lives_and_then_loses_power(cluster):
     ceps = [driver.resolve(f"{stock.ipv4}:7000", dict(keepalive_us=seconds * SECOND))
             for _ in range(4)]
     for cep in ceps:
-        confirm(dial(cep, real=False, data=b"accept"))
+        confirm(send_req(cep, real=False, data=b"accept"))
 
     cluster.switch.forget()
     assert driver.wait(timeout=2 * seconds) == []

@@ -8,8 +8,8 @@ from ipaddress import IPv6Address
 
 import pytest
 
-from cep import (C, PORT, SECOND, Driver, answer, connect, dial, drivers, exchange, refused,
-                 reject_mad)
+from cep import (C, PORT, SECOND, Driver, answer, connect, drivers, exchange, refused, reject_mad,
+                 send_req)
 from crowd import ALICE, BOB, figures, tune
 from infiniband import SERVICE, port_info, reach
 from rig import wire
@@ -61,7 +61,7 @@ def test_a_third_address_cannot_end_a_connection(cluster):
 def test_after_a_redirect_only_the_new_address_counts(cluster):
     server, client = (Driver(guest, ALICE) for guest in cluster.guests(2, "native"))
     listener, front = server.listen(), cluster.phantom()
-    active = dial(client.resolve(f"{front.ipv4}:{PORT}"))
+    active = send_req(client.resolve(f"{front.ipv4}:{PORT}"))
     request = cluster.switch.wait_for("REQ")[0]
     cluster.switch.inject(reject_mad(active, C.REJ_PORT_REDIRECT), front, client.guest.eth0)
     active.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_PORT_REDIRECT, final=True)
@@ -122,7 +122,7 @@ def test_waits_that_a_peer_chooses_are_cut_short(cluster):
     # The peer promises its RTU within ages, then asks for more, and wants as long a timewait.
     listener, active = alice.listen(), peer.reach(alice)
     qpn = alice.reach(peer).make_qp().qpn
-    dial(active, real=False, local_response_us=AGES, ack_timeout_us=AGES)
+    send_req(active, real=False, local_response_us=AGES, ack_timeout_us=AGES)
     passive = listener.request()
     assert passive.event.remote_response_us >= AGES
     passive.accept(qpn=qpn)

@@ -5,7 +5,7 @@ from errno import ECONNREFUSED, EDQUOT
 
 import pytest
 
-from cep import C, PORT, Driver, connect, dial, drivers, exchange
+from cep import C, PORT, Driver, connect, drivers, exchange, send_req
 from crowd import ALICE, Cgroup, figures, kilobytes, trusted, tune
 from rig.guest import eventually
 from tiers import needs_debug, on_host
@@ -122,7 +122,7 @@ def test_rebooted_peer_reuses_its_qp_numbers(cluster):
     exchange(first, stale)
 
     guest.reset()
-    second = dial(start_client())
+    second = send_req(start_client())
     assert second.qp.qpn == first.qp.qpn
     second.expect("REJECTED", -ECONNREFUSED, reason=C.REJ_STALE)
     stale.expect("DISCONNECTED")

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from cep import C, ONCE, PORT, Driver, connect, dial, exchange, made_up_qpn, refused
+from cep import C, ONCE, PORT, Driver, connect, exchange, made_up_qpn, refused, send_req
 from crowd import ALICE, BOB, tune
 from rig.guest import eventually
 from tiers import checked_and_portable, on_host
@@ -38,7 +38,7 @@ def test_privileged_and_reserved_services(cluster):
         listener.resolve(remote=f"{guest.ipv4}:{PORT}", local="192.0.2.77:5000")
     crossing = alice.reach(alice, 80)
     with refused(errno.EACCES):
-        dial(crossing, flags=C.CONN_PEER_TO_PEER)
+        send_req(crossing, flags=C.CONN_PEER_TO_PEER)
     listener.listen(local="*:1024")
 
 

@@ -23,7 +23,8 @@ def serve(guest, port, backlog=64, address=None):
 
 
 def is_accepted(client, address, port):
-    return "CONNECT_RESPONSE" in client.run(f"rdmacm-peer dial tcp {address} {port} accept").stdout
+    done = client.run(f"rdmacm-peer connect tcp {address} {port} accept")
+    return "CONNECT_RESPONSE" in done.stdout
 
 
 @pairs(slow=["ours-to-ours"])
@@ -111,7 +112,7 @@ def test_a_stalled_service_delays_no_other(cluster, cms, waiting):
     serve(server, 4420, backlog=1)
     serve(server, 4441).close_stdin()
     for _ in range(waiting // 250):
-        client.serve(f"exec rdmacm-peer dial tcp {server.ipv4} 4420" + " accept" * 250)
+        client.serve(f"exec rdmacm-peer connect tcp {server.ipv4} 4420" + " accept" * 250)
     client.wait_until(f"[ $(rdma resource show cm_id | grep -c CONNECT) -ge {waiting} ]")
 
     assert is_accepted(client, server.ipv4, 4441)
@@ -119,7 +120,7 @@ def test_a_stalled_service_delays_no_other(cluster, cms, waiting):
         # It has passed a queue that is still there.
         assert len({packet.local_comm_id for packet in cluster.switch.messages("REQ")}) < waiting
     began = time.monotonic()
-    client.run(f"rdmacm-peer dial tcp {server.ipv4} 4441" + " accept" * 20)
+    client.run(f"rdmacm-peer connect tcp {server.ipv4} 4441" + " accept" * 20)
     print(f"figures: 20 connects behind {waiting} took {time.monotonic() - began:.2f} s")
 
 
@@ -137,13 +138,13 @@ def test_other_namespaces_keep_out_of_rdma_cms_way(cluster):
     assert bob.wait(timeout=0) == []
 
     # Nor does rdma_cm in a container take the host's native port, whichever is first.
-    host, dialler = Driver(server), Driver(client)
+    host, caller = Driver(server), Driver(client)
     early = host.listen("*:7002")
     for port in (7002, 7003):
         server.serve(f"exec unshare --net rdmacm-peer serve tcp 0.0.0.0 {port} 8").wait_for(
             "listening")
     for port, listener in ((7002, early), (7003, host.listen("*:7003"))):
-        connect(listener, dialler.reach(host, port), real=False)
+        connect(listener, caller.reach(host, port), real=False)
     clash = server.run(f"rdmacm-peer serve tcp {server.ipv4} 7002 1", check=False)
     assert clash.returncode and "rdma_listen" in clash.stderr
 

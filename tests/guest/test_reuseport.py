@@ -3,7 +3,7 @@
 
 from errno import EADDRINUSE
 
-from cep import C, Driver, answer, confirm, dial, refused
+from cep import C, Driver, answer, confirm, refused, send_req
 from crowd import ALICE
 from rig.guest import eventually
 from tiers import on_host
@@ -16,7 +16,7 @@ def test_a_server_restarts_without_refusing_anyone(cluster):
     old, new, caller = Driver(server), Driver(server), Driver(client)
 
     def call(count):
-        ceps = [dial(caller.reach(old), real=False) for _ in range(count)]
+        ceps = [send_req(caller.reach(old), real=False) for _ in range(count)]
         waiting.extend(ceps)
         eventually(lambda: sum(entry.pending for entry in new.entries()) == len(waiting),
                    "the requests to arrive")
@@ -30,7 +30,7 @@ def test_a_server_restarts_without_refusing_anyone(cluster):
     listener = new.listen(flags=C.LISTEN_REUSEPORT)
     call(3)
     old.close()
-    waiting.append(dial(caller.reach(new), real=False))
+    waiting.append(send_req(caller.reach(new), real=False))
 
     for _ in waiting:
         answer(listener.request(), real=False)

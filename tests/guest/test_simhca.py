@@ -33,7 +33,7 @@ class Pair:
         self.here, self.there = self.near.ports[0], self.far.ports[0]
         self.listener = self.server.listen(self.far, SERVICE)
 
-    def dial(self, path=None, **options):
+    def send_req(self, path=None, **options):
         return self.client.connect(self.near, SERVICE, path or self.here.path_to(self.there),
                                    **options)
 
@@ -46,7 +46,7 @@ class Pair:
         return active, passive
 
     def connect(self, path=None, **options):
-        return self.establish(self.dial(path, **options))
+        return self.establish(self.send_req(path, **options))
 
 
 def disconnect(first, second):
@@ -62,7 +62,7 @@ def exchange_every_message(pair, path):
     assert passive.request.pick("qpn", "guid") == (0x4321 + len(path), pair.near.guid)
     disconnect(active, passive)
 
-    active = pair.dial(path, timeout=SHORT_TIMEOUT - 1, retries=15)
+    active = pair.send_req(path, timeout=SHORT_TIMEOUT - 1, retries=15)
     passive = pair.listener.next_request()
     passive.do("mra")
     active.expect("MRA", timeout=MRA_TIMEOUT)
@@ -105,13 +105,13 @@ def test_addressing(cluster):
 
     # Two limited members cannot talk, and a GRH must name the port.
     there.set_pkey(3, PARTITION)
-    pair.dial(here.path_to(there, pkey=PARTITION))
+    pair.send_req(here.path_to(there, pkey=PARTITION))
     there.wait_for("REQ", fate="bad_pkey")
-    pair.dial(here.path_to(there, hop_limit=2, dgid="fe80::77"))
+    pair.send_req(here.path_to(there, hop_limit=2, dgid="fe80::77"))
     there.wait_for("REQ", fate="bad_gid")
 
     spare_here, spare_there = pair.near.ports[1], pair.far.ports[1]
-    pair.dial(alternate=spare_here.path_to(spare_there, sl=3))
+    pair.send_req(alternate=spare_here.path_to(spare_there, sl=3))
     passive = pair.listener.next_request()
     assert passive.request.has(alt_dlid=spare_here.lid, alt_sgid=spare_there.gid, alt_sl=3)
     assert passive.modify_qp("init").port == 1
@@ -154,7 +154,7 @@ def test_subnet_administration(cluster):
 
     there.down()
     assert "DOWN" in pair.server.guest.read("/sys/class/infiniband/sim0/ports/1/state")
-    active = pair.dial(timeout=SHORT_TIMEOUT)
+    active = pair.send_req(timeout=SHORT_TIMEOUT)
     there.wait_for("REQ", fate="port_down")
     there.up()
     pair.establish(active)
@@ -191,7 +191,7 @@ def test_faults(cluster):
     assert arrived.fate == "delayed" and delivered.time_us - arrived.time_us >= 300_000
 
     parked = here.fault("delay", "REQ", count=None)
-    active = pair.dial()
+    active = pair.send_req()
     parked.wait()
     assert here.node.held.packets >= 1
     parked.heal()

@@ -40,7 +40,7 @@ class Workload:
                                      "echo written || sleep 1; done")
         self.load.wait_for("written")
 
-    def _has_dialled(self):
+    def _has_connected(self):
         return self.cluster.switch.messages(
             "REQ", self.guest, lambda request: request.field(14, 16) == self.storage.PORT)
 
@@ -52,7 +52,7 @@ class Workload:
             self.load = None
         self.regions += 1
         self.guest.wait_until(self._write_command(self.regions), RECOVERY)
-        assert self._has_dialled()
+        assert self._has_connected()
 
         copy = f"{self.storage.name}.read"
         self.guest.wait_until(f"dd if={self.storage.file} of=/shared/{copy} bs={BLOCK} "

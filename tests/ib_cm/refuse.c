@@ -58,7 +58,7 @@ static void reply_is_taken_back(void)
 	expect(t.passive, IB_CM_TIMEWAIT_EXIT);
 }
 
-/* srp dials again on the same ID. */
+/* srp connects again on the same ID. */
 static void redirect(void)
 {
 	struct end *second = new_id("second listener", listener_handler);

@@ -82,8 +82,8 @@ void bench_fire_timer(struct bench *b)
 	bench_do(b, CEP_IN_TIMER);
 }
 
-#define DIAL	CEP_IN_CONNECT, CEP_IN_SEND_GRANT
-#define ACTIVE	DIAL, CEP_IN_REP, CEP_IN_CONFIRM
+#define REQUEST	CEP_IN_CONNECT, CEP_IN_SEND_GRANT
+#define ACTIVE	REQUEST, CEP_IN_REP, CEP_IN_CONFIRM
 #define PASSIVE	CEP_IN_REQ, CEP_IN_ACCEPT, CEP_IN_RTU
 
 /* From IDLE, by real steps. */
@@ -93,10 +93,10 @@ void bench_reach(struct bench *b, int situation)
 		[CEP_STATE_RESOLVING]		= { CEP_IN_RESOLVE },
 		[CEP_STATE_RESOLVED]		= { CEP_IN_RESOLVE, CEP_IN_PATH },
 		[CEP_STATE_LISTEN]		= { CEP_IN_LISTEN },
-		[CEP_STATE_REQ_SENT]		= { DIAL },
+		[CEP_STATE_REQ_SENT]		= { REQUEST },
 		[CEP_STATE_REQ_RCVD]		= { CEP_IN_REQ },
 		[CEP_STATE_REP_SENT]		= { CEP_IN_REQ, CEP_IN_ACCEPT },
-		[CEP_STATE_REP_RCVD]		= { DIAL, CEP_IN_REP },
+		[CEP_STATE_REP_RCVD]		= { REQUEST, CEP_IN_REP },
 		[CEP_STATE_ESTABLISHED]		= { ACTIVE },
 		[CEP_STATE_LAP_SENT]		= { ACTIVE, CEP_IN_ALTERNATE },
 		[CEP_STATE_LAP_RCVD]		= { PASSIVE, CEP_IN_LAP },
@@ -108,7 +108,7 @@ void bench_reach(struct bench *b, int situation)
 		[CEP_STATE_SIDR_REQ_RCVD]	= { CEP_IN_SIDR_REQ },
 		[ESTABLISHED_PASSIVE]		= { PASSIVE },
 		[REQ_QUEUED]			= { CEP_IN_CONNECT },
-		[REQ_SENT_TO_PEER]		= { DIAL },
+		[REQ_SENT_TO_PEER]		= { REQUEST },
 		[REP_WITHDRAWN]			= { CEP_IN_REQ, CEP_IN_ACCEPT, CEP_IN_CANCEL },
 	};
 	const u8 *input;

@@ -3,7 +3,7 @@
  * Streams numbered data over an RC QP, and keeps an alternate path loaded.
  *
  *   apm-stream serve SERVICE
- *   apm-stream dial SERVICE LOCAL REMOTE [ALTERNATE_LOCAL ALTERNATE_REMOTE]
+ *   apm-stream connect SERVICE LOCAL REMOTE [ALTERNATE_LOCAL ALTERNATE_REMOTE]
  *
  * The client sends until its input ends, and its DREQ says how much that was.
  * The server checks every word. Its QP stays in RTR until the CM is established.
@@ -237,7 +237,7 @@ static struct cep_path resolve(uint32_t on, const char *service, char **ends)
 	return event.path;
 }
 
-static void dial(const char *service, char **ends, bool has_alternate)
+static void connect_to(const char *service, char **ends, bool has_alternate)
 {
 	struct cep_conn_param offer = {};
 	struct cep_event event;
@@ -264,15 +264,15 @@ static void dial(const char *service, char **ends, bool has_alternate)
 int main(int argc, char **argv)
 {
 	passive = argc == 3 && !strcmp(argv[1], "serve");
-	if (!passive && ((argc != 5 && argc != 7) || strcmp(argv[1], "dial") != 0))
-		errx(2, "usage: apm-stream serve SERVICE | dial SERVICE LOCAL REMOTE [LOCAL REMOTE]");
+	if (!passive && ((argc != 5 && argc != 7) || strcmp(argv[1], "connect") != 0))
+		errx(2, "usage: apm-stream serve SERVICE | connect SERVICE LOCAL REMOTE [LOCAL REMOTE]");
 	setlinebuf(stdout);
 	must(cep_open(&channel, 0), "cep_open");
 	must(cep_create(channel, NULL, &cep), "cep_create");
 	if (passive)
 		serve(argv[2]);
 	else
-		dial(argv[2], argv + 3, argc == 7);
+		connect_to(argv[2], argv + 3, argc == 7);
 	printf("%" PRIu64 " bytes, all verified\n", done * sizeof(buffers[0]));
 	return 0;
 }

@@ -73,8 +73,8 @@ uint32_t listen_for_all(struct cep_channel *channel, uint32_t backlog)
 	return cep;
 }
 
-uint32_t dial(struct cep_channel *channel, const struct cep_path_param *path,
-	      struct cep_conn_param param)
+uint32_t send_req(struct cep_channel *channel, const struct cep_path_param *path,
+		  struct cep_conn_param param)
 {
 	uint32_t cep;
 
@@ -125,7 +125,7 @@ static void ask(unsigned int count, char **hosts)
 	struct cep_event event;
 
 	for (unsigned int i = 0; i < count; i++)
-		dial(channel, &path, param);
+		send_req(channel, &path, param);
 	puts("asked");
 	while (count) {
 		check(cep_read(channel, &event, 1), "read");
@@ -196,7 +196,7 @@ static const struct mode {
 	{ "ask", 1, ask },		/* connects, and stays */
 	{ "fill", 0, fill },		/* creates CEPs until it is refused */
 	{ "look-up", 1, look_up },	/* resolves until it is refused, and stays */
-	{ "cross", 1, cross },		/* dials peer to peer until it is refused */
+	{ "cross", 1, cross },		/* connects peer to peer until it is refused */
 	{ "expire", 2, expire_together },
 	{ "kill", 1, connect_and_kill },
 	{ "collide", 1, collide },

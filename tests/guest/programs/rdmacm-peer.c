@@ -3,7 +3,7 @@
  * A librdmacm program that prints how its connections turn out. It makes no QPs.
  *
  *   rdmacm-peer serve tcp|udp ADDRESS PORT BACKLOG
- *   rdmacm-peer dial  tcp|udp ADDRESS PORT WISH...
+ *   rdmacm-peer connect tcp|udp ADDRESS PORT WISH...
  *
  * The server takes no request until its input ends, and then does to each what
  * the client wishes: accept, reject or destroy. It runs until it is killed.
@@ -95,7 +95,7 @@ static void print_outcome(const struct rdma_cm_event *event)
 	putchar('\n');
 }
 
-static void dial(char **wishes, int count)
+static void connect_to(char **wishes, int count)
 {
 	struct rdma_conn_param param;
 	struct rdma_cm_event *event;
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 	int serving, datagram;
 
 	if (argc < 6)
-		errx(2, "usage: serve|dial tcp|udp ADDRESS PORT BACKLOG|WISH...");
+		errx(2, "usage: serve|connect tcp|udp ADDRESS PORT BACKLOG|WISH...");
 	serving = !strcmp(argv[1], "serve");
 	datagram = !strcmp(argv[2], "udp");
 	hints.ai_flags |= serving ? RAI_PASSIVE : 0;
@@ -146,6 +146,6 @@ int main(int argc, char **argv)
 	if (serving)
 		serve((int)strtol(argv[5], NULL, 10));
 	else
-		dial(argv + 5, argc - 5);
+		connect_to(argv + 5, argc - 5);
 	return 0;
 }

@@ -53,7 +53,7 @@ static void play_round(struct collision *game)
 		int64_t left = deadline - now();
 
 		param.timeout_us = left > 0 ? left : 1;
-		active[i] = dial(game->client, &game->path, param);
+		active[i] = send_req(game->client, &game->path, param);
 	}
 	/* The others stay with the listener. */
 	while (taken < PAIRS / 2 && cep_wait(game->server, &listener, 1, &event, 1, game->lead) > 0)

@@ -16,8 +16,8 @@ struct cep_channel *open_channel(void);
 uint32_t made_up_qpn(void);
 struct cep_path_param find_path(const char *host);
 uint32_t listen_for_all(struct cep_channel *channel, uint32_t backlog);
-uint32_t dial(struct cep_channel *channel, const struct cep_path_param *path,
-	      struct cep_conn_param param);
+uint32_t send_req(struct cep_channel *channel, const struct cep_path_param *path,
+		  struct cep_conn_param param);
 struct cep_event expect(struct cep_channel *channel, uint32_t cep, enum cep_event_type type);
 
 /* The scenarios. */

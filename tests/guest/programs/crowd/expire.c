@@ -28,7 +28,7 @@ static void *keep_connecting(void *argument)
 
 	do {
 		uint64_t start = now(), end;
-		uint32_t cep = dial(channel, &healthy->path, (struct cep_conn_param) {});
+		uint32_t cep = send_req(channel, &healthy->path, (struct cep_conn_param) {});
 
 		expect(channel, cep, CEP_EVENT_REPLY);
 		check(cep_confirm(channel, cep, NULL, 0), "confirm");
@@ -53,7 +53,7 @@ static uint64_t choose_deadline(unsigned int count, const struct cep_path_param 
 	uint64_t start = now(), each;
 
 	for (int i = 0; i < REHEARSAL; i++)
-		dial(channel, path, (struct cep_conn_param) {});
+		send_req(channel, path, (struct cep_conn_param) {});
 	each = (now() - start) / REHEARSAL + 1;
 	cep_close(channel);
 	return now() + SECOND + 3 * each * count;
@@ -77,7 +77,8 @@ void expire_together(unsigned int count, char **hosts)
 		int64_t left = healthy.deadline - now();
 
 		late += left <= 0;
-		dial(channel, &silent, (struct cep_conn_param) { .timeout_us = left > 0 ? left : 1 });
+		send_req(channel, &silent,
+			 (struct cep_conn_param) { .timeout_us = left > 0 ? left : 1 });
 	}
 
 	while (failed < count) {

@@ -24,7 +24,7 @@ static int live(void *argument)
 	uint32_t cep;
 
 	victim->channel = open_channel();
-	cep = dial(victim->channel, &victim->path, param);
+	cep = send_req(victim->channel, &victim->path, param);
 	if (victim->last >= ANSWERED)
 		expect(victim->channel, cep, CEP_EVENT_REPLY);
 	if (victim->last == CONNECTED)
