@@ -2,7 +2,7 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "cep/core.h"
+#include "cep/init.h"
 #include "chardev/device.h"
 #include "module.h"
 #include "version.h"

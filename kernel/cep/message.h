@@ -8,6 +8,5 @@
 
 void cep_take_message(struct cep *cep, struct cep_packet *packet, struct cep_transition *trans,
 		      size_t skip);
-bool cep_refuse_stale(struct cep_packet *packet, struct cep_dest *dest, u8 transport);
 
 #endif

@@ -9,6 +9,7 @@
 #include "protocol/compose.h"
 #include "protocol/ip.h"
 #include "request.h"
+#include "stale.h"
 
 static void refuse(const struct cep_request *request, enum cep_cause cause, u16 reason)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From an address as people have it to the look-up that will find its path. */
 #include "engine.h"
-#include "lookup.h"
 #include "object.h"
+#include "path_lookup.h"
 #include "port/ip_route.h"
 #include "protocol/ip.h"
 

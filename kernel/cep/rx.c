@@ -8,6 +8,7 @@
 #include "protocol/compose.h"
 #include "request.h"
 #include "rx.h"
+#include "stale.h"
 
 static noinline void take_lap(struct cep *cep, struct cep_packet *packet)
 {

@@ -3,7 +3,7 @@
 #include "engine.h"
 #include "index.h"
 #include "listen_table.h"
-#include "lookup.h"
+#include "path_lookup.h"
 #include "port/tx.h"
 #include "teardown.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/jhash.h>
 
-#include "active.h"
+#include "dest_active.h"
 #include "dest_table.h"
 #include "next_hop.h"
 

@@ -3,8 +3,8 @@
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
-#include "active.h"
 #include "counters.h"
+#include "dest_active.h"
 #include "next_hop.h"
 #include "resolve.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/delay.h>
 
-#include "active.h"
 #include "counters.h"
+#include "dest_active.h"
 #include "next_hop.h"
 #include "resolve.h"
 #include "trace.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* The part of a destination that comes with its first message, and goes when it falls idle. */
-#ifndef CEP_PORT_ACTIVE_H
-#define CEP_PORT_ACTIVE_H
+#ifndef CEP_PORT_DEST_ACTIVE_H
+#define CEP_PORT_DEST_ACTIVE_H
 
 #include "dest.h"
 

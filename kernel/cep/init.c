@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "core.h"
 #include "dispatch.h"
 #include "engine.h"
 #include "history.h"
 #include "index.h"
-#include "lookup.h"
+#include "init.h"
+#include "path_lookup.h"
 #include "port/client.h"
 #include "port/neighbour.h"
 #include "rx.h"

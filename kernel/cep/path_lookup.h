@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Searches that have to wait. CEPs that want the same path, and lack the same thing, share one. */
-#ifndef CEP_LOOKUP_H
-#define CEP_LOOKUP_H
+#ifndef CEP_PATH_LOOKUP_H
+#define CEP_PATH_LOOKUP_H
 
-#include "search.h"
+#include "path_search.h"
 
 void cep_lookup_exit(void);
 

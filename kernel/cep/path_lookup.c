@@ -4,7 +4,7 @@
 
 #include "account.h"
 #include "engine.h"
-#include "lookup.h"
+#include "path_lookup.h"
 
 /* Without a wake-up: to ask a failed neighbour again, and to tell the SA's cache to go on. */
 #define RETRY_INTERVAL		HZ

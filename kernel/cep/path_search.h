@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* One try at finding a path, in the IP tables and at the subnet administrator. It never waits. */
-#ifndef CEP_SEARCH_H
-#define CEP_SEARCH_H
+#ifndef CEP_PATH_SEARCH_H
+#define CEP_PATH_SEARCH_H
 
 #include "object.h"
 

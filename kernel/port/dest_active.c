@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "active.h"
+#include "dest_active.h"
 
 /* Most peers of a job or a storage server are met once, and their connection then lies idle. */
 #define IDLE_TIME_USED_ONCE	HZ

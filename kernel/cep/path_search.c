@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/sched/mm.h>
 
+#include "path_search.h"
 #include "port/neighbour.h"
 #include "port/resolve.h"
 #include "port/sa.h"
-#include "search.h"
 
 struct query {
 	const struct cep_search_key *key;

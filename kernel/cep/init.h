@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Starting and stopping all that lies under <rdma/ib_cep.h>. */
-#ifndef CEP_CORE_H
-#define CEP_CORE_H
+#ifndef CEP_INIT_H
+#define CEP_INIT_H
 
 int cep_core_init(void);
 void cep_core_exit(void);
