@@ -3,6 +3,7 @@
 
 #include "path_search.h"
 #include "port/neighbour.h"
+#include "port/next_hop.h"
 #include "port/resolve.h"
 #include "port/sa.h"
 
@@ -116,6 +117,8 @@ static int complete_roce(const struct query *query, struct net_device *netdev, c
 	memcpy(path.out_dmac, next_hop->address, sizeof(path.out_dmac));
 	err = bind(query, &path, attr);
 	rdma_put_gid_attr(attr);
+	if (!err && query->channel && next_hop->routed)
+		cep_dest_watch_gateway(query->search->binding.dest, next_hop->watch);
 	return err;
 }
 

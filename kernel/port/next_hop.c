@@ -215,6 +215,17 @@ void cep_dest_seed(struct cep_dest *dest, const u8 *dmac, u8 hop_limit)
 	spin_unlock_irqrestore(&dest->port->lock, flags);
 }
 
+/* The seed was a router's address, and holds until @gateway fires. */
+void cep_dest_watch_gateway(struct cep_dest *dest, struct cep_watch gateway)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&dest->port->lock, flags);
+	dest->hop.routed = true;
+	dest->hop.gateway = gateway;
+	spin_unlock_irqrestore(&dest->port->lock, flags);
+}
+
 /* Linux keeps a connection's next hop for good, so its users survive a failing table or SA. */
 bool cep_dest_keep_last_hop(struct cep_dest *dest)
 {

@@ -18,6 +18,7 @@ void cep_dest_leave_source(struct cep_dest *dest);
 void cep_dest_suspect(struct cep_dest *dest);
 bool cep_dest_verify_lid(struct cep_dest *dest);
 void cep_dest_seed(struct cep_dest *dest, const u8 *dmac, u8 hop_limit);
+void cep_dest_watch_gateway(struct cep_dest *dest, struct cep_watch gateway);
 void cep_dest_ah_attr(const struct cep_dest *dest, u32 flow_label, struct rdma_ah_attr *attr);
 
 /* With no lock held. */

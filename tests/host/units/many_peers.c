@@ -163,3 +163,26 @@ UNIT(churn_of_others_drops_no_handle)
 	expect_equal(lab_last(CEP_MSG_REQ)->packet.dmac[5], 1);
 	lab_close();
 }
+
+UNIT(lone_connection_follows_its_router)
+{
+	struct in6_addr beyond = shim_ipv4(0x0c000001);
+	struct cep_conn_param conn = { .qpn = 77 };
+	struct cep_event event;
+	struct ib_cep *cep;
+
+	lab_open(CEP_LINK_ROCE_V2);
+	shim_route_add(lab.node.netdev, beyond, 120, &lab.peer.ipv4);
+	lab.answer = peer_accepts;
+	cep = lab_start_resolve(lab_toward_ip(beyond, 7000));
+	expect_equal(ib_cep_await(cep, CEP_EVENT_RESOLVED, &event), 0);
+	expect_equal(ib_cep_connect(cep, &conn, NULL, 0), 0);
+	expect_equal(ib_cep_await(cep, CEP_EVENT_REPLY, &event), 0);
+	lab.answer = NULL;
+
+	shim_neighbour_set(lab.node.netdev, lab.peer.ipv4, (u8[ETH_ALEN]) { 2, 1, 1, 1, 1, 0x99 });
+	expect_equal(ib_cep_confirm(cep, NULL, 0), 0);
+	shim_sleep(MS);
+	expect_equal(lab_last(CEP_MSG_RTU)->packet.dmac[5], 0x99);
+	lab_close();
+}
