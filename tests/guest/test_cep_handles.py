@@ -35,14 +35,16 @@ def test_handles_on_roce(cluster):
     expect_handles(2, "for two classes")
 
     stranger = cluster.phantom()
-    for change in ("ip address add 192.0.2.77/24 dev eth0",
-                   f"ip neigh replace {server.guest.ipv4} lladdr {stranger.mac} dev eth0"):
-        ends = connection()
-        assert client.port().address_handles
-        guest.run(change)
-        expect_handles(0, f"after {change}")
-        guest.run(f"ip neigh flush to {server.guest.ipv4} nud all")
-        disconnect(*ends, timewait=False)
+    active, _ = connection()
+    guest.run("ip address add 192.0.2.77/24 dev eth0")
+    guest.wait_until("grep -qs c000:024d /sys/class/infiniband/rxe0/ports/1/gids/?")
+    assert client.port().address_handles == 2
+
+    guest.run(f"ip neigh replace {server.guest.ipv4} lladdr {stranger.mac} dev eth0")
+    cluster.switch.forget()
+    active.disconnect()
+    assert cluster.switch.wait_for("DREQ", guest)[0].frame[:6].hex(":") == stranger.mac
+    guest.run(f"ip neigh flush to {server.guest.ipv4} nud all")
 
     connection()
     guest.run(f"ip route add {server.guest.ipv4} via {stranger.ipv4}")
@@ -70,18 +72,19 @@ def test_a_failover_drops_the_handles_of_its_own_bond(cluster):
     assert client.port().address_handles
 
 
-def test_repeated_timeouts_renew_the_handle(cluster):
+def test_repeated_timeouts_ask_the_sa_and_keep_the_handle(cluster):
     pair = Pair(cluster)
     pair.connect(pair.listen())
-    before = pair.here.counters.ahs_created
+    before = pair.here.counters
     lost = pair.here.fault("drop", "REQ", count=None)
     send_req(pair.reach(), real=False, timeout_us=4 * SECOND).expect("FAILED", -ETIMEDOUT)
-    assert 0 < pair.here.counters.ahs_created - before < lost.hits
+    assert 0 < pair.here.counters.path_queries - before.path_queries < lost.hits
+    assert pair.here.counters.ahs_created == before.ahs_created
 
 
-def test_a_resend_takes_its_own_flow_label(cluster):
+def test_the_second_resend_takes_its_own_flow_label(cluster):
     pair = Pair(cluster)
-    lost = pair.here.fault("drop", "REQ")
+    lost = pair.here.fault("drop", "REQ", count=2)
     pair.connect(pair.listen(), pair.reach(hop_limit=2, flow_label=0x12345))
-    first, *resends = (packet.flow_label for packet in pair.here.packets("REQ", "tx"))
-    assert lost.hits == 1 and first == 0 and set(resends) == {0x12345}
+    labels = [packet.flow_label for packet in pair.here.packets("REQ", "tx")]
+    assert lost.hits == 2 and labels[:2] == [0, 0] and set(labels[2:]) == {0x12345}
