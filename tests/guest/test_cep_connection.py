@@ -17,7 +17,7 @@ def pattern(length):
     return bytes(1 + i % 255 for i in range(length))
 
 
-@pytest.mark.kernels("debug", "6.12", "6.1", full=["newest"])
+@pytest.mark.kernels("debug", "6.12", "6.1", full=["newest", "5.10", "rt"])
 def test_connection_carries_private_data_and_real_data(cluster):
     server, client = drivers(cluster)
     listener = server.listen()

@@ -3,7 +3,7 @@
 
 import pytest
 
-OTHER_VERSIONS = ("6.1", "newest")
+OTHER_VERSIONS = ("6.1", "newest", "5.10", "rt")
 
 # It needs no shell. make test-full repeats it with real QPs, and so keeps the shim honest.
 on_host = pytest.mark.kernels("host", full=["6.12"])
@@ -17,7 +17,7 @@ portable = pytest.mark.kernels("6.12", full=OTHER_VERSIONS)
 
 needs_debug = pytest.mark.needs_kernel("debug")
 # The debug kernel has few of Debian's modules, and no block layer.
-needs_debian = pytest.mark.needs_kernel("6.12", *OTHER_VERSIONS, "5.10", "rt")
+needs_debian = pytest.mark.needs_kernel("6.12", *OTHER_VERSIONS)
 
 
 def some(names, usual=(), slow=()):
