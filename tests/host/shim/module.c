@@ -46,7 +46,12 @@ int param_set_uint_minmax(const char *text, const struct kernel_param *param, un
 	return value < low || value > high ? -EINVAL : shim_param_set(text, param);
 }
 
-/* Numbers, with commas in an array. The host is little-endian. */
+static void *low_bytes(u64 *value, size_t size)
+{
+	return (char *)value + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(*value) - size : 0);
+}
+
+/* Numbers, with commas in an array. */
 int shim_param_set(const char *text, const struct kernel_param *param)
 {
 	size_t count = 0;
@@ -57,7 +62,8 @@ int shim_param_set(const char *text, const struct kernel_param *param)
 
 		if (rest == text || (*rest && *rest != ',') || count == (param->room ?: 1))
 			return -EINVAL;
-		memcpy((char *)param->arg + count++ * param->size, &value, param->size);
+		memcpy((char *)param->arg + count++ * param->size, low_bytes(&value, param->size),
+		       param->size);
 		text = rest + 1;
 	} while (*rest);
 	if (param->count)
@@ -109,7 +115,7 @@ u64 shim_get_number(const char *name)
 	const struct kernel_param *param = find_param(name);
 	u64 value = 0;
 
-	memcpy(&value, param->arg, param->size);
+	memcpy(low_bytes(&value, param->size), param->arg, param->size);
 	return value;
 }
 

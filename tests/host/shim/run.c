@@ -73,7 +73,11 @@ bool shim_fails(struct shim_fault *fault)
 /* Not memcpy(), since ASan's red zones lie between the variables. */
 static void copy_data(void *to, const void *from, size_t size)
 {
+#ifdef __x86_64__
 	asm volatile("rep movsb" : "+D" (to), "+S" (from), "+c" (size) : : "memory");
+#else
+	memcpy(to, from, size);	/* ASan runs on no other */
+#endif
 }
 
 static void reset_data(void)

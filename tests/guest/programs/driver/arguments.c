@@ -91,9 +91,8 @@ static void set_field(void *member, const struct field *field, const char *key, 
 		bytes_argument(key, &bytes);
 		memcpy(member, bytes.data, bytes.len < field->size ? bytes.len : field->size);
 	} else if (field->kind == NUMBER) {
-		/* Guests are little-endian. */
 		number = number_argument(key, 0);
-		memcpy(member, &number, field->size);
+		memcpy(member, low_bytes(&number, field), field->size);
 	} else {
 		errx(2, "%s cannot be set", key);
 	}

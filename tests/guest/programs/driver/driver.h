@@ -15,6 +15,12 @@ struct field {
 	const struct field *members;
 };
 
+/* Where the bytes that a field has room for lie in a wider number. */
+static inline void *low_bytes(uint64_t *number, const struct field *field)
+{
+	return (char *)number + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 8 - field->size : 0);
+}
+
 #define MEMBER(type, member, how, nested) \
 	{ #member, offsetof(struct type, member), sizeof(((struct type *)0)->member), how, nested }
 

@@ -45,7 +45,7 @@ struct json_object *to_json(const void *object, const struct field *fields)
 
 		switch (field->kind) {
 		case NUMBER:
-			memcpy(&number, member, field->size);
+			memcpy(low_bytes(&number, field), member, field->size);
 			add_number(json, field->name, number);
 			break;
 		case SIGNED:
