@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Differences between kernels are probed here and bridged in compat.h. Never by version, since
 # distributions backport.
-has = $(shell grep -qs '$(2)' $(srctree)/include/$(1) && echo -DCEP_HAVE_$(3))
-lacks = $(shell grep -qs '$(2)' $(srctree)/include/$(1) || echo -DCEP_NO_$(3))
+header = $(if $(filter rdma/%,$(1)),$(RDMA_TREE),$(srctree))/include/$(1)
+has = $(shell grep -qs '$(2)' $(header) && echo -DCEP_HAVE_$(3))
+lacks = $(shell grep -qs '$(2)' $(header) || echo -DCEP_NO_$(3))
 subdir-ccflags-y += $(call has,linux/workqueue.h,WQ_PERCPU,WQ_PERCPU)
 subdir-ccflags-y += $(call has,net/net_namespace.h,atomic64_t.*net_cookie,LAZY_NET_COOKIE)
 subdir-ccflags-y += $(call has,rdma/ib_cm.h,__be64 service_mask.;,LISTEN_MASK)

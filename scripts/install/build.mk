@@ -15,6 +15,8 @@ LOADER = $(LIBEXECDIR)/ib-cep/load-cm
 packaged = $(filter /usr,$(PREFIX))
 RULESDIR ?= $(if $(packaged),/lib,/etc)
 INITRAMFSDIR ?= $(if $(packaged),/usr/share,/etc)/initramfs-tools
+# dracut reads only this one.
+DRACUTDIR ?= /usr/lib/dracut
 
 KERNEL_RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h 2>/dev/null),\
@@ -25,7 +27,8 @@ define newline
 
 
 endef
-substitutions = $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR LOADER,-e 's|@$(name)@|$($(name))|g')
+substitutions = $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR RULESDIR LOADER,\
+	-e 's|@$(name)@|$($(name))|g')
 put_file = @echo '  INSTALL $(DESTDIR)$(3)' && $(if $(filter %.in,$(2)),sed $(substitutions),cat) $(2) | \
 	install -D -m $(1) /dev/stdin '$(DESTDIR)$(3)'$(newline)
 remove_file = @rm -f '$(DESTDIR)$(3)'$(newline)
@@ -48,6 +51,7 @@ $(call $(1),644,scripts/install/depmod.conf,$(RULESDIR)/depmod.d/ib-cep.conf)
 $(call $(1),644,scripts/install/modprobe.conf.in,$(RULESDIR)/modprobe.d/ib-cep.conf)
 $(call $(1),644,scripts/install/udev.rules,$(RULESDIR)/udev/rules.d/60-ib-cep.rules)
 $(call $(1),755,scripts/install/initramfs-hook.in,$(INITRAMFSDIR)/hooks/ib-cep)
+$(call $(1),755,scripts/install/dracut-module.in,$(DRACUTDIR)/modules.d/50ib-cep/module-setup.sh)
 endef
 
 # A staged tree is indexed by whoever unpacks it, and only root can write the cache.
@@ -61,8 +65,13 @@ install: install-modules
 	@$(MAKE) --no-print-directory install-user
 install-modules: | $(if $(filter install,$(MAKECMDGOALS)),user)
 
+find_ofed = scripts/install/find-ofed.sh $(KERNEL_RELEASE) '$(DESTDIR)'
+
 check-kernel:
-	@scripts/install/check-kernel.sh $(KERNEL_RELEASE) '$(DESTDIR)'
+	@$(if $(OFA_DIR),:,$(find_ofed) >/dev/null)
+
+modules: check-kernel
+modules: export OFA_DIR ?= $(shell $(find_ofed) 2>/dev/null)
 
 # Not in build/man, where sudo would leave files that the owner of the tree cannot remove.
 among_man_pages = @set -e; pages=$$(mktemp -d); trap 'rm -r "$$pages"' EXIT; \
@@ -95,5 +104,5 @@ uninstall-user:
 
 uninstall-modules:
 	$(call rule_files,remove_file)
-	@rm -df '$(DESTDIR)$(dir $(LOADER))'
+	@rm -df '$(DESTDIR)$(dir $(LOADER))' '$(DESTDIR)$(DRACUTDIR)/modules.d/50ib-cep'
 	@DESTDIR='$(DESTDIR)' scripts/install/modules.sh uninstall

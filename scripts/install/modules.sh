@@ -15,9 +15,7 @@ tree=${DESTDIR:-}/lib/modules
 refresh() {
 	[ -z "${DESTDIR:-}" ] || return 0
 	depmod "$1"
-	if [ -e "/boot/initrd.img-$1" ] && command -v update-initramfs >/dev/null; then
-		update-initramfs -u -k "$1"
-	fi
+	scripts/install/refresh-initramfs.sh "$1"
 }
 
 install_modules() {

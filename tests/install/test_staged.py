@@ -4,12 +4,11 @@
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from abi import interface
-from rig import RigError, host, kernels
+from rig import host
 
 
 def make(*arguments):
@@ -99,38 +98,3 @@ def test_installing_writes_nothing_into_a_built_tree(stage, tmp_path):
 
     assert times() == before
     assert "usr/local/share/man/man8/cepctl.8" in files(tmp_path)
-
-
-def modules_with(root, kernel, directory, names):
-    """Make a module tree with the kernel's RDMA core, and copies of it under other names."""
-    core = kernel.root / f"lib/modules/{kernel.release}/kernel/drivers/infiniband/core"
-    tree = root / "lib/modules" / kernel.release
-    shutil.copytree(core, tree / "kernel/drivers/infiniband/core")
-    (tree / directory).mkdir(parents=True)
-    for name in names:
-        shutil.copy(core / f"{name.replace('-', '_')}.ko", tree / directory / f"{name}.ko")
-    subprocess.run(["/sbin/depmod", "-b", root, "-C", host.CHECKOUT / "scripts/install/depmod.conf",
-                    kernel.release], check=True, capture_output=True)
-
-
-def test_a_vendors_ib_core_is_refused_and_nothing_changes(tmp_path):
-    kernel = kernels.get(kernels.DEFAULT)
-    modules_with(tmp_path, kernel, "updates/dkms", ["ib_core"])
-    before = files(tmp_path)
-
-    with pytest.raises(RigError, match="its ib_core is a vendor's"):
-        make("install", f"DESTDIR={tmp_path}", f"KDIR={kernel.headers}")
-
-    assert files(tmp_path) == before
-
-
-@pytest.mark.parametrize("present, chosen", [
-    (["ib-cm"], "kernel/drivers/infiniband/core/ib_cm.ko"),
-    (["ib-cm", "ib_cm"], "updates/dkms/ib_cm.ko"),
-])
-def test_the_name_ib_cm_stays_with_the_kernel_or_a_later_vendor(tmp_path, present, chosen):
-    kernel = kernels.get(kernels.DEFAULT)
-    modules_with(tmp_path, kernel, "updates/dkms", present)
-
-    assert host.run("modinfo", "-b", tmp_path, "-k", kernel.release, "-n",
-                    "ib_cm").endswith(f"{chosen}\n")
