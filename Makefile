@@ -21,6 +21,7 @@ help:
 	@echo 'make modules         the modules alone'
 	@echo 'make install         install both [PREFIX=...] [DESTDIR=...]; also uninstall'
 	@echo 'make deb             Debian packages, into build/deb'
+	@echo 'make rpm             RPM packages, into build/rpm'
 	@echo 'make demo            two QEMU guests connect and exchange data'
 	@echo 'make demo-ib         OpenSM brings up two guests on simulated InfiniBand adapters'
 	@echo 'make check           lint and the host tests, with no guest'
