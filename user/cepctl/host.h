@@ -73,6 +73,7 @@ bool module_installed(const char *name);
 bool loader_installed(void);
 struct text installed_field(const char *module, const char *field);
 bool newer_installed(void);
+bool built_for_another_stack(void);
 bool blacklisted(void);
 
 #endif

@@ -71,33 +71,56 @@ static bool differs_from_loaded(struct kmod_module *module)
 	return !same_field(module, "version") || !same_field(module, "srcversion");
 }
 
-/* Our ib_cm lies beside ib_cep. It needs a context in which its name is not the kernel's file. */
-static bool newer_ib_cm_beside(const char *ib_cep)
+/*
+ * Ours lies beside ib_cep, which must be installed. It needs a context in which its name is
+ * not the stock file. Returns NULL, or what lasts until the program ends.
+ */
+static struct kmod_module *our_ib_cm(void)
 {
-	struct kmod_ctx *context = must(kmod_new(NULL, NULL));
+	const char *ib_cep = kmod_module_get_path(find_module("ib_cep"));
 	const char *name = strrchr(ib_cep, '/') + 1;
-	struct kmod_module *module;
+	static struct kmod_module *module;
 	char path[PATH_MAX];
-	bool newer = false;
 
 	snprintf(path, sizeof(path), "%.*sib-cm%s", (int)(name - ib_cep), ib_cep,
 		 name + strlen("ib_cep"));
-	if (!kmod_module_new_from_path(context, path, &module)) {
-		newer = differs_from_loaded(module);
-		kmod_module_unref(module);
-	}
-	kmod_unref(context);
-	return newer;
+	if (!module && kmod_module_new_from_path(must(kmod_new(NULL, NULL)), path, &module))
+		return NULL;
+	return module;
 }
 
 /* Whether either installed module is another than the one that runs. */
 bool newer_installed(void)
 {
-	struct kmod_module *ib_cep = find_module("ib_cep");
-
 	return MODULE_LOADED("ib_cep") && module_installed("ib_cep") &&
-	       (differs_from_loaded(ib_cep) ||
-		(our_ib_cm_loaded() && newer_ib_cm_beside(kmod_module_get_path(ib_cep))));
+	       (differs_from_loaded(find_module("ib_cep")) ||
+		(our_ib_cm_loaded() && our_ib_cm() && differs_from_loaded(our_ib_cm())));
+}
+
+static bool versions_differ(struct kmod_module *importer, struct kmod_module *exporter)
+{
+	struct kmod_list *imports = NULL, *exports = NULL, *import, *export;
+	bool differ = false;
+
+	kmod_module_get_versions(importer, &imports);
+	kmod_module_get_symbols(exporter, &exports);
+	kmod_list_foreach(import, imports)
+		kmod_list_foreach(export, exports)
+			if (!strcmp(kmod_module_version_get_symbol(import),
+				    kmod_module_symbol_get_symbol(export)))
+				differ |= kmod_module_version_get_crc(import) !=
+					  kmod_module_symbol_get_crc(export);
+	kmod_module_versions_free_list(imports);
+	kmod_module_symbols_free_list(exports);
+	return differ;
+}
+
+/* Whether a vendor's RDMA modules have come, changed or gone since ours were built. */
+bool built_for_another_stack(void)
+{
+	return module_installed("ib_cep") &&
+	       (versions_differ(find_module("ib_cep"), find_module("ib_core")) ||
+		(our_ib_cm() && versions_differ(find_module("rdma_cm"), our_ib_cm())));
 }
 
 /* In modprobe.d, or by modprobe.blacklist= on the kernel's command line. */

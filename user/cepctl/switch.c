@@ -137,6 +137,8 @@ static void find_missing_modules(struct change *change)
 {
 	if (change->to == OURS && (!module_installed("ib_cep") || !loader_installed()))
 		append_string(change->reasons, "ib_cep is not installed for this kernel");
+	if (change->to == OURS && built_for_another_stack())
+		append_string(change->reasons, "ib_cep was built for other RDMA modules than this kernel's");
 	if (change->to == STOCK && !module_installed("ib_cm"))
 		append_string(change->reasons, "this kernel has no ib_cm of its own");
 
