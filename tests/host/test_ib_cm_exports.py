@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Our ib_cm does not build for a kernel whose own it could not replace."""
 
+import shutil
+
 import pytest
 
 from rig import RigError, build, kernels
@@ -21,3 +23,20 @@ def test_build_fails_clearly(tmp_path, edit, complaint):
     with pytest.raises(RigError, match=complaint):
         build.kbuild(kernel, "refused", *build.flags(kernel, tests=False),
                      f"IB_CM_SYMVERS={symvers}")
+
+
+@pytest.mark.full
+def test_build_fails_if_kbuild_computes_the_versions_itself(tmp_path):
+    """As a kbuild would that no longer runs the command that we replace."""
+    kernel = kernels.get(kernels.DEFAULT)
+    arguments = (*build.flags(kernel, tests=False),
+                 f"IB_CM_SYMVERS={shutil.copy(kernel.headers / 'Module.symvers', tmp_path)}")
+
+    # A second attempt must not take the check as done.
+    for _ in range(2):
+        with pytest.raises(RigError, match="kbuild gave other versions to:.* ib_send_cm_req"):
+            build.kbuild(kernel, "refused", *arguments,
+                         "cmd_gen_symversions_c=$(call gen_symversions,c)")
+
+    (tmp_path / "Module.symvers").touch()
+    assert "ib_cm" in build.kbuild(kernel, "refused", *arguments)[0]
