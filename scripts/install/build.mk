@@ -38,6 +38,7 @@ into = $(foreach file,$(3),$(call $(1),$(2),$(file),$(4)/$(notdir $(file:.in=)))
 define user_files
 $(call into,$(1),755,build/bin/cepctl build/bin/cep-mesh,$(BINDIR))
 $(call into,$(1),644,$(LIBUCM) build/lib/libucm-job.so.1,$(LIBDIR))
+$(call into,$(1),644,$(PROVIDER),$(LIBDIR)/libfabric)
 $(call into,$(1),644,$(wildcard scripts/install/*.pc.in),$(LIBDIR)/pkgconfig)
 $(call into,$(1),644,$(wildcard user/*/include/infiniband/*.h),$(INCLUDEDIR)/infiniband)
 $(call into,$(1),644,uapi/rdma/ib_user_cep.h,$(INCLUDEDIR)/rdma)
@@ -80,7 +81,7 @@ among_man_pages = @set -e; pages=$$(mktemp -d); trap 'rm -r "$$pages"' EXIT; \
 install-user: user
 	$(call user_files,put_file)
 	@echo '  INSTALL $(DESTDIR)$(MANDIR)'
-	$(among_man_pages) for section in man?; do \
+	$(among_man_pages) $(if $(PROVIDER),,rm -f man7/fi_cep.7;) for section in man?; do \
 		install -D -m 644 -t '$(abspath $(DESTDIR)$(MANDIR))'/$$section $$section/*; done
 	$(refresh_libraries)
 

@@ -14,27 +14,32 @@ DKMS_SOURCE := /usr/src/$(SOURCE_NAME)
 # There, rpm knows nothing of what is installed.
 on_debian = $(wildcard /etc/debian_version)
 
-.PHONY: deb rpm install-dkms
+.PHONY: deb rpm deb-packages rpm-packages install-dkms
 
-deb:
-	@scripts/setup.sh build deb
+# A second make sees what has just been installed.
+deb rpm:
+	@$(if $(on_debian),scripts/setup.sh build $@)
+	@$(MAKE) --no-print-directory $@-packages
+
+deb-packages:
 	rm -rf build/deb
 	mkdir -p build/deb
 	$(pack_source) | tar -x -C build/deb
 	cp -r scripts/packaging/debian $(DEB_TREE)
 	echo @DEB_CHANGELOG@ >$(DEB_TREE)/debian/changelog
 	$(fill_in) $(addprefix $(DEB_TREE)/debian/,changelog control ib-cep-dkms.prerm)
-	cd $(DEB_TREE) && MAKEFLAGS= MAKELEVEL= dpkg-buildpackage --build=binary --no-sign
+	cd $(DEB_TREE) && MAKEFLAGS= MAKELEVEL= dpkg-buildpackage --build=binary --no-sign \
+		$(if $(PROVIDER),,--build-profiles=pkg.ib-cep.nolibfabric)
 	@ls build/deb/*.deb
 
-rpm:
-	@$(if $(on_debian),scripts/setup.sh build rpm)
+rpm-packages:
 	rm -rf build/rpm
 	mkdir -p build/rpm/SOURCES
 	$(pack_source) -z -f build/rpm/SOURCES/$(SOURCE_NAME).tar.gz
 	cp scripts/packaging/ib-cep.spec build/rpm/SOURCES
 	$(fill_in) build/rpm/SOURCES/ib-cep.spec
 	MAKEFLAGS= MAKELEVEL= rpmbuild -ba $(if $(on_debian),--nodeps) \
+		$(if $(PROVIDER),,--without libfabric) \
 		--define '_topdir $(CURDIR)/build/rpm' --define '_srcrpmdir %_topdir' \
 		--define '_rpmdir %_topdir' --define '_rpmfilename %%{NVRA}.rpm' \
 		build/rpm/SOURCES/ib-cep.spec

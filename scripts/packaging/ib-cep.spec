@@ -2,9 +2,12 @@
 #
 # make rpm fills in the versions and the changelog.
 
+%bcond_without libfabric
+
 %global module_version @VERSION@
 %global dkms_sync %{_libexecdir}/ib-cep/dkms-sync
-%global settings PREFIX=%{_prefix} LIBDIR=%{_libdir} RULESDIR=%{_prefix}/lib RPATH= WERROR=
+%global directories PREFIX=%{_prefix} LIBDIR=%{_libdir} RULESDIR=%{_prefix}/lib
+%global settings %{directories} RPATH= WERROR= %{!?with_libfabric:LIBFABRIC=no}
 
 Name:           ib-cep
 Version:        @PACKAGE_VERSION@
@@ -28,6 +31,9 @@ BuildRequires:  pkgconfig(libxxhash)
 BuildRequires:  pkgconfig(numa)
 BuildRequires:  pkgconfig(pmix)
 BuildRequires:  pkgconfig(smartcols)
+%if %{with libfabric}
+BuildRequires:  pkgconfig(libfabric)
+%endif
 
 %description
 ib_cep sets up RDMA connections on InfiniBand and RoCE.
@@ -88,6 +94,16 @@ Requires:       libucm-job%{?_isa} = %{version}-%{release}
 
 %description -n libucm-job-devel
 Headers for libucm-job. The manual pages of its calls are in libucm-devel.
+
+%if %{with libfabric}
+%package -n libfabric-cep
+Summary:        Provider for libfabric that connects through libucm-job
+Requires:       libucm-job%{?_isa} = %{version}-%{release}
+
+%description -n libfabric-cep
+With this provider, MPI and other users of libfabric connect their ranks
+through libucm-job.
+%endif
 
 %package -n cep-mesh
 Summary:        Fabric test of the InfiniBand Communication Manager
@@ -184,6 +200,12 @@ cat >/dev/null
 %{_includedir}/infiniband/cep_job*.h
 %{_libdir}/pkgconfig/libucm-job.pc
 %{_mandir}/man7/libucm-job.7*
+
+%if %{with libfabric}
+%files -n libfabric-cep
+%{_libdir}/libfabric/
+%{_mandir}/man7/fi_cep.7*
+%endif
 
 %files -n cep-mesh
 %{_bindir}/cep-mesh
