@@ -119,18 +119,16 @@ def test_the_tools_work_with_the_module_of_the_release_or_say_why_not(node, tmp_
     assert serves_with(node) == "ours"
     assert node.run(VERSIONS).stdout.split() == [RELEASE_VERSION] * 2
     assert f"older than cepctl {VERSION}" in node.run("cepctl doctor").stdout
-    server = node.start("cepctl ping --listen")
-    node.wait_until("cepctl list --listening | grep cepctl")
-    node.run(f"cepctl ping -c 1 {node.ipv4} && cepctl ports && cepctl stats && cepctl report")
-    server.kill()
+    node.run("cepctl ports && cepctl stats && cepctl report")
     holder = node.start(f"rping -s -p 7000 & sleep 2; rping -c -a {node.ipv4} -p 7000")
-    node.wait_until("cepctl list | grep ESTABLISHED")
-    for command in ("history", "stats --peers", "kill --all"):
+    node.wait_until("cepctl list | grep ESTABLISHED", 30)
+    for command in ("history", "stats --peers", "kill --all", "ping --listen",
+                    f"ping {node.ipv4}", f"probe {node.ipv4}"):
         refused = node.run(f"cepctl {command}", check=False)
-        assert refused.returncode == 1 and "that runs is too old" in refused.stderr, refused
+        assert refused.returncode and "that runs is too old" in refused.output, refused
     holder.kill()
 
-    node.wait_until("cepctl switch ours")
+    node.wait_until("cepctl switch ours", 30)
     assert node.run(VERSIONS).stdout.split() == [VERSION] * 2
     node.run("cepctl history")
 

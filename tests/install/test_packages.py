@@ -121,5 +121,8 @@ def test_the_rpms_pass_rpmlint(checkers):
 @pytest.mark.full
 @pytest.mark.time_limit(1800)
 def test_the_debs_pass_lintian(checkers):
-    host.run("lintian", "--allow-root", "--fail-on", "error,warning",
+    # libucm.so is UCX's, and the udev rule is for no hardware.
+    meant = "lacks-unversioned-link-to-shared-library,appstream-metadata-missing-modalias-provide"
+
+    host.run("lintian", "--allow-root", "--fail-on", "error,warning", "--suppress-tags", meant,
              *packages("deb").glob("*.deb"))

@@ -9,7 +9,7 @@ static bool succeeded(struct call *call, const char *step, int ret)
 	if (ret && call->event.type != CEP_EVENT_NONE && call->event.status == ret)
 		call->failure = explanation(&call->event);
 	else if (ret)
-		call->failure = text("cannot %s: %s", step, cep_strerror(ret));
+		call->failure = text("cannot %s: %s", step, command_error(ret));
 	call->event.status = ret;
 	return !ret;
 }

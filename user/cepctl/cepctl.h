@@ -64,6 +64,7 @@ const char *device_name(const struct port_list *list, uint32_t device);
 uint32_t find_device(struct cep_channel *channel, const struct port_name *name);
 bool port_matches(const struct port_name *name, const char *device, unsigned int port);
 bool has_sa(const struct cep_port_info *port);
+const char *command_error(int error);
 const char *dump_error(int error);
 
 /* process.c */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The way to the kernel's CM, and the ports that it knows. */
-#include "cepctl.h"
+#include "host.h"
 
 #define PORTS_AT_ONCE	32
 
@@ -67,10 +67,16 @@ bool has_sa(const struct cep_port_info *port)
 	return port->link == CEP_LINK_INFINIBAND || port->link == CEP_LINK_OPA;
 }
 
+/* These errors are how a module refuses a request, a field or a flag that it does not know. */
+const char *command_error(int error)
+{
+	if (error == -ENOTTY || ((error == -E2BIG || error == -EOPNOTSUPP) && older_than_cepctl()))
+		return "the ib_cep that runs is too old; 'cepctl switch ours' starts the installed one";
+	return cep_strerror(error);
+}
+
 /* Why the kernel refused one of an operator's requests. */
 const char *dump_error(int error)
 {
-	if (error == -ENOTTY)
-		return "the ib_cep that runs is too old; 'cepctl switch ours' starts the installed one";
-	return error == -EACCES ? "that needs CAP_NET_ADMIN" : cep_strerror(error);
+	return error == -EACCES ? "that needs CAP_NET_ADMIN" : command_error(error);
 }

@@ -101,7 +101,7 @@ void check_modules(void)
 	else
 		explain_absence();
 
-	if (*version.s && strverscmp(version.s, CEP_VERSION) < 0)
+	if (older_than_cepctl())
 		finding(WARNING, "ib_cep",
 			"older than cepctl " CEP_VERSION ", so some commands and columns are missing",
 			"cepctl switch ours  # once the newer modules are installed");

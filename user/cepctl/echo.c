@@ -196,7 +196,7 @@ static struct text listen_on(struct server *server, const struct target *target,
 		holder = listener_owner(server->channel, service_of(&local), false);
 	if (ret)
 		errx(EXIT_FAILURE, "cannot listen on %s: %s%s", address_text(&local).s,
-		     cep_strerror(ret), *holder.s ? text("; %s holds it", holder.s).s : "");
+		     command_error(ret), *holder.s ? text("; %s holds it", holder.s).s : "");
 	server->listeners++;
 	return local.family == CEP_FAMILY_IP ? text("port %u", param.out_ip_port) :
 					       text("service %#018llx", param.out_service_id);

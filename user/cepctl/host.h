@@ -72,6 +72,7 @@ struct kmod_module *find_module(const char *name);
 bool module_installed(const char *name);
 bool loader_installed(void);
 struct text installed_field(const char *module, const char *field);
+bool older_than_cepctl(void);
 bool newer_installed(void);
 bool built_for_another_stack(void);
 bool blacklisted(void);

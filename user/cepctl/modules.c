@@ -89,6 +89,13 @@ static struct kmod_module *our_ib_cm(void)
 	return module;
 }
 
+bool older_than_cepctl(void)
+{
+	struct text version = read_line("/sys/module/ib_cep/version");
+
+	return *version.s && strverscmp(version.s, CEP_VERSION) < 0;
+}
+
 /* Whether either installed module is another than the one that runs. */
 bool newer_installed(void)
 {
