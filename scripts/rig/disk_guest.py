@@ -64,6 +64,17 @@ class DiskGuest(Guest):
                     self.disk if attached else None)
         hardware = Hardware(memory=2048,
                             kernel_arguments=f"{ARGUMENTS} rig.address={self.ipv4} {arguments}")
+        try:
+            self._start(hardware, boot)
+        except RigError:
+            if not self.console.emulator_failed():
+                raise
+            host.progress(f"QEMU failed {self.name}'s boot; booting it again")
+            self.power_off()
+            self.console.advance()
+            self._start(hardware, boot)
+
+    def _start(self, hardware: Hardware, boot: Boot) -> None:
         self._machine = Machine(self.name, self.kernel, hardware,
                                 {self.eth0.mac: self._switches[0].plug(self.name)}, self._shared,
                                 self.console.path, boot)
