@@ -151,7 +151,11 @@ fi
 cat >/dev/null
 %{dkms_sync}
 
-%transfiletriggerpostun dkms -- /lib/modules %{_prefix}/lib/modules %{_usrsrc}
+# Of this kind, rpm 4.18 heeds only the first prefix.
+%transfiletriggerpostun dkms -- /lib/modules
+[ ! -x %{dkms_sync} ] || %{dkms_sync}
+
+%transfiletriggerpostun dkms -- %{_usrsrc}
 [ ! -x %{dkms_sync} ] || %{dkms_sync}
 
 %files dkms
