@@ -9,7 +9,7 @@ PYTEST = $(PYTHON) -m pytest $(if $(KERNEL),--kernel=$(KERNEL)) $(PYTEST_FLAGS)
 # Host tests use all CPUs. Scenarios in guests are one group, which comes last.
 PARALLEL := --numprocesses=auto --dist=loadgroup
 
-.PHONY: all help modules clean setup demo demo-ib shell lint check test test-full soak scenario kunit
+.PHONY: all help modules clean setup demo demo-ib demo-mpi shell lint check test test-full soak scenario kunit
 
 all: user modules
 
@@ -24,6 +24,7 @@ help:
 	@echo 'make rpm             RPM packages, into build/rpm'
 	@echo 'make demo            two QEMU guests connect and exchange data'
 	@echo 'make demo-ib         OpenSM brings up two guests on simulated InfiniBand adapters'
+	@echo 'make demo-mpi        Open MPI runs a program across two guests, over the libfabric provider'
 	@echo 'make check           lint and the host tests, with no guest'
 	@echo 'make test            lint, host tests, KUnit and guest scenarios'
 	@echo 'make test-full       the same, and the slow scenarios'
@@ -44,7 +45,7 @@ clean:
 	if test -d $(KDIR); then $(MAKE) -C $(KDIR) M=$(CURDIR) clean; fi
 
 setup:
-	@scripts/setup.sh build demo fabric test
+	@scripts/setup.sh build demo fabric mpi test
 
 demo:
 	@scripts/setup.sh build demo
@@ -53,6 +54,10 @@ demo:
 demo-ib:
 	@scripts/setup.sh build demo fabric
 	@$(PYTHON) -m rig.demo_ib
+
+demo-mpi:
+	@scripts/setup.sh build demo mpi
+	@$(PYTHON) -m rig.demo_mpi
 
 shell:
 	@scripts/setup.sh build demo

@@ -5,6 +5,6 @@ $(call test_program,connbench,$(wildcard tests/bench/connbench*.c),\
 
 .PHONY: bench
 bench:
-	@scripts/setup.sh build demo test bench
+	@scripts/setup.sh build demo mpi test bench
 	@$(PYTHON) tests/bench/bench.py $(if $(KERNEL),--kernel=$(KERNEL)) $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-job)

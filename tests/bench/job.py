@@ -7,7 +7,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from rig import RigError, host
+from rig import RigError, host, mpirun
 from rig.cluster import Cluster
 
 sys.path.append(str(Path(__file__).parents[1] / "guest"))
@@ -56,10 +56,7 @@ def start(guest, sizes):
 
 
 def latency(guests, where):
-    for guest in guests:
-        # Spares each libfabric process a search for GPU drivers, before anything is timed.
-        guest.run("mount --bind /dev/null /proc/kallsyms")
-        guest.defer("umount /proc/kallsyms")
+    host.parallel(mpirun.hide_kernel_symbols, guests)
     print(f"\nRound trip of the first message to each of {PEERS} peers {where}, in ms")
     print(f"{'':30}{'min':>9}{'median':>9}{'max':>9}{'second trip':>13}")
     for name, (cm, command, settings) in CONTENDERS.items():

@@ -1,25 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Runs a program across guests under Open MPI's mpirun ("pmix") or MPICH's Hydra ("pmi1")."""
 
-import itertools
 import json
 import re
 
+from rig import mpirun
 from rig.guest import eventually
 
 LAUNCHERS = ["pmi1", "pmix"]
-SERIAL = itertools.count()
-# In place of ssh: leaves mpirun's command for the test to start in the other guest.
-AGENT = '#!/bin/sh\nhost=$1; shift\necho "$*" > $0.new.$host && mv $0.new.$host $0.$host\n'
 
 
 class Job:
     """Ranks are dealt out in blocks, of equal size unless slots gives each guest's.
 
-    With survive, a rank's death does not end the others.
+    With survive, a rank's death does not end the others. options are the launcher's.
     """
 
-    def __init__(self, guests, launcher, ranks, command, survive=False, slots=None, **settings):
+    def __init__(self, guests, launcher, ranks, command, survive=False, slots=None, options="",
+                 **settings):
         self.guests = guests
         slots = slots or [-(-ranks // len(guests))] * len(guests)
         self.hosts = ",".join(f"{guest.name}:{count}" for guest, count in zip(guests, slots))
@@ -28,8 +26,8 @@ class Job:
         if survive and launcher == "pmi1":
             command = f"/checkout/tests/job/survive.sh /shared {command}"
         # Hydra runs under stdbuf, whose preloaded library the ranks must not inherit.
-        self.process, self.daemons = start(f"-n {ranks} env -u LD_PRELOAD{variables} {command}",
-                                           survive)
+        self.process, self.daemons = start(
+            f"{options} -n {ranks} env -u LD_PRELOAD{variables} {command}", survive)
 
     def start_hydra(self, job, survive):
         first = self.guests[0]
@@ -41,18 +39,8 @@ class Job:
         return process, [guest.serve(proxy) for guest, proxy in zip(self.guests, proxies)]
 
     def start_mpirun(self, job, survive):
-        first, agent = self.guests[0], f"/tmp/agent{next(SERIAL)}"
-        for guest in self.guests:
-            guest.run(f"cat > {agent}; chmod +x {agent}", stdin=AGENT)
-        process = first.start(
-            f"mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none "
-            f"--host {self.hosts} --mca plm_rsh_agent {agent} --mca plm_rsh_no_tree_spawn 1 "
-            f"--mca routed direct --mca oob_tcp_if_include eth1 --leave-session-attached "
-            f"{'--enable-recovery' if survive else ''} {job}")
-        for guest in self.guests[1:]:
-            first.wait_until(f"test -e {agent}.{guest.name}")
-        return process, [guest.serve(first.read(f"{agent}.{guest.name}"))
-                         for guest in self.guests[1:]]
+        return mpirun.start(self.guests, f"--host {self.hosts} "
+                                         f"{'--enable-recovery' if survive else ''} {job}")
 
     def report(self, timeout=90):
         """The JSON line that rank 0 prints."""

@@ -136,7 +136,8 @@ def test_job_examples(cluster, method):
 def test_job_killed_rank_is_named(cluster, launcher, method, stage):
     guests = nodes(cluster, "cm")
     job = Job(guests, launcher, 4, f"job-victim {stage}", survive=True, methods=method,
-              barrier_timeout="15s", connect_timeout="10s", keepalive="500ms", ack_timeout="250ms")
+              barrier_timeout="15s", connect_timeout="10s", keepalive="500ms", ack_timeout="250ms",
+              shared_memory="off")
 
     if launcher == "pmix":
         # mpirun 4.1 may never exit once it has lost a remote rank, even if that was a plain shell.

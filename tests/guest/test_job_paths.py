@@ -123,7 +123,8 @@ def test_job_new_pairs_connect_after_an_address_has_come_back(cluster, method):
     first, second = guests = cluster.guests(2, "native")
     gid_index = f"grep -ls c000:0202 {GIDS} || true"
     first.run("touch /tmp/hold")
-    job = Job(guests, "pmi1", 4, "job-rounds /tmp/hold", methods=method, keepalive="off")
+    job = Job(guests, "pmi1", 4, "job-rounds /tmp/hold", methods=method, keepalive="off",
+              shared_memory="off")
     job.process.wait_for("round 1 done")
     before = second.run(gid_index).stdout
 

@@ -146,7 +146,7 @@ DEFINE_TEST(a_failure_to_pin_memory_names_the_limit)
 	limit = (struct rlimit){ 16 << 10, before.rlim_max };
 	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
 	sim_set(&sim.pin_limit, 16 << 10);
-	assert_fails(rank_open(rank), -ENOMEM, "32 KiB of srq_depth buffers on sim0");
+	assert_fails(rank_open(rank), -ENOMEM, "48 KiB of srq_depth buffers on sim0");
 	setrlimit(RLIMIT_MEMLOCK, &before);
 	assert_contains(cep_job_last_error(), "locked memory is limited to 16 KiB (ulimit -l)");
 }

@@ -141,7 +141,7 @@ struct world *world_create(unsigned int ranks, unsigned int per_node, const char
 		rank->number = i;
 		rank->process = world_count * RANKS_MAX + (int)i;
 		snprintf(rank->settings, sizeof(rank->settings),
-			 "message_size=64 resend=20ms ack_timeout=20ms ud_buffers=128 %s%s %s",
+			 "shared_memory=off message_size=64 resend=20ms ack_timeout=20ms ud_buffers=128 %s%s %s",
 			 method ? "methods=" : "", method ?: "", settings);
 	}
 	worlds[world_count++] = world;
@@ -273,6 +273,7 @@ int test_teardown(void **state)
 	(void)state;
 	sim_release(false);
 	sim_set(&sim.stalled_qpn, 0);
+	sim_set(&sim.stalled_writes, 0);
 	for (int i = 0; i < world_count; i++) {
 		launcher_excuse(worlds[i], worlds[i]->ranks);
 		world_together(worlds[i], step_finalize);
@@ -361,6 +362,58 @@ void receive_messages(struct rank *rank, unsigned int count)
 		await(rank, CEP_JOB_EVENT_RECEIVED);
 }
 
+static uint64_t pattern_word(size_t offset, unsigned int seed)
+{
+	return (offset + ((uint64_t)seed << 40) + 1) * 0x9e3779b97f4a7c15;
+}
+
+uint8_t *pattern_create(size_t len, unsigned int seed)
+{
+	uint64_t *words = malloc(len + sizeof(*words));
+
+	if (!words)
+		abort();
+	for (size_t at = 0; at < len; at += sizeof(*words))
+		words[at / sizeof(*words)] = pattern_word(at, seed);
+	return (uint8_t *)words;
+}
+
+bool pattern_matches(const void *bytes, size_t len, unsigned int seed)
+{
+	uint8_t *expected = pattern_create(len, seed);
+	bool same = !len || !memcmp(bytes, expected, len);
+
+	free(expected);
+	return same;
+}
+
+void send_pattern(struct rank *rank, uint64_t peer, size_t len, unsigned int seed)
+{
+	uint8_t *bytes = pattern_create(len, seed);
+
+	assert_ok(cep_job_send(rank->job, peer, bytes, len, NULL, 0));
+	free(bytes);
+}
+
+void receive_pattern(struct rank *rank, size_t len, unsigned int seed)
+{
+	const struct cep_job_event *event;
+	bool received;
+
+	do {
+		assert_ok(cep_job_get_event(rank->job, &event, WAIT_MS));
+		if (event->status)
+			fail_msg("rank %u: event %u with %d: %s", rank->number, event->type,
+				 event->status, event->message);
+		received = event->type == CEP_JOB_EVENT_RECEIVED;
+		if (received) {
+			assert_int_equal(event->len, len);
+			assert_true(pattern_matches(event->data, len, seed));
+		}
+		cep_job_put_event(rank->job, event);
+	} while (!received);
+}
+
 void exchange(struct rank *from, struct rank *to)
 {
 	send_messages(from, to->number, 1);
@@ -394,5 +447,6 @@ int main(int argc, char **argv)
 		cmocka_set_test_filter(argv[1]);
 	return av_suite() + ports_suite() + paths_suite() + infiniband_suite() + adapters_suite() +
 	       methods_suite() + engine_suite() + failure_suite() + xrc_suite() + wiring_suite() +
-	       groups_suite() != 0;
+	       groups_suite() + sizes_suite() + local_suite() + alone_suite() + objects_suite() +
+	       matching_suite() + rma_suite() + traffic_suite() != 0;
 }

@@ -67,6 +67,14 @@ int failure_suite(void);
 int xrc_suite(void);
 int wiring_suite(void);
 int groups_suite(void);
+int sizes_suite(void);
+int local_suite(void);
+int alone_suite(void);
+/* Those of tests/provider. */
+int matching_suite(void);
+int objects_suite(void);
+int rma_suite(void);
+int traffic_suite(void);
 
 #define assert_contains(text, part) do {					\
 	if (!strstr(text, part))						\
@@ -115,6 +123,13 @@ void send_messages(struct rank *rank, uint64_t peer, unsigned int count);
 void receive_messages(struct rank *rank, unsigned int count);
 void exchange(struct rank *from, struct rank *to);
 void disconnect(struct rank *a, struct rank *b);
+
+/* A block from malloc() whose every byte depends on its place and on @seed. */
+uint8_t *pattern_create(size_t len, unsigned int seed);
+bool pattern_matches(const void *bytes, size_t len, unsigned int seed);
+/* Such a block as one message; the receiver passes over other events. */
+void send_pattern(struct rank *rank, uint64_t peer, size_t len, unsigned int seed);
+void receive_pattern(struct rank *rank, size_t len, unsigned int seed);
 
 struct seen {
 	struct cep_job_event event;

@@ -19,8 +19,9 @@ LAUNCHERS = {
 
 
 def run(command, **variables):
-    return subprocess.run(command.split(), env=os.environ | variables, stdin=subprocess.DEVNULL,
-                          capture_output=True, text=True, timeout=300)
+    """libfabric loads libinfinipath, which would take a crash's signal from the sanitizers."""
+    return subprocess.run(command.split(), env=os.environ | variables | {"IPATH_NO_BACKTRACE": "1"},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
 
 
 def simulate(commands, record_property, **variables):
@@ -102,16 +103,35 @@ def test_mesh_reports_each_pair_that_failed(programs, launcher):
     assert "; tried 127.0.0.1 (lo) to 127.0.0.1" in result.stdout
 
 
-@pytest.mark.parametrize("arguments", ["--set srq_depth=64 --size 32k",
-                                       "--size 32k --set srq_depth=64"])
-def test_mesh_setting_overrides_what_the_size_implies(programs, arguments):
-    result = run(f"{LAUNCHERS['pmi1']} -n 1 {programs}/cep-mesh-sim {arguments} --set cq_depth=1")
+@pytest.mark.parametrize("variables", [{}, {"SLURM_NTASKS": "4"}, {"SLURM_STEP_NUM_TASKS": "1"}],
+                         ids=["shell", "batch script", "srun -n 1"])
+def test_job_without_a_launcher_is_a_job_of_one(programs, variables):
+    result = run(f"{programs}/cep-mesh-sim --json --size 1024k", **variables)
 
-    assert f"srq_depth and send_buffers need {64 + 16}" in result.stderr
+    report = json.loads(result.stdout)
+    assert (report["ok"], report["ranks"], report["launcher"]) == (True, 1, "none")
+
+
+@pytest.mark.parametrize("variables, text", [
+    ({"SLURM_STEP_NUM_TASKS": "4"}, "add --mpi=pmix or --mpi=pmi2"),
+    ({"PMI_PORT": "localhost:1"}, "neither PMIX_NAMESPACE nor PMI_FD"),
+])
+def test_job_under_a_launcher_without_pmi_says_so(programs, variables, text):
+    result = run(f"{programs}/cep-mesh-sim", **variables)
+
+    assert result.returncode == 1 and text in result.stderr
+
+
+def test_mesh_uses_shared_memory_only_if_told_to(programs):
+    """Each process has a simulated fabric of its own, so nothing else could carry the data."""
+    result = run(f"{LAUNCHERS['pmi1']} -n 3 {programs}/cep-mesh-sim --pattern alltoall --json "
+                 "--size 1024k --messages 2 --set shared_memory=on")
+
+    assert json.loads(result.stdout)["pairs_delivered"] == 6 and result.returncode == 0
 
 
 @pytest.mark.parametrize("arguments, status, text", [
-    ("", 1, "no launcher found"),
+    ("--set launcher=pmi1", 1, "not started by one of that kind"),
     ("--pattern star", 2, "--pattern takes ring, alltoall or random"),
     ("--size -1", 2, "--size takes a number"),
     ("--set mtu=9000", 1, "mtu=9000: valid values are"),

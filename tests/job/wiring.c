@@ -10,7 +10,7 @@
 static struct runtime {
 	struct rank *rank;
 	struct ibv_mr *mr;
-	uint64_t inbox[2], window;
+	uint64_t inbox[2], window, outbox;
 	atomic_int prepared, retired, connected, closed, reentry;
 } runtimes[2];
 
@@ -78,7 +78,8 @@ static struct rank *launch(const char *settings, bool with_callbacks)
 		assert_ok(rank_open(rank) ?: cep_job_query_port(rank->job, 0, &port) ?:
 			  cep_job_set_hooks(rank->job, &hooks));
 		runtimes[i] = (struct runtime){
-			.rank = rank, .mr = ibv_reg_mr(port.pd, &runtimes[i], sizeof(*runtimes), 0),
+			.rank = rank,
+			.mr = ibv_reg_mr(port.pd, &runtimes[i], sizeof(*runtimes), IBV_ACCESS_REMOTE_WRITE),
 		};
 	}
 	world_start(world);
@@ -97,12 +98,15 @@ static void finish(struct rank *rank)
 static enum ibv_wc_status post(const struct cep_job_qp *qp, enum ibv_wr_opcode opcode,
 			       uint64_t value)
 {
-	struct ibv_sge sge = { (uintptr_t)&value, 8, runtimes[!qp->peer].mr->lkey };
+	struct runtime *runtime = &runtimes[!qp->peer];
+	struct ibv_sge sge = { (uintptr_t)&runtime->outbox, 8, runtime->mr->lkey };
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = value, .sg_list = &sge, .num_sge = 1, .opcode = opcode,
+		.wr.rdma.rkey = runtimes[qp->peer].mr->rkey,
 	};
 	struct ibv_wc wc;
 
+	runtime->outbox = value;
 	memcpy(&wr.wr.rdma.remote_addr, qp->data, 8);
 	assert_ok(ibv_post_send(qp->qp, &wr, &bad));
 	eventually(ibv_poll_cq(qp->qp->send_cq, 1, &wc) == 1);

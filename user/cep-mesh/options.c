@@ -10,7 +10,6 @@
 #include "mesh.h"
 
 #define SIZE_MAX_BYTES (1 << 20)
-#define LARGE_MESSAGE (16 << 10)
 #define DEFAULT_CONNECT_TIMEOUT_S 30
 
 static const char usage[] =
@@ -137,9 +136,8 @@ static void complete_settings(struct options *options, const char *given)
 	size_t len;
 	FILE *settings = must(open_memstream(&options->settings, &len));
 
-	/* Each buffer holds a whole message, and is pinned. */
-	if (options->size > LARGE_MESSAGE)
-		fputs(" srq_depth=16 send_buffers=16", settings);
+	/* It is the fabric that is on trial. */
+	fputs(" shared_memory=off", settings);
 	/* The library's failure says more than our own silence, so let it come first. */
 	if (options->timeout_s <= DEFAULT_CONNECT_TIMEOUT_S && !getenv("CEP_JOB_CONNECT_TIMEOUT"))
 		fprintf(settings, " connect_timeout=%ums", options->timeout_s * 800);

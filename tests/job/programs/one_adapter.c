@@ -14,3 +14,13 @@ static void __attribute__((constructor)) plug_in(void)
 	sim_set_gid(port, 0, "127.0.0.1", IBV_GID_TYPE_ROCE_V2)->host_ifindex =
 		if_nametoindex("lo");
 }
+
+/* Only libfabric's own providers call it, and so learn to leave the adapter alone. */
+int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
+{
+	(void)context;
+	(void)port;
+	(void)index;
+	(void)gid;
+	return -1;
+}

@@ -13,7 +13,6 @@
 #include "internal.h"
 
 #undef ibv_query_port
-#undef ibv_reg_mr
 
 #define DEVICES_MAX 64
 
@@ -264,41 +263,6 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 	LOCKED();
 
 	sim_free(pd);
-	return 0;
-}
-
-/* A key names the PD, which catches a buffer that is used on the wrong adapter. */
-struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
-{
-	LOCKED();
-	struct ibv_mr *mr;
-
-	(void)access;
-	errno = ENOMEM;
-	if (sim.pin_limit && sim.pinned + (long)length > sim.pin_limit)
-		return NULL;
-	sim.pinned += (long)length;
-	mr = sim_alloc(sizeof(*mr));
-	*mr = (struct ibv_mr){
-		.context = pd->context, .pd = pd, .addr = addr, .length = length,
-		.lkey = (uintptr_t)pd, .rkey = (uintptr_t)pd,
-	};
-	return mr;
-}
-
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				unsigned int access)
-{
-	(void)iova;
-	return ibv_reg_mr(pd, addr, length, (int)access);
-}
-
-int ibv_dereg_mr(struct ibv_mr *mr)
-{
-	LOCKED();
-
-	sim.pinned -= (long)mr->length;
-	sim_free(mr);
 	return 0;
 }
 

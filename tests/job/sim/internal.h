@@ -45,6 +45,9 @@ static inline void *memory_at(uint64_t address)
 void *sim_alloc(size_t size);
 void sim_free(void *object);
 
+/* Whether the PD has a region with this key that covers the range and allows @access. */
+bool sim_mr_allows(const struct ibv_pd *pd, uint32_t key, uint64_t address, size_t len, int access);
+
 struct sim_device *sim_device_by_index(int index);
 int sim_device_index(const struct sim_device *device);
 int sim_device_count(void);

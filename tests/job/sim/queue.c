@@ -284,6 +284,9 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 
 	LOCKED();
 
+	errno = EINVAL;
+	if (sim.no_inline && attr->cap.max_inline_data)
+		return NULL;
 	errno = ENOMEM;
 	if (sim.fail_qp_creation && !--sim.fail_qp_creation)
 		return NULL;

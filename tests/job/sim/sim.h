@@ -73,6 +73,9 @@ struct sim_state {
 	long fail_datagrams;	/* so many UD sends find their GID gone */
 	long pin_limit;		/* in bytes, over all processes */
 	long stalled_qpn;	/* sends of this QP wait */
+	long stalled_writes;	/* and those of any from its next RDMA write on */
+	long no_ptrace;		/* one process may not read another's memory */
+	long no_inline;
 
 	long dropped, held, sa_queries, sidr_queries, early_sends, rnr_waits;
 	long cm_path_queries;	/* those that the nodes' caches could not answer */
@@ -83,6 +86,7 @@ struct sim_state {
 	long unroutable;	/* look-ups that failed, and packets that led nowhere */
 	long qp_errors;		/* sends from a GID that is gone */
 	long lost_requests, pinned, cq_resizes, failed_joins;
+	long most_pinned, bytes_sent, bytes_written, bytes_read_locally;
 	long contexts, address_handles, objects;
 	long qps[IBV_QPT_XRC_RECV + 1];
 };

@@ -14,7 +14,7 @@ struct datagram {
 	uint8_t payload[256];
 };
 
-enum outcome { DELIVERED, NOT_READY, UNREACHABLE, REFUSED };
+enum outcome { DELIVERED, STALLED, NOT_READY, UNREACHABLE, REFUSED };
 
 /* The QPs that have sends. */
 static LIST_HEAD(, sim_qp) busy;
@@ -58,6 +58,7 @@ static bool receive(struct work_queue *queue, struct ibv_cq *cq, const struct si
 		return false;
 	assert(offset + len <= work->sge.length);
 	memcpy((char *)memory_at(work->sge.addr) + offset, bytes, len);
+	sim.bytes_sent += (long)len;
 	work->wc.opcode = IBV_WC_RECV;
 	work->wc.byte_len = offset + len;
 	work->wc.qp_num = qp->number;
@@ -88,8 +89,15 @@ static enum outcome attempt(struct sim_qp *qp, const struct work *work)
 	assert(target->attr.dest_qp_num == qp->number && target->attr.rq_psn == qp->attr.sq_psn);
 	assert(target->attr.path_mtu == qp->attr.path_mtu);
 	if (work->wr.opcode == IBV_WR_RDMA_WRITE) {
-		if (!(target->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE))
+		if (sim.stalled_writes)
+			return STALLED;
+		if (!(target->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) ||
+		    (target->owner &&
+		     !sim_mr_allows(target->owner->pd, work->wr.wr.rdma.rkey,
+				    work->wr.wr.rdma.remote_addr, work->sge.length,
+				    IBV_ACCESS_REMOTE_WRITE)))
 			return REFUSED;
+		sim.bytes_written += work->sge.length;
 		memcpy(memory_at(work->wr.wr.rdma.remote_addr), bytes, work->sge.length);
 		return DELIVERED;
 	}
@@ -152,7 +160,8 @@ static void run_sends(struct sim_qp *qp)
 		enum outcome outcome = attempt(qp, STAILQ_FIRST(&qp->sends.list));
 
 		sim.rnr_waits += outcome == NOT_READY;
-		if (outcome == NOT_READY || (outcome == UNREACHABLE && !out_of_retries(qp)))
+		if (outcome == NOT_READY || outcome == STALLED ||
+		    (outcome == UNREACHABLE && !out_of_retries(qp)))
 			return;
 		complete_send(qp, outcome == DELIVERED ? IBV_WC_SUCCESS :
 				  outcome == REFUSED   ? IBV_WC_REM_INV_REQ_ERR :
@@ -174,7 +183,7 @@ static struct work *new_work(uint64_t id, const struct ibv_sge *sge, const struc
 {
 	struct work *work = calloc(1, sizeof(*work));
 
-	assert(work && sge->lkey == (uint32_t)(uintptr_t)pd);
+	assert(work && sim_mr_allows(pd, sge->lkey, sge->addr, sge->length, 0));
 	work->wc.wr_id = id;
 	work->sge = *sge;
 	return work;
@@ -213,6 +222,8 @@ static int post_send(struct ibv_qp *handle, struct ibv_send_wr *wr, struct ibv_s
 	if (!qp)
 		return VERBS_EINVAL;
 	assert(qp->attr.qp_state >= IBV_QPS_RTS && !wr->next && wr->num_sge == 1);
+	assert(!(wr->send_flags & IBV_SEND_INLINE) ||
+	       wr->sg_list->length <= qp->attr.cap.max_inline_data);
 	work = new_work(wr->wr_id, wr->sg_list, handle->pd);
 	work->wr = *wr;
 	if (qp->type == IBV_QPT_UD) {

@@ -23,11 +23,11 @@ int cep_job_barrier(struct cep_job *job)
 
 int job_check_flushed(struct cep_job *job)
 {
-	struct group *group;
+	struct group *group = NULL;
 
-	if (!job->messenger.sends.unacked)
+	if (!job->messenger.unacked)
 		return 0;
-	TAILQ_FOREACH(group, &manager_of(job)->groups, entry) {
+	while ((group = groups_next(&manager_of(job)->groups, group))) {
 		for (uint32_t rank = 0; rank < group->ranks; rank++) {
 			const struct peer *peer = group->peers[rank];
 
@@ -46,7 +46,7 @@ int cep_job_flush(struct cep_job *job, int timeout_ms)
 
 	if (err)
 		return err;
-	while (job->messenger.sends.unacked && loop_wait(&job->env.loop, deadline))
+	while (job->messenger.unacked && loop_wait(&job->env.loop, deadline))
 		;
 	return job_leave(job, job_check_flushed(job));
 }

@@ -5,6 +5,8 @@
 
 int cep_job_export_group(struct cep_job *job, void **description, size_t *len)
 {
+	if (job->env.standalone)
+		return fail(-EINVAL, "a standalone job has a name instead");
 	return job_enter(job) ?:
 	       job_leave(job, group_describe_own(manager_of(job), description, len));
 }

@@ -75,7 +75,7 @@ int cep_job_handle_peer(struct cep_job *job, uint64_t handle, uint64_t *peer)
 	if (err)
 		return job_leave(job, err);
 	group = group_by_key(&manager_of(job)->groups, addr.job_key);
-	if (!group || addr.endpoint >= group->ranks)
+	if (!group_has(group, addr.endpoint))
 		return job_leave(job, fail(-ENOENT, "the address is in no known job"));
 	*peer = cep_job_peer(group->number, addr.endpoint);
 	return job_leave(job, 0);

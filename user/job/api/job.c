@@ -8,7 +8,9 @@
 #include "base/hash.h"
 #include "conn/active.h"
 #include "conn/group.h"
+#include "conn/local.h"
 #include "message/disconnect.h"
+#include "message/fetch.h"
 #include "message/receive.h"
 
 static void job_free(struct cep_job *job)
@@ -29,27 +31,31 @@ static void job_free(struct cep_job *job)
 /* A batch system's number says more than the name that its launcher makes up. */
 static const char *job_name(const struct cep_job_bootstrap *launcher)
 {
-	static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
+	return launcher_variable(VARIABLES("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")) ?:
+	       launcher->name;
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *name = getenv(variables[i]);
-
-		if (name && *name)
-			return name;
-	}
-	return launcher->name;
+/* The launcher is another library's, but its variables say where this process stands. */
+static void overhear_launcher(struct env *env, struct cep_job_bootstrap *launcher)
+{
+	env->rank = launcher_number(VARIABLES("PMIX_RANK", "PMI_RANK", "SLURM_PROCID"));
+	env->local_rank = launcher_number(VARIABLES("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+						    "SLURM_LOCALID"));
+	launcher->name = launcher_variable(VARIABLES("PMIX_NAMESPACE")) ?: launcher->name;
 }
 
 static int identify(struct cep_job *job)
 {
-	const struct cep_job_bootstrap *launcher = &job->bootstrap.ops;
+	struct cep_job_bootstrap *launcher = &job->bootstrap.ops;
 	const char *stray = settings_stray_variable();
 	struct env *env = &job->env;
 
 	env->key = hash_bytes(launcher->name, strlen(launcher->name));
 	env->rank = launcher->rank;
-	snprintf(env->job_name, sizeof(env->job_name), "%s", job_name(launcher));
 	env->local_rank = launcher->local_rank;
+	if (env->standalone)
+		overhear_launcher(env, launcher);
+	snprintf(env->job_name, sizeof(env->job_name), "%s", job_name(launcher));
 	gethostname(env->host_name, sizeof(env->host_name) - 1);
 	if (stray && !env->rank)
 		env_log(env, LOG_WARN, "%s: no such setting", stray);
@@ -64,17 +70,21 @@ int cep_job_open(const struct cep_job_options *options, struct cep_job **job)
 
 	if (err)
 		return err;
-	if (wanted.flags & ~(CEP_JOB_WIRING_ONLY | CEP_JOB_STANDBY_PORTS) || wanted.reserved)
+	if (wanted.flags & ~(CEP_JOB_WIRING_ONLY | CEP_JOB_STANDBY_PORTS | CEP_JOB_STANDALONE) ||
+	    wanted.reserved)
 		return fail(-EINVAL, "options sets an unknown flag or a reserved field");
+	if (wanted.flags & CEP_JOB_STANDALONE && wanted.bootstrap)
+		return fail(-EINVAL, "a standalone job takes no bootstrap");
 	new = calloc(1, sizeof(*new));
 	if (!new)
 		return no_memory();
 	new->env.wiring_only = wanted.flags & CEP_JOB_WIRING_ONLY;
+	new->env.standalone = wanted.flags & CEP_JOB_STANDALONE;
 	messenger_init(&new->messenger, &new->env, &new->fabric, &new->bootstrap);
 
 	err = loop_init(&new->env.loop) ?:
 	      settings_load(&new->env.settings, wanted.settings) ?:
-	      bootstrap_open(&new->bootstrap, wanted.bootstrap, &new->env.settings) ?:
+	      bootstrap_open(&new->bootstrap, &wanted, &new->env.settings) ?:
 	      identify(new) ?:
 	      fabric_open(&new->fabric, &new->env, &wanted) ?:
 	      messenger_open(&new->messenger);
@@ -141,11 +151,12 @@ int cep_job_start(struct cep_job *job)
 	if (err)
 		return err;
 	job->state = JOB_STARTED;
+	local_listen(manager_of(job));
 	err = fabric_listen(&job->fabric) ?:
 	      registry_open(&manager_of(job)->registry) ?:
 	      loop_start(&job->env.loop) ?:
 	      publish_record(job);
-	if (!err && settings->gather)
+	if (!err && settings->gather && !job->env.standalone)
 		err = group_gather_own(manager_of(job));
 	if (!err &&
 	    (settings->eager || job->bootstrap.ops.ranks <= (uint32_t)settings->eager_threshold))
@@ -158,9 +169,9 @@ int cep_job_start(struct cep_job *job)
 /* Other jobs do not share our barrier, so their ranks get a disconnect of their own. */
 static void disconnect_other_jobs(struct conn_manager *manager)
 {
-	struct group *group;
+	struct group *group = NULL;
 
-	TAILQ_FOREACH(group, &manager->groups, entry)
+	while ((group = groups_next(&manager->groups, group)))
 		for (uint32_t rank = 0; group->number && rank < group->ranks; rank++)
 			if (group->peers[rank] && group->peers[rank]->conn)
 				disconnect_start(stream_of(group->peers[rank]->conn));
@@ -174,9 +185,12 @@ static int drain(struct cep_job *job)
 
 	manager->finalizing = true;
 	manager->failure.unreported |= events_shut(&messenger->events);
+	offers_decline(messenger, -ESHUTDOWN);
 	receive_resume(messenger);
+	if (!job->env.wiring_only)
+		poll_once(messenger, true);
 	disconnect_other_jobs(manager);
-	while ((messenger->sends.unacked || messenger->closing) &&
+	while ((messenger->unacked || messenger->closing) &&
 	       loop_wait(&job->env.loop, deadline))
 		;
 	return job_check_flushed(job);

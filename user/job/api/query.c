@@ -60,7 +60,7 @@ int cep_job_query_peer(struct cep_job *job, uint64_t id, struct cep_job_peer_inf
 
 static int describe_qp(struct peer *peer, unsigned int index, struct cep_job_qp *qp)
 {
-	if (!qps_up(peer))
+	if (!peer->conn || peer->conn->state != CONN_UP)
 		return fail(-ENOTCONN, "%s: not connected", peer_name(peer_id(peer)));
 	if (index >= qps_up(peer))
 		return fail(-ENOENT, "%s: no QP %u", peer_name(peer_id(peer)), index);

@@ -13,6 +13,22 @@ int cep_job_set_hooks(struct cep_job *job, const struct cep_job_hooks *hooks)
 	return job_leave(job, 0);
 }
 
+int cep_job_set_receiver(struct cep_job *job, const struct cep_job_receiver *receiver)
+{
+	struct cep_job_receiver copy;
+	int err = copy_in(&copy, receiver) ?: check_reserved(copy.reserved);
+
+	if (err)
+		return err;
+	if (!copy.received || !copy.completed || job->env.wiring_only)
+		return fail(-EINVAL, "the receiver needs both callbacks, and a job with messages");
+	err = job_enter_setup(job);
+	if (err)
+		return err;
+	job->env.receiver = copy;
+	return job_leave(job, 0);
+}
+
 int cep_job_set_channel(struct cep_job *job, const struct cep_job_channel *channel)
 {
 	struct cep_job_channel copy;

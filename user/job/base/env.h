@@ -3,6 +3,8 @@
 #ifndef JOB_BASE_ENV_H
 #define JOB_BASE_ENV_H
 
+#include <infiniband/cep_job_message.h>
+
 #include "base/loop.h"
 #include "base/settings.h"
 
@@ -10,10 +12,11 @@
 struct env {
 	struct settings settings;
 	struct cep_job_hooks hooks;
+	struct cep_job_receiver receiver;
 	struct loop loop;
 	uint64_t key;
 	uint32_t rank, local_rank;
-	bool wiring_only;
+	bool wiring_only, standalone;
 	char job_name[64];	/* as an operator knows it */
 	char host_name[HOST_NAME_MAX + 1];
 };
@@ -23,7 +26,7 @@ __printf(3, 4) void env_log(const struct env *env, enum log_level level, const c
 /* As peers and the caller are told it. */
 static inline uint32_t env_message_size(const struct env *env)
 {
-	return env->wiring_only ? 0 : env->settings.message_size;
+	return env->wiring_only ? 0 : (uint32_t)env->settings.message_size ?: UINT32_MAX;
 }
 
 /* Names a rank of any job in 64 bits, for messages that have no room for both parts. */

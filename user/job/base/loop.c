@@ -90,7 +90,7 @@ int loop_watch(struct loop *loop, int fd, void (*readable)(void *arg), void *arg
 
 int loop_lock(struct loop *loop)
 {
-	if (atomic_load_explicit(&loop->holder, memory_order_relaxed) == pthread_self())
+	if (loop_is_held(loop))
 		return -EDEADLK;
 	pthread_mutex_lock(&loop->lock);
 	atomic_store_explicit(&loop->holder, pthread_self(), memory_order_relaxed);
@@ -158,7 +158,9 @@ static void *run(void *arg)
 		struct epoll_event ready[16];
 		int count = epoll_wait(loop->epoll_fd, ready, ARRAY_SIZE(ready), -1);
 
+		atomic_store_explicit(&loop->wanted, true, memory_order_relaxed);
 		loop_lock(loop);
+		atomic_store_explicit(&loop->wanted, false, memory_order_relaxed);
 		running = loop->running;
 		for (int i = 0; running && i < count; i++)
 			serve(loop, ready[i]);

@@ -28,6 +28,7 @@ struct loop {
 	pthread_mutex_t lock;
 
 	_Atomic pthread_t holder;
+	atomic_bool wanted;	/* by the job's thread, which a caller that spins must let in */
 	pthread_cond_t changed;
 	bool wake_waiters;	/* at the next unlock */
 	pthread_t thread;
@@ -49,6 +50,11 @@ int loop_lock(struct loop *loop);
 void loop_unlock(struct loop *loop);
 /* Sleeps, unlocked, until wake_waiters is set. Returns false if the deadline had passed. */
 bool loop_wait(struct loop *loop, uint64_t deadline);
+
+static inline bool loop_is_held(struct loop *loop)
+{
+	return atomic_load_explicit(&loop->holder, memory_order_relaxed) == pthread_self();
+}
 
 int loop_watch(struct loop *loop, int fd, void (*readable)(void *arg), void *arg);
 void timer_init(struct cep_job_timer *timer, struct loop *loop, void (*expired)(void *arg),

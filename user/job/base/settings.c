@@ -29,6 +29,7 @@ struct setting {
 };
 
 static const struct word automatic[] = { { "auto", UNSET }, {} };
+static const struct word any[] = { { "any", 0 }, {} };
 static const struct word never[] = { { "off", 0 }, {} };
 static const struct word sl_words[] = { { "auto", UNSET }, { "sa", SL_FROM_SA }, {} };
 static const struct word on_off_auto[] = {
@@ -104,7 +105,10 @@ static const struct setting all_settings[] = {
 	{ FIELD(retry_count),	  "6",	   NUMBER, 0, 7, NULL },
 	{ FIELD(rnr_retry),	  "7",	   NUMBER, 0, 7, NULL },
 	{ FIELD(rnr_timer),	  "12",	   NUMBER, 0, 31, NULL },
-	{ FIELD(message_size),	  "4k",	   NUMBER, 1, 1 << 24, NULL },
+	{ FIELD(message_size),	  "any",   NUMBER, 1, INT_MAX, any },
+	{ FIELD(copy_limit),	  "64k",   NUMBER, 0, 1 << 24, NULL },
+	{ FIELD(pin_limit),	  "4m",	   NUMBER, 0, INT_MAX, NULL },
+	{ FIELD(shared_memory),	  "on",	   WORD,   0, 0, ON_OFF },
 	{ FIELD(send_buffers),	  "128",   NUMBER, 1, 1 << 20, NULL },
 	{ FIELD(queue_limit),	  "1024",  NUMBER, 1, DEPTH_MAX, NULL },
 	{ FIELD(inbox_limit),	  "16k",   NUMBER, 1, DEPTH_MAX, NULL },

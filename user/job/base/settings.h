@@ -34,6 +34,7 @@ struct settings {
 	int cq_depth, srq_depth, send_depth, recv_depth, send_sge, recv_sge, read_depth;
 	int ack_timeout, retry_count, rnr_retry, rnr_timer;
 	int message_size, send_buffers, queue_limit, inbox_limit;
+	int copy_limit, pin_limit, shared_memory;
 	char methods[SETTING_TEXT_MAX];
 	char exclude_methods[SETTING_TEXT_MAX];
 	int eager, eager_threshold, gather, launcher, ud_buffers;

@@ -5,7 +5,7 @@
 #include "base/util.h"
 
 /* Of all that ranks exchange. */
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 
 /*
  * A cursor over big-endian fields. One function describes a layout for both

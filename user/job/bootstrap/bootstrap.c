@@ -16,6 +16,22 @@ static int use_callbacks(struct bootstrap *bootstrap, const struct cep_job_boots
 	return 0;
 }
 
+const char *launcher_variable(const char *const names[])
+{
+	for (; *names; names++) {
+		const char *value = getenv(*names);
+
+		if (value && *value)
+			return value;
+	}
+	return NULL;
+}
+
+uint32_t launcher_number(const char *const names[])
+{
+	return strtoul(launcher_variable(names) ?: "0", NULL, 10);
+}
+
 static int use_launcher(struct bootstrap *bootstrap, const struct settings *settings)
 {
 	if (settings->launcher != LAUNCHER_PMI1 && getenv("PMIX_NAMESPACE")) {
@@ -27,16 +43,24 @@ static int use_launcher(struct bootstrap *bootstrap, const struct settings *sett
 		return pmi1_open(bootstrap, settings);
 	if (settings->launcher != UNSET)
 		return fail(-ENXIO, "launcher: this process was not started by one of that kind");
-	return fail(-ENXIO, "no launcher found: start this program with mpirun, mpiexec or srun");
+	/* Each of its tasks would otherwise take itself for the whole job. */
+	if (launcher_number(VARIABLES("SLURM_STEP_NUM_TASKS")) > 1)
+		return fail(-ENXIO, "srun offers its tasks no PMI: add --mpi=pmix or --mpi=pmi2");
+	if (launcher_number(VARIABLES("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")) > 1 || getenv("PMI_PORT"))
+		return fail(-ENXIO, "the launcher has set neither PMIX_NAMESPACE nor PMI_FD");
+	return alone_open(bootstrap);
 }
 
-int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks,
+int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_options *options,
 		   const struct settings *settings)
 {
 	int err;
 
 	pthread_mutex_init(&bootstrap->lock, NULL);
-	err = callbacks ? use_callbacks(bootstrap, callbacks) : use_launcher(bootstrap, settings);
+	if (options->flags & CEP_JOB_STANDALONE)
+		return alone_open(bootstrap);
+	err = options->bootstrap ? use_callbacks(bootstrap, options->bootstrap) :
+				   use_launcher(bootstrap, settings);
 	if (!err && bootstrap->ops.rank >= bootstrap->ops.ranks)
 		return fail(-EINVAL, "there is no rank %u in a job of %u", bootstrap->ops.rank,
 			    bootstrap->ops.ranks);

@@ -23,7 +23,7 @@ struct bootstrap {
 	int barrier_error;
 };
 
-int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_bootstrap *callbacks,
+int bootstrap_open(struct bootstrap *bootstrap, const struct cep_job_options *options,
 		   const struct settings *settings);
 void bootstrap_close(struct bootstrap *bootstrap);
 int bootstrap_put(struct bootstrap *bootstrap, const char *key, const void *value, size_t len);
@@ -31,6 +31,12 @@ int bootstrap_barrier(struct bootstrap *bootstrap, int timeout_ms, bool collect)
 ssize_t bootstrap_get(struct bootstrap *bootstrap, uint32_t rank, const char *key, void *value,
 		      size_t room);
 
+/* The first of these variables that is set, or NULL; and the same as a number, or 0. */
+const char *launcher_variable(const char *const names[]);
+uint32_t launcher_number(const char *const names[]);
+#define VARIABLES(...) ((const char *const []){ __VA_ARGS__, NULL })
+
+int alone_open(struct bootstrap *bootstrap);
 int pmi1_open(struct bootstrap *bootstrap, const struct settings *settings);
 /* Missing from a build without libpmix. */
 __attribute__((weak)) int libpmix_open(struct bootstrap *bootstrap,

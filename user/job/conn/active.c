@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "conn/active.h"
 #include "conn/group.h"
+#include "conn/local.h"
 #include "conn/qp.h"
 #include "conn/xrc.h"
 
-/* In resend intervals, after a temporary refusal. */
-#define RETRY_DELAY 4
 #define TIMEOUT_MIN_MS 20
 
 static bool is_self(const struct conn *conn)
@@ -219,8 +218,8 @@ int active_connect(struct conn_manager *manager, uint64_t id, struct peer **peer
 
 	if (err || (*peer)->conn)
 		return err;
-	err = group_fetch_record(manager, id, &record, &key);
-	if (err)
+	err = group_fetch_record(manager, id, &record, &key) ?: peer_get(&manager->groups, id, peer);
+	if (err || (*peer)->conn || local_connect(manager, *peer, &record))
 		return err;
 	err = search_create(manager->fabric, &record, key, id, &search) ?:
 	      ask_sa_for_chosen(manager, search);
@@ -236,20 +235,11 @@ int active_connect(struct conn_manager *manager, uint64_t id, struct peer **peer
 int cep_job_link_reply(struct cep_job_link *pub, const void *bytes)
 {
 	struct link *link = link_of(pub);
-	struct conn *conn = link->conn;
-	struct peer *peer = conn->peer;
-	struct hello hello;
-	int err;
+	struct hello hello = {};
+	int err = conn_take_reply(link->conn, bytes, link->info.index, &hello);
 
-	if (conn->state != CONN_CONNECTING || !hello_read(&hello, bytes) ||
-	    hello.from.key != peer->group->key || hello.from.rank != peer->rank ||
-	    hello.link != link->info.index)
-		return conn_fail(conn, -EPROTO, "its reply makes no sense");
-	peer_note_incarnation(peer, hello.incarnation);
-	conn->remote_attempt = hello.from.attempt;
-	/* With XRC its own request is a separate matter, and may still be on its way. */
-	if (!conn->xrc)
-		peer->history.latest_attempt = hello.from.attempt;
+	if (err)
+		return err;
 	link->info.remote_srqn = hello.xrc_number;
 	link_read_hello(link, &hello);
 	err = refresh_source(link);

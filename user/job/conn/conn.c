@@ -82,23 +82,36 @@ static void set_state(struct conn *conn, enum conn_state state)
 	conn_env(conn)->loop.wake_waiters = true;
 }
 
-void conn_link_established(struct link *link)
+int conn_take_reply(struct conn *conn, const void *bytes, unsigned int link, struct hello *hello)
 {
-	struct conn *conn = link->conn;
-	struct conn_manager *manager = conn->manager;
-	bool active = conn->state == CONN_CONNECTING;
 	struct peer *peer = conn->peer;
 
-	link->established = true;
-	if (!active && conn->state != CONN_ACCEPTING)
-		return;
-	for (unsigned int i = 0; i < conn->link_count; i++)
-		if (!conn->links[i].established)
-			return;
+	if (conn->state != CONN_CONNECTING || !hello_read(hello, bytes) ||
+	    hello->from.key != peer->group->key || hello->from.rank != peer->rank ||
+	    hello->link != link)
+		return conn_fail(conn, -EPROTO, "its reply makes no sense");
+	peer_note_incarnation(peer, hello->incarnation);
+	conn->remote_attempt = hello->from.attempt;
+	/* With XRC its own request is a separate matter, and may still be on its way. */
+	if (!conn->xrc)
+		peer->history.latest_attempt = hello->from.attempt;
+	return 0;
+}
 
-	env_log(manager->env, LOG_INFO, "%s %s by %s, %u QPs, from %s",
-		active ? "connected to" : "accepted", peer_name(conn->peer_id),
-		conn->links->info.method, conn->link_count, address_name(source_of(conn->links)));
+void conn_established(struct conn *conn)
+{
+	struct conn_manager *manager = conn->manager;
+	bool active = conn->state == CONN_CONNECTING;
+	const char *verb = active ? "connected to" : "accepted";
+	struct peer *peer = conn->peer;
+
+	if (conn->pipe)
+		env_log(manager->env, LOG_INFO, "%s %s through shared memory", verb,
+			peer_name(conn->peer_id));
+	else
+		env_log(manager->env, LOG_INFO, "%s %s by %s, %u QPs, from %s", verb,
+			peer_name(conn->peer_id), conn->links->info.method, conn->link_count,
+			address_name(source_of(conn->links)));
 	manager->counters.initiated += active;
 	manager->counters.accepted += !active;
 	if (!conn->inbound && !peer->was_connected) {
@@ -107,6 +120,19 @@ void conn_link_established(struct link *link)
 	}
 	set_state(conn, CONN_UP);
 	manager->ops->established(conn);
+}
+
+void conn_link_established(struct link *link)
+{
+	struct conn *conn = link->conn;
+
+	link->established = true;
+	if (conn->state != CONN_CONNECTING && conn->state != CONN_ACCEPTING)
+		return;
+	for (unsigned int i = 0; i < conn->link_count; i++)
+		if (!conn->links[i].established)
+			return;
+	conn_established(conn);
 }
 
 void conn_note_failure(struct conn *conn, int error, const char *reason)
@@ -123,9 +149,13 @@ static void conn_end(struct conn *conn, int error, int send_error, const char *r
 	struct conn_manager *manager = conn->manager;
 	struct peer *peer = conn->peer;
 
-	env_log(manager->env, LOG_INFO, "%s: %s", peer_name(conn->peer_id), reason);
+	/* MPI and its like tell their users that something has failed, and not what. */
+	env_log(manager->env, error && manager->env->standalone ? LOG_WARN : LOG_INFO, "%s: %s",
+		peer_name(conn->peer_id), reason);
 	set_state(conn, CONN_CLOSED);
 	conn->peer = NULL;
+	if (conn->pipe)
+		pipe_hang_up(conn->pipe, !error);
 	for (unsigned int i = 0; i < conn->link_count; i++) {
 		link_release(&conn->links[i], !error);
 		link_halt(&conn->links[i]);
@@ -205,6 +235,20 @@ int conn_fail(struct conn *conn, int error, const char *format, ...)
 	return error;
 }
 
+void conn_take_leave(struct conn *conn, int error, const char *reason)
+{
+	struct conn_manager *manager = conn->manager;
+
+	/* The peer's last messages may have arrived without our having looked. */
+	manager->ops->poll(manager);
+	/* A peer that has left the last barrier closes on purpose, so this one has died. */
+	if (error && conn->state == CONN_UP && !conn->user.closing && manager->finalizing) {
+		/* conn_fail() would not note the failure of an inbound connection. */
+		conn_note_failure(conn, error, reason);
+		manager->failure.unreported = true;
+	}
+}
+
 /* Ranks with nothing in flight lose nothing by reconnecting. */
 void conns_close_idle(struct xrc_share *share)
 {
@@ -235,6 +279,7 @@ void conns_reap(void *arg)
 		for (unsigned int i = 0; i < conn->link_count; i++)
 			link_drop_qp(&conn->links[i]);
 		manager->ops->destroyed(conn);
+		pipe_destroy(conn->pipe);
 		free(conn);
 	}
 }

@@ -3,6 +3,7 @@
 
 #include "conn/conn.h"
 #include "conn/group.h"
+#include "fabric/name.h"
 
 #define DESCRIPTION_MAGIC 0x63657031	/* "cep1" */
 #define DESCRIPTION_HEADER_SIZE 16
@@ -15,6 +16,17 @@ static bool take_record(struct wire *wire, struct record *record)
 	return bytes && record_read(record, bytes, len);
 }
 
+static int read_name(const struct group *group, uint64_t id, struct record *record)
+{
+	struct name name;
+
+	if (!group->name)
+		return fail(-EHOSTUNREACH, "%s: its name has not been added", peer_name(id));
+	name_read(&name, group->name->bytes);
+	*record = name.record;
+	return 0;
+}
+
 int group_fetch_record(struct conn_manager *manager, uint64_t id, struct record *record,
 		       uint64_t *key)
 {
@@ -25,6 +37,8 @@ int group_fetch_record(struct conn_manager *manager, uint64_t id, struct record 
 	if (!group)
 		return -ENOENT;
 	*key = group->key;
+	if (group->number & GROUP_STANDALONE)
+		return read_name(group, id, record);
 	if (group->description) {
 		size_t *offset = &group->record_offsets[(uint32_t)id];
 		struct wire wire =
@@ -122,7 +136,7 @@ static void free_description(struct group *group)
 
 int group_gather_own(struct conn_manager *manager)
 {
-	struct group gathered = {}, *own = TAILQ_FIRST(&manager->groups);
+	struct group gathered = {}, *own = group_by_number(&manager->groups, 0);
 	void *description;
 	size_t len;
 	int err = group_describe_own(manager, &description, &len);
@@ -153,17 +167,31 @@ static int insert(struct conn_manager *manager, struct group *draft)
 		free(draft->peers);
 		return no_memory();
 	}
-	draft->number = manager->next_group++;
+	draft->number |= manager->next_group++;
 	*group = *draft;
-	TAILQ_INSERT_TAIL(&manager->groups, group, entry);
+	groups_insert(&manager->groups, group);
 	return 0;
 }
 
 int group_add_own(struct conn_manager *manager)
 {
-	struct group own = { .key = manager->env->key, .ranks = manager->bootstrap->ops.ranks };
+	const struct env *env = manager->env;
+	struct group own = {
+		.key = env->key, .first = env->standalone ? env->rank : 0,
+		.ranks = manager->bootstrap->ops.ranks,
+	};
 
 	return insert(manager, &own);
+}
+
+int group_add_standalone(struct conn_manager *manager, uint64_t key, uint32_t rank,
+			 struct group **group)
+{
+	struct group draft = { .number = GROUP_STANDALONE, .key = key, .first = rank, .ranks = 1 };
+	int err = insert(manager, &draft);
+
+	*group = group_by_key(&manager->groups, key);
+	return err;
 }
 
 int group_add(struct conn_manager *manager, const void *description, size_t len, uint32_t *number)
@@ -180,7 +208,7 @@ int group_add(struct conn_manager *manager, const void *description, size_t len,
 
 void group_remove(struct conn_manager *manager, struct group *group)
 {
-	TAILQ_REMOVE(&manager->groups, group, entry);
+	groups_erase(&manager->groups, group);
 	for (uint32_t rank = 0; rank < group->ranks; rank++) {
 		struct peer *peer = group->peers[rank];
 
@@ -190,6 +218,9 @@ void group_remove(struct conn_manager *manager, struct group *group)
 			conn_close(peer->xrc_inbound, -ECANCELED);
 		free(peer);
 	}
+	if (group->name)
+		cep_job_timer_set(&group->name->silence, -1);
+	free(group->name);
 	free(group->peers);
 	free_description(group);
 	free(group);
@@ -197,8 +228,8 @@ void group_remove(struct conn_manager *manager, struct group *group)
 
 void groups_remove_all(struct conn_manager *manager)
 {
-	struct group *group, *next;
+	struct group *group;
 
-	TAILQ_FOREACH_SAFE(group, &manager->groups, entry, next)
+	while ((group = groups_next(&manager->groups, NULL)))
 		group_remove(manager, group);
 }

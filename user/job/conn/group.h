@@ -10,6 +10,9 @@
 
 int group_add_own(struct conn_manager *manager);
 int group_add(struct conn_manager *manager, const void *description, size_t len, uint32_t *number);
+/* A standalone process. Its name is not known until it is set. */
+int group_add_standalone(struct conn_manager *manager, uint64_t key, uint32_t rank,
+			 struct group **group);
 /* Both close the connections concerned. */
 void group_remove(struct conn_manager *manager, struct group *group);
 void groups_remove_all(struct conn_manager *manager);

@@ -32,17 +32,16 @@ void link_assign(struct link *link, const struct cep_job_port *source, struct ce
 
 void link_write_hello(struct link *link, uint32_t xrc_number)
 {
-	struct conn *conn = link->conn;
-	struct hello hello = {
-		.from = conn_sender(conn), .to = rank_tag(conn->peer->group->key, conn->peer->rank),
-		.incarnation = conn->manager->incarnation,
-		.message_size = env_message_size(conn_env(conn)),
-		.xrc_number = xrc_number, .kind = link->pub.kind, .sl = link->pub.sl,
-		.link = link->info.index, .link_count = conn->link_count,
-		.address_id = link->pub.remote_address_id, .mtu = link->pub.mtu,
-		.grh = link->source.flags & CEP_JOB_PORT_GRH, .data_len = link->data_len,
-	};
+	struct hello hello = conn_hello(link->conn);
 
+	hello.xrc_number = xrc_number;
+	hello.kind = link->pub.kind;
+	hello.link = link->info.index;
+	hello.sl = link->pub.sl;
+	hello.address_id = link->pub.remote_address_id;
+	hello.mtu = link->pub.mtu;
+	hello.grh = link->source.flags & CEP_JOB_PORT_GRH;
+	hello.data_len = link->data_len;
 	memcpy(hello.data, link->data, link->data_len);
 	hello_write(&hello, link->pub.hello);
 }
@@ -110,4 +109,6 @@ void links_reset(struct conn *conn)
 {
 	for (unsigned int i = 0; i < conn->link_count; i++)
 		link_reset(&conn->links[i]);
+	pipe_destroy(conn->pipe);
+	conn->pipe = NULL;
 }

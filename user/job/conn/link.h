@@ -21,6 +21,7 @@ struct link {
 	struct cep_job_host *host;	/* NULL towards oneself */
 	bool held;			/* by the method, until released */
 	bool prepared, ready, established;
+	uint32_t inline_size;
 	uint8_t data_len;
 	uint8_t data[CEP_JOB_DATA_MAX];	/* the prepare hook's, for the peer */
 

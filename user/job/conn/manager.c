@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "conn/conn.h"
+#include "conn/local.h"
 #include "conn/xrc.h"
 
 void manager_init(struct conn_manager *manager, struct env *env, struct fabric *fabric,
@@ -7,9 +8,8 @@ void manager_init(struct conn_manager *manager, struct env *env, struct fabric *
 {
 	*manager = (struct conn_manager){
 		.env = env, .fabric = fabric, .bootstrap = bootstrap, .ops = ops,
-		.incarnation = get_random_u32() | 1,
+		.incarnation = get_random_u32() | 1, .local = { .epoll_fd = -1, .listener = -1 },
 	};
-	TAILQ_INIT(&manager->groups);
 	timer_init(&manager->reaper, &env->loop, conns_reap, manager);
 	registry_init(&manager->registry, env, fabric);
 	xrc_init(&manager->xrc_shares);
@@ -18,6 +18,7 @@ void manager_init(struct conn_manager *manager, struct env *env, struct fabric *
 void manager_free(struct conn_manager *manager)
 {
 	conns_reap(manager);
+	local_close(manager);
 	registry_close(&manager->registry);
 	table_free(&manager->xrc_shares);
 }

@@ -9,6 +9,7 @@
 
 struct conn_manager;
 struct link;
+struct pipe;
 
 /* Registered by the layer that uses the connections. */
 struct conn_ops {
@@ -25,6 +26,15 @@ struct conn_ops {
 	void (*qp_retired)(struct conn_manager *manager, const struct ibv_qp *qp);
 	/* Handle the completions that wait. */
 	void (*poll)(struct conn_manager *manager);
+	/* The same, and ask the peers on this node to ring when there is more. */
+	void (*rung)(struct conn_manager *manager);
+};
+
+/* The sockets by which the ranks of a node find and wake each other. */
+struct local_sockets {
+	int epoll_fd, listener;		/* -1 without shared memory */
+
+	LIST_HEAD(, pipe) strangers;	/* have not sent their request yet */
 };
 
 /* As in struct cep_job_info. */
@@ -47,6 +57,7 @@ struct conn_manager {
 	struct bootstrap *bootstrap;
 	const struct conn_ops *ops;
 	struct registry registry;
+	struct local_sockets local;
 
 	struct group_list groups;
 	uint32_t next_group;

@@ -81,16 +81,8 @@ void cep_job_link_closed(struct cep_job_link *pub, int error, const char *reason
 {
 	struct link *link = link_of(pub);
 	struct conn *conn = link->conn;
-	struct conn_manager *manager = conn->manager;
 
-	/* The peer's last messages may have arrived without our having looked. */
-	manager->ops->poll(manager);
-	/* A peer that has left the last barrier closes on purpose, so this one has died. */
-	if (error && conn->state == CONN_UP && !conn->user.closing && manager->finalizing) {
-		/* conn_fail() would not note the failure of an inbound connection. */
-		conn_note_failure(conn, error, reason);
-		manager->failure.unreported = true;
-	}
+	conn_take_leave(conn, error, reason);
 	if (!error)
 		conn_close(conn, -ECONNRESET);
 	else if (conn->state == CONN_ACCEPTING && (error == -ECONNRESET || error == -ECONNREFUSED))

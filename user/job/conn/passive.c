@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The passive end of a connection: which requests are accepted.
+ * Which requests are accepted.
  *
  * When two requests cross, the lower (job key, rank) gives its own up and accepts. The
  * higher refuses the other as crossed, or, if that arrives after the reply, knows it for
  * stale by its attempt number.
  */
-#include "conn/conn.h"
+#include "conn/group.h"
+#include "conn/passive.h"
 #include "conn/qp.h"
 #include "conn/xrc.h"
 
@@ -18,9 +19,11 @@ static enum refusal identify(struct conn_manager *manager, const struct hello *h
 
 	if (hello->to != rank_tag(env->key, env->rank))
 		return REFUSED_MISDIRECTED;
-	if (!group)
+	if (!group && !env->standalone)
 		return REFUSED_UNKNOWN_JOB;
-	if (hello->from.rank >= group->ranks || (!group->number && hello->from.rank == env->rank))
+	if (!group && group_add_standalone(manager, hello->from.key, hello->from.rank, &group))
+		return REFUSED_RESOURCES;
+	if (!group_has(group, hello->from.rank) || (!group->number && hello->from.rank == env->rank))
 		return REFUSED_MALFORMED;
 	return peer_get(&manager->groups, cep_job_peer(group->number, hello->from.rank), peer) ?
 	       REFUSED_RESOURCES : ACCEPTED;
@@ -126,6 +129,23 @@ static enum refusal accept_link(struct link *link, struct cep_job_host *host,
 	link_write_hello(link, link->port->adapter->xrc_srqn);
 	link->held = true;
 	return ACCEPTED;
+}
+
+enum refusal passive_admit_local(struct conn_manager *manager, const struct hello *hello,
+				 struct conn **conn)
+{
+	struct peer *peer;
+	enum refusal refusal = identify(manager, hello, &peer);
+
+	manager->counters.unmatched += !!refusal;
+	if (!refusal && hello->message_size != env_message_size(manager->env))
+		refusal = REFUSED_MISMATCH;
+	/* A socket repeats nothing. */
+	if (!refusal && peer->conn && peer->conn->state != CONN_CONNECTING &&
+	    hello->incarnation == peer->history.incarnation &&
+	    hello->from.attempt == peer->conn->remote_attempt)
+		refusal = REFUSED_MALFORMED;
+	return refusal ?: find_conn(manager, peer, hello, conn);
 }
 
 int cep_job_link_request(struct cep_job_host *host, unsigned int port, const void *bytes,

@@ -6,36 +6,60 @@
 
 const char *peer_format(uint64_t id, char name[PEER_NAME_MAX])
 {
-	snprintf(name, PEER_NAME_MAX, id >> 32 ? "rank %u of group %u" : "rank %u",
-		 (uint32_t)id, (uint32_t)(id >> 32));
+	uint32_t group = id >> 32;
+
+	snprintf(name, PEER_NAME_MAX,
+		 group && !(group & GROUP_STANDALONE) ? "rank %u of group %u" : "rank %u",
+		 (uint32_t)id, group);
 	return name;
+}
+
+static int number_order(const struct group *a, const struct group *b)
+{
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+static int key_order(const struct group *a, const struct group *b)
+{
+	return (a->key > b->key) - (a->key < b->key);
+}
+
+RB_GENERATE_INTERNAL(groups_by_number, group, number_node, number_order, static inline)
+RB_GENERATE_INTERNAL(groups_by_key, group, key_node, key_order, static inline)
+
+void groups_insert(struct group_list *groups, struct group *group)
+{
+	RB_INSERT(groups_by_number, &groups->by_number, group);
+	RB_INSERT(groups_by_key, &groups->by_key, group);
+}
+
+void groups_erase(struct group_list *groups, struct group *group)
+{
+	RB_REMOVE(groups_by_number, &groups->by_number, group);
+	RB_REMOVE(groups_by_key, &groups->by_key, group);
+}
+
+struct group *groups_next(struct group_list *groups, struct group *group)
+{
+	return group ? RB_NEXT(groups_by_number, &groups->by_number, group) :
+		       RB_MIN(groups_by_number, &groups->by_number);
 }
 
 struct group *group_by_number(struct group_list *groups, uint32_t number)
 {
-	struct group *group;
-
-	TAILQ_FOREACH(group, groups, entry)
-		if (group->number == number)
-			break;
-	return group;
+	return RB_FIND(groups_by_number, &groups->by_number, &(struct group){ .number = number });
 }
 
 struct group *group_by_key(struct group_list *groups, uint64_t key)
 {
-	struct group *group;
-
-	TAILQ_FOREACH(group, groups, entry)
-		if (group->key == key)
-			break;
-	return group;
+	return RB_FIND(groups_by_key, &groups->by_key, &(struct group){ .key = key });
 }
 
 struct group *group_of_peer(struct group_list *groups, uint64_t id)
 {
 	struct group *group = group_by_number(groups, id >> 32);
 
-	if (group && (uint32_t)id < group->ranks)
+	if (group_has(group, id))
 		return group;
 	set_last_error("there is no %s", peer_name(id));
 	return NULL;
@@ -44,19 +68,20 @@ struct group *group_of_peer(struct group_list *groups, uint64_t id)
 int peer_get(struct group_list *groups, uint64_t id, struct peer **peer)
 {
 	struct group *group = group_of_peer(groups, id);
-	uint32_t rank = id;
+	struct peer **slot;
 
 	if (!group)
 		return -ENOENT;
-	if (!group->peers[rank]) {
+	slot = &group->peers[(uint32_t)id - group->first];
+	if (!*slot) {
 		struct peer *new = malloc(sizeof(*new));
 
 		if (!new)
 			return no_memory();
-		*new = (struct peer){ .group = group, .rank = rank };
-		group->peers[rank] = new;
+		*new = (struct peer){ .group = group, .rank = id };
+		*slot = new;
 	}
-	*peer = group->peers[rank];
+	*peer = *slot;
 	return 0;
 }
 

@@ -4,6 +4,8 @@
 
 /* On RoCE the move to RTR looks up the neighbour, and one lost packet fails it. */
 #define NEIGHBOUR_TRIES 4
+/* Few adapters take more in a work request, and some take less. */
+#define INLINE_SIZE 96
 
 static int modify(struct link *link, struct ibv_qp_attr *attr, int mask)
 {
@@ -65,13 +67,20 @@ int qp_create(struct link *link, enum ibv_qp_type type)
 		.pkey_index = port->pkey_index,
 	};
 
-	if (env->wiring_only)
+	if (env->wiring_only || type == IBV_QPT_RC)
 		init.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
 	if (env->wiring_only && link->pub.read_depth)
 		init.qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+	if (!env->wiring_only && type == IBV_QPT_RC)
+		attr.cap.max_inline_data = INLINE_SIZE;
 	if (env->hooks.create_qp)
 		env->hooks.create_qp(env->hooks.context, &link->info, &attr);
 	link->pub.qp = ibv_create_qp_ex(port->context, &attr);
+	if (!link->pub.qp && !env->wiring_only && errno == EINVAL) {
+		attr.cap.max_inline_data = 0;
+		link->pub.qp = ibv_create_qp_ex(port->context, &attr);
+	}
+	link->inline_size = attr.cap.max_inline_data;
 	link->info.qp = link->pub.qp;
 	if (!link->pub.qp)
 		return fail_pinning("cannot make QP %u on %s", link->info.index,

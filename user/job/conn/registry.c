@@ -168,9 +168,13 @@ int registry_open(struct registry *registry)
 	int err = MIN(included, 0);
 
 	prepare_cm_settings(&registry->cm, fabric);
-	for (unsigned int i = 0; i < registry->count && !err; i++)
+	for (unsigned int i = 0; i < registry->count && !err; i++) {
+		/* A name has room for one. */
+		if (fabric->env->standalone && fabric->record.ports->method_count)
+			break;
 		if ((included ?: ~excluded) & 1 << i)
 			err = open_method(&registry->methods[i], reasons);
+	}
 	for (unsigned int i = 0; i < fabric->rail_count && !err; i++)
 		if (!fabric->record.ports[i].method_count)
 			err = fail(-EPROTONOSUPPORT, "%s port %u has no connection method: %s",

@@ -109,7 +109,8 @@ static void describe(struct fabric *fabric)
 {
 	struct record *record = &fabric->record;
 
-	record->host = host_id();
+	/* A name has room for half of it. */
+	record->host = fabric->env->standalone ? (uint32_t)host_id() : host_id();
 	record->vendor_id = fabric->adapters[0].limits.vendor_id;
 	record->vendor_part_id = fabric->adapters[0].limits.vendor_part_id;
 	record->xrc = fabric->xrc;

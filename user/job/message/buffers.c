@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "message/buffers.h"
-#include "message/header.h"
+#include "message/frame.h"
 
 #define CACHE_LINE 64
 
@@ -78,17 +78,36 @@ void buffers_remove_link(struct buffers *buffers, struct link *link)
 	link->context = NULL;
 }
 
+struct ibv_mr *buffers_pin(struct buffers *buffers, const struct link *link, const void *start,
+			   size_t len, int access)
+{
+	struct ibv_mr *mr = NULL;
+
+	if (buffers->pinned + len <= (size_t)buffers->fabric->env->settings.pin_limit)
+		mr = ibv_reg_mr(link->port->adapter->pd, (void *)start, len, access);
+	buffers->pinned += mr ? len : 0;
+	return mr;
+}
+
+void buffers_unpin(struct buffers *buffers, struct ibv_mr *mr)
+{
+	if (!mr)
+		return;
+	buffers->pinned -= mr->length;
+	ibv_dereg_mr(mr);
+}
+
 int buffers_init(struct buffers *buffers, struct fabric *fabric)
 {
 	const struct settings *settings = &fabric->env->settings;
 	int err = 0;
 
 	buffers->fabric = fabric;
-	buffers->size = roundup(HEADER_SIZE + (size_t)settings->message_size, CACHE_LINE);
+	buffers->size = roundup(HEADER_SIZE + FIELDS_MAX + piece_size(fabric->env), CACHE_LINE);
 	pools_init(&buffers->pools, buffers->size);
 	buffers->send_memory = calloc(settings->send_buffers, buffers->size);
 	if (!buffers->send_memory)
-		return fail(-ENOMEM, "no memory for send_buffers of message_size");
+		return fail(-ENOMEM, "no memory for send_buffers");
 	for (unsigned int i = 0; i < fabric->rail_count && !err; i++)
 		err = use_adapter(buffers, fabric->ports[i].adapter);
 	return err;

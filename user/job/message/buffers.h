@@ -17,6 +17,7 @@ struct buffers {
 	size_t size;			/* of each, header included */
 	uint8_t *send_memory;
 	struct pools pools;
+	size_t pinned;			/* of the program's own memory */
 	struct adapter_buffers adapters[PORTS_MAX];
 };
 
@@ -27,6 +28,14 @@ void buffers_free(struct buffers *buffers);
 int buffers_add_link(struct buffers *buffers, struct link *link);
 /* Once its QP is destroyed. */
 void buffers_remove_link(struct buffers *buffers, struct link *link);
+
+/*
+ * Registers the program's memory for one RDMA write, or returns NULL at pin_limit or if the
+ * kernel will not. Nothing is cached, so the program may unmap memory as it likes.
+ */
+struct ibv_mr *buffers_pin(struct buffers *buffers, const struct link *link, const void *start,
+			   size_t len, int access);
+void buffers_unpin(struct buffers *buffers, struct ibv_mr *mr);
 
 static inline struct adapter_buffers *buffers_of(struct buffers *buffers,
 						 const struct adapter *adapter)

@@ -20,10 +20,15 @@ void disconnect_progress(struct stream *stream)
 
 	if (!received && !conn->user.closing)
 		return;
-	if (!conn->user.unacked && (received || conn->xrc))
+	if (!conn->user.unacked && (received || conn->xrc)) {
 		conn_close(conn, -ECANCELED);
-	else
-		mark_closing(stream);
+		return;
+	}
+	mark_closing(stream);
+	if (!conn->user.unacked && stream->outbox.owes_disconnect) {
+		stream->outbox.owes_disconnect = false;
+		send_frame(stream, &(struct frame){ .type = FRAME_DISCONNECT }, ANY_LINK);
+	}
 }
 
 void disconnect_start(struct stream *stream)
@@ -34,11 +39,11 @@ void disconnect_start(struct stream *stream)
 	if (conn->user.closing)
 		return;
 	mark_closing(stream);
-	if (conn->xrc && !wiring_only)
-		disconnect_progress(stream);
-	else if (wiring_only || (conn->state == CONN_CONNECTING && !conn->user.unacked) ||
-		 send_control(stream, MESSAGE_DISCONNECT))
+	stream->outbox.owes_disconnect = true;
+	if (wiring_only || (conn->state == CONN_CONNECTING && !conn->user.unacked))
 		conn_close(conn, -ECANCELED);
+	else
+		disconnect_progress(stream);
 }
 
 void disconnect_timed_out(struct stream *stream)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "message/event.h"
+#include "message/frame.h"
 
 struct event *event_alloc(enum cep_job_event_type type, uint64_t peer_id, size_t payload)
 {
@@ -71,6 +72,11 @@ static bool run_hook(const struct cep_job_hooks *hooks, const struct cep_job_eve
 	return hook;
 }
 
+static uint32_t weight(const struct cep_job_event *event)
+{
+	return event->type == CEP_JOB_EVENT_RECEIVED ? MAX(event->len / PIECE_MAX, 1) : 0;
+}
+
 void events_deliver(struct event_queue *queue, struct event *event)
 {
 	bool first = events_empty(queue);
@@ -79,7 +85,7 @@ void events_deliver(struct event_queue *queue, struct event *event)
 		event_free(event);
 		return;
 	}
-	queue->messages += event->pub.type == CEP_JOB_EVENT_RECEIVED;
+	queue->messages += weight(&event->pub);
 	queue->env->loop.wake_waiters = true;
 	TAILQ_INSERT_TAIL(&queue->waiting, event, entry);
 	if (first)
@@ -102,7 +108,7 @@ struct event *events_take(struct event_queue *queue)
 void events_put(struct event_queue *queue, struct event *event)
 {
 	TAILQ_REMOVE(&queue->taken, event, entry);
-	queue->messages -= event->pub.type == CEP_JOB_EVENT_RECEIVED;
+	queue->messages -= weight(&event->pub);
 	event_free(event);
 }
 

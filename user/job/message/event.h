@@ -5,20 +5,13 @@
 
 #include "conn/conn.h"
 
-struct send_buffer;
-
 /* An event, and before that a message on its way in or out. */
 struct event {
 	struct cep_job_event pub;
 
 	TAILQ_ENTRY(event) entry;
 	struct conn *conn;		/* a closed connection that lives as long as this */
-	struct {
-		struct send_buffer *buffer;	/* while the adapter has it */
-		uint32_t sequence;
-		uint8_t type;
-		bool signal;
-	} message;
+	bool incomplete;		/* its data is being fetched */
 	char payload[] __attribute__((aligned(8)));
 };
 
@@ -29,7 +22,7 @@ struct event_queue {
 	struct env *env;
 	struct event_list waiting, taken;
 	int fd;				/* -1 until it is asked for */
-	uint32_t messages;		/* received, and not yet put back */
+	uint64_t messages;		/* received and not yet put back, in pieces */
 	bool shut;			/* from now on events are dropped */
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "conn/group.h"
+#include "message/fetch.h"
 #include "message/messenger.h"
 
 static int on_link_prepare(struct link *link)
@@ -26,6 +27,11 @@ static void on_poll(struct conn_manager *manager)
 	poll_completions(messenger_of(manager));
 }
 
+static void on_rung(struct conn_manager *manager)
+{
+	poll_and_arm(messenger_of(manager));
+}
+
 static const struct conn_ops messenger_ops = {
 	.created	= stream_create,
 	.established	= stream_start,
@@ -35,6 +41,7 @@ static const struct conn_ops messenger_ops = {
 	.link_dropped	= on_link_dropped,
 	.qp_retired	= on_qp_retired,
 	.poll		= on_poll,
+	.rung		= on_rung,
 };
 
 void messenger_init(struct messenger *messenger, struct env *env, struct fabric *fabric,
@@ -42,6 +49,7 @@ void messenger_init(struct messenger *messenger, struct env *env, struct fabric 
 {
 	manager_init(&messenger->manager, env, fabric, bootstrap, &messenger_ops);
 	events_init(&messenger->events, env);
+	TAILQ_INIT(&messenger->held_offers);
 }
 
 int messenger_open(struct messenger *messenger)
@@ -59,6 +67,7 @@ void messenger_free(struct messenger *messenger)
 {
 	events_shut(&messenger->events);
 	groups_remove_all(&messenger->manager);
+	offers_decline(messenger, -ESHUTDOWN);
 	events_free(&messenger->events);
 	manager_free(&messenger->manager);
 	buffers_free(&messenger->buffers);

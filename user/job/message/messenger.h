@@ -14,7 +14,12 @@ struct messenger {
 	struct buffers buffers;
 	struct send_pool sends;
 	struct poller poller;
+	uint64_t unacked;		/* the program's messages, over all streams */
 	uint32_t closing;		/* connections that are being disconnected */
+
+	LIST_HEAD(, stream) local_streams;
+
+	TAILQ_HEAD(, cep_job_offer) held_offers;	/* neither fetched nor declined */
 };
 
 void messenger_init(struct messenger *messenger, struct env *env, struct fabric *fabric,

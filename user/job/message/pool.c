@@ -63,7 +63,7 @@ static int allocate(struct pools *pools, struct pool *pool, struct ibv_pd *pd, u
 {
 	pool->memory = calloc(count, pools->buffer_size);
 	if (!pool->memory || table_reserve(&pools->by_id) < 0)
-		return fail(-ENOMEM, "no memory for %s buffers of message_size", setting);
+		return fail(-ENOMEM, "no memory for %s buffers", setting);
 	pool->mr = ibv_reg_mr(pd, pool->memory, count * pools->buffer_size, IBV_ACCESS_LOCAL_WRITE);
 	if (!pool->mr)
 		return fail_pinning("cannot register %zu KiB of %s buffers on %s",

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A message is copied out of its buffer at once. While the inbox is full, buffers are not
- * posted again, so that senders wait in RNR retries.
+ * Frames are put in order and handled at once. While the inbox is full, buffers are not
+ * posted again and pipes are not read, so that senders wait.
  */
 #ifndef JOB_MESSAGE_RECEIVE_H
 #define JOB_MESSAGE_RECEIVE_H
@@ -9,7 +9,10 @@
 #include "message/stream.h"
 
 void receive_completed(struct messenger *messenger, const struct ibv_wc *wc);
-/* Posts the buffers that were held back, if the inbox now has room. */
+/* Returns whether there was anything. */
+bool receive_from_pipe(struct stream *stream);
+/* Goes on with what was held back, if the inbox now has room. */
 void receive_resume(struct messenger *messenger);
+void receive_stop(struct stream *stream);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "message/disconnect.h"
 #include "message/messenger.h"
 
 int send_pool_init(struct send_pool *pool, unsigned int count)
@@ -45,141 +44,224 @@ static void resume_blocked(struct send_pool *pool)
 	}
 }
 
-static int post_buffer(struct stream *stream, struct link *link, struct send_buffer *buffer,
-		       const struct event *message)
+static size_t next_frame_size(const struct stream *stream, const struct send *send)
 {
-	struct buffers *buffers = &stream->messenger->buffers;
-	size_t index = buffer - stream->messenger->sends.buffers;
-	uint8_t *bytes = buffers->send_memory + index * buffers->size;
-	struct header header = { conn_sender(stream->conn), stream->send.sequence,
-				 message->message.type };
-	struct ibv_sge sge = {
-		(uintptr_t)bytes, HEADER_SIZE + message->pub.len,
-		buffers_of(buffers, link->port->adapter)->send_mr->lkey,
-	};
-	struct ibv_send_wr *bad, wr = {
-		.wr_id = ((uint64_t)buffer->generation << 32 | index) & ~RECEIVE_WR_ID,
-		.sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND,
-		.send_flags = IBV_SEND_SIGNALED, .qp_type.xrc.remote_srqn = link->info.remote_srqn,
-	};
-
-	header_write(&header, bytes);
-	memcpy(bytes + HEADER_SIZE, message->payload, message->pub.len);
-	return ibv_post_send(link->pub.qp, &wr, &bad);
+	return send->fields_len + MIN(send->left, piece_size(conn_env(stream->conn)));
 }
 
-static int post_message(struct stream *stream, struct event *message)
+/* Writes the next frame, and makes ready for the one after it. */
+static void take_frame(struct send *send, uint8_t *bytes, size_t size)
 {
-	struct send_pool *pool = &stream->messenger->sends;
-	struct send_buffer *buffer = SLIST_FIRST(&pool->free);
-	struct send_queue *queue = &stream->send;
-	struct conn *conn = stream->conn;
-	struct link *link = &conn->links[queue->sequence % conn->link_count];
-	bool data = message->message.type == MESSAGE_DATA;
-	int err = post_buffer(stream, link, buffer, message);
+	size_t len = size - send->fields_len;
 
+	memcpy(bytes, send->fields, send->fields_len);
+	if (len) {
+		memcpy(bytes + send->fields_len, send->data, len);
+		send->data += len;
+		send->left -= len;
+	}
+	send->fields_len = 0;
+	if (send->type == FRAME_FIRST)
+		send->type = FRAME_MORE;
+}
+
+static bool post_to_pipe(struct stream *stream, struct send *send)
+{
+	size_t size = next_frame_size(stream, send);
+	struct pipe *pipe = stream->conn->pipe;
+	uint8_t *bytes = pipe_reserve(pipe, size);
+	uint32_t type = send->type;
+
+	if (!bytes)
+		return false;
+	take_frame(send, bytes, size);
+	pipe_commit(pipe, type, size);
+	return true;
+}
+
+static void prepare_frame(struct stream *stream, struct link *link, struct send *send, size_t index,
+			  struct ibv_send_wr *wr)
+{
+	struct header header = { conn_sender(stream->conn), stream->send.sequence++, send->type };
+	struct buffers *buffers = &stream->messenger->buffers;
+	uint8_t *bytes = buffers->send_memory + index * buffers->size;
+	size_t size = next_frame_size(stream, send);
+
+	header_write(&header, bytes);
+	take_frame(send, bytes + HEADER_SIZE, size);
+	*wr->sg_list = (struct ibv_sge){
+		(uintptr_t)bytes, HEADER_SIZE + size,
+		buffers_of(buffers, link->port->adapter)->send_mr->lkey,
+	};
+	wr->opcode = IBV_WR_SEND;
+	if (wr->sg_list->length <= link->inline_size)
+		wr->send_flags |= IBV_SEND_INLINE;
+	stream->busy |= header.type != FRAME_KEEPALIVE;
+	link->info.sends += header.type == FRAME_DATA || header.type == FRAME_FIRST ||
+			    header.type == FRAME_OFFER;
+}
+
+static void prepare_write(struct send *send, struct ibv_send_wr *wr)
+{
+	*wr->sg_list = (struct ibv_sge){ (uintptr_t)send->data, send->left, send->write.mr->lkey };
+	wr->opcode = IBV_WR_RDMA_WRITE;
+	wr->wr.rdma.remote_addr = send->write.address;
+	wr->wr.rdma.rkey = send->write.rkey;
+	send->left = 0;
+}
+
+/* A write takes a buffer too, which stands for its place in the CQ. */
+static int post_buffer(struct stream *stream, struct send *send, struct send_buffer *buffer)
+{
+	size_t index = buffer - stream->messenger->sends.buffers;
+	struct conn *conn = stream->conn;
+	struct link *link = &conn->links[send->link != ANY_LINK ? (uint32_t)send->link :
+					 stream->send.sequence % conn->link_count];
+	struct ibv_sge sge;
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = ((uint64_t)buffer->generation << 32 | index) & ~RECEIVE_WR_ID,
+		.sg_list = &sge, .num_sge = 1, .send_flags = IBV_SEND_SIGNALED,
+		.qp_type.xrc.remote_srqn = link->info.remote_srqn,
+	};
+	int err;
+
+	if (send->write.mr)
+		prepare_write(send, &wr);
+	else
+		prepare_frame(stream, link, send, index, &wr);
+	err = ibv_post_send(link->pub.qp, &wr, &bad);
 	if (err)
 		return conn_fail(conn, -err, "cannot post a send: %s", strerror(err));
-	SLIST_REMOVE_HEAD(&pool->free, entry);
 	buffer->qp = link->pub.qp;
 	buffer->share = link->xrc.share;
 	buffer->stream = stream;
-	buffer->message = message;
-	message->message.buffer = buffer;
-	TAILQ_REMOVE(&queue->unposted, message, entry);
-	TAILQ_INSERT_TAIL(&queue->posted, message, entry);
-	queue->in_flight++;
-	queue->sequence++;
-	stream->busy |= data;
-	link->info.sends += data;
+	buffer->send = send;
 	return 0;
+}
+
+static bool post_to_qp(struct stream *stream, struct send *send)
+{
+	struct send_pool *pool = &stream->messenger->sends;
+	struct send_buffer *buffer = SLIST_FIRST(&pool->free);
+
+	if (stream->send.in_flight >= (uint32_t)conn_env(stream->conn)->settings.send_depth)
+		return false;
+	if (!buffer) {
+		set_blocked(stream, true);
+		return false;
+	}
+	SLIST_REMOVE_HEAD(&pool->free, entry);
+	if (post_buffer(stream, send, buffer)) {
+		free_buffer(pool, buffer);
+		return false;
+	}
+	stream->send.in_flight++;
+	send->charged++;
+	send->pending++;
+	return true;
+}
+
+/* Only the oldest gives its window back, which bounds what waits behind a slow QP. */
+static void retire_arrived(struct stream *stream)
+{
+	struct send_queue *queue = &stream->send;
+	struct send *send;
+
+	while ((send = TAILQ_FIRST(&queue->sends))) {
+		queue->in_flight -= send->charged - send->pending;
+		send->charged = send->pending;
+		if (send->pending || send == queue->next)
+			return;
+		TAILQ_REMOVE(&queue->sends, send, entry);
+		send->done(stream, send, 0);
+	}
 }
 
 void send_progress(struct stream *stream)
 {
-	uint32_t window = conn_env(stream->conn)->settings.send_depth;
 	struct send_queue *queue = &stream->send;
-	struct event *message;
+	struct conn *conn = stream->conn;
+	struct send *send;
 
-	if (stream->conn->state != CONN_UP)
+	if (queue->posting)
 		return;
-	while ((message = TAILQ_FIRST(&queue->unposted)) && queue->in_flight < window) {
-		if (message->message.type == MESSAGE_DISCONNECT && queue->in_flight)
-			return;
-		if (SLIST_EMPTY(&stream->messenger->sends.free)) {
-			set_blocked(stream, true);
-			return;
-		}
-		if (post_message(stream, message))
-			return;
+	queue->posting = true;
+	while (conn->state == CONN_UP && (send = queue->next)) {
+		if (!(conn->pipe ? post_to_pipe(stream, send) : post_to_qp(stream, send)))
+			break;
+		if (!send->left)
+			queue->next = TAILQ_NEXT(send, entry);
+		if (conn->pipe)
+			retire_arrived(stream);
 	}
+	queue->posting = false;
 }
 
-static void finish(struct stream *stream, struct event *message, int status)
+void send_init(struct send *send, struct frame *frame,
+	       void (*done)(struct stream *stream, struct send *send, int status))
 {
-	struct messenger *messenger = stream->messenger;
-	struct conn_manager *manager = &messenger->manager;
-
-	if (message->message.type != MESSAGE_DATA) {
-		free(message);
-		return;
-	}
-	stream->conn->user.unacked--;
-	if (!--messenger->sends.unacked)
-		manager->env->loop.wake_waiters = true;
-	if (status && status != -ECANCELED && manager->finalizing)
-		manager->failure.unreported = true;
-	message->pub.status = status;
-	if (status || message->message.signal)
-		events_deliver(&messenger->events, message);
-	else
-		free(message);
+	memset(send, 0, offsetof(struct send, fields));
+	send->done = done;
+	send->data = frame->data;
+	send->left = frame->len;
+	send->link = ANY_LINK;
+	send->type = frame->type;
+	send->fields_len = frame_write_fields(frame, send->fields);
 }
 
-static void announce_writable(struct stream *stream)
+void send_enqueue(struct stream *stream, struct send *send)
 {
-	if (stream->send.writable)
-		events_deliver(&stream->messenger->events, stream->send.writable);
-	stream->send.writable = NULL;
+	struct send_queue *queue = &stream->send;
+
+	if (stream->conn->state == CONN_CLOSED) {
+		send->done(stream, send, -ECONNRESET);
+		return;
+	}
+	TAILQ_INSERT_TAIL(&queue->sends, send, entry);
+	queue->next = queue->next ?: send;
+	send_progress(stream);
+}
+
+static void free_send(struct stream *stream, struct send *send, int status)
+{
+	(void)stream;
+	(void)status;
+	free(send);
+}
+
+void send_frame(struct stream *stream, struct frame *frame, int link)
+{
+	struct send *send = malloc(sizeof(*send));
+
+	if (!send) {
+		conn_fail(stream->conn, -ENOMEM, "no memory to answer it");
+		return;
+	}
+	send_init(send, frame, free_send);
+	send->link = link;
+	send_enqueue(stream, send);
 }
 
 void send_fail_all(struct stream *stream, int error)
 {
+	struct send_buffer *buffers = stream->messenger->sends.buffers;
 	struct send_queue *queue = &stream->send;
-	struct event *message, *next;
+	struct send *send;
 
-	TAILQ_CONCAT(&queue->posted, &queue->unposted, entry);
-	TAILQ_FOREACH_SAFE(message, &queue->posted, entry, next) {
-		/* The adapter keeps the buffer until it completes or its QP is gone. */
-		if (message->message.buffer) {
-			message->message.buffer->stream = NULL;
-			message->message.buffer->message = NULL;
-		}
-		finish(stream, message, error);
+	/* The adapter keeps a buffer until it completes or its QP is gone. */
+	for (int i = 0; queue->in_flight && i < conn_env(stream->conn)->settings.send_buffers; i++) {
+		if (buffers[i].stream != stream)
+			continue;
+		buffers[i].stream = NULL;
+		buffers[i].send = NULL;
 	}
-	TAILQ_INIT(&queue->posted);
 	queue->in_flight = 0;
+	queue->next = NULL;
 	set_blocked(stream, false);
-	announce_writable(stream);
-}
-
-static void retire_acknowledged(struct stream *stream)
-{
-	struct send_queue *queue = &stream->send;
-	struct conn *conn = stream->conn;
-	struct event *message, *next;
-
-	TAILQ_FOREACH_SAFE(message, &queue->posted, entry, next) {
-		if (message->message.buffer)
-			break;
-		TAILQ_REMOVE(&queue->posted, message, entry);
-		queue->in_flight--;
-		finish(stream, message, 0);
+	while ((send = TAILQ_FIRST(&queue->sends))) {
+		TAILQ_REMOVE(&queue->sends, send, entry);
+		send->done(stream, send, error);
 	}
-	if (!conn->user.closing &&
-	    conn->user.unacked <= (uint32_t)conn_env(conn)->settings.queue_limit / 2)
-		announce_writable(stream);
-	disconnect_progress(stream);
 }
 
 void send_completed(struct messenger *messenger, const struct ibv_wc *wc)
@@ -190,14 +272,14 @@ void send_completed(struct messenger *messenger, const struct ibv_wc *wc)
 	if (wc->wr_id >> 32 != (buffer->generation & INT32_MAX))
 		return;
 	free_buffer(pool, buffer);
-	if (done.message)
-		done.message->message.buffer = NULL;
-	if (wc->status && done.stream)
+	if (wc->status && done.stream) {
 		conn_fail(done.stream->conn,
 			  wc->status == IBV_WC_RETRY_EXC_ERR ? -ETIMEDOUT : -ECONNRESET,
 			  "the connection broke: %s", ibv_wc_status_str(wc->status));
-	else if (done.stream)
-		retire_acknowledged(done.stream);
+	} else if (done.stream) {
+		done.send->pending--;
+		retire_arrived(done.stream);
+	}
 	if (wc->status && done.share)
 		conns_close_idle(done.share);
 	/* Those who have waited for a buffer come first. */
@@ -214,42 +296,4 @@ void send_forget_qp(struct messenger *messenger, const struct ibv_qp *qp)
 		if (pool->buffers[i].qp == qp)
 			free_buffer(pool, &pool->buffers[i]);
 	resume_blocked(pool);
-}
-
-int send_control(struct stream *stream, enum message_type type)
-{
-	struct event *message = event_alloc(CEP_JOB_EVENT_SENT, stream->conn->peer_id, 0);
-
-	if (!message)
-		return -ENOMEM;
-	message->message.type = type;
-	TAILQ_INSERT_TAIL(&stream->send.unposted, message, entry);
-	send_progress(stream);
-	return 0;
-}
-
-static int push_back(struct stream *stream)
-{
-	const struct conn *conn = stream->conn;
-
-	if (!stream->send.writable)
-		stream->send.writable = event_alloc(CEP_JOB_EVENT_WRITABLE, conn->peer_id, 0);
-	if (!stream->send.writable)
-		return no_memory();
-	return fail(-EAGAIN, "%s: %s", peer_name(conn->peer_id),
-		    conn->user.closing ? "the connection is closing" : "queue_limit is reached");
-}
-
-int send_message(struct stream *stream, struct event *message)
-{
-	struct conn *conn = stream->conn;
-
-	if (conn->user.closing ||
-	    conn->user.unacked >= (uint32_t)conn_env(conn)->settings.queue_limit)
-		return push_back(stream);
-	TAILQ_INSERT_TAIL(&stream->send.unposted, message, entry);
-	conn->user.unacked++;
-	stream->messenger->sends.unacked++;
-	send_progress(stream);
-	return 0;
 }

@@ -2,7 +2,10 @@
 #include <stdio.h>
 
 #include "message/disconnect.h"
+#include "message/inbox.h"
 #include "message/messenger.h"
+#include "message/outbox.h"
+#include "message/receive.h"
 
 static void keep_alive(struct stream *stream)
 {
@@ -11,7 +14,7 @@ static void keep_alive(struct stream *stream)
 	stream->busy = false;
 	cep_job_timer_set(&stream->timer, conn_env(stream->conn)->settings.keepalive);
 	if (idle)
-		send_control(stream, MESSAGE_KEEPALIVE);
+		send_frame(stream, &(struct frame){ .type = FRAME_KEEPALIVE }, ANY_LINK);
 }
 
 static void timer_expired(void *arg)
@@ -40,9 +43,12 @@ int stream_create(struct conn *conn)
 		stream_destroy(conn);
 		return -ENOMEM;
 	}
-	TAILQ_INIT(&stream->send.unposted);
-	TAILQ_INIT(&stream->send.posted);
+	TAILQ_INIT(&stream->send.sends);
+	TAILQ_INIT(&stream->outbox.offers);
 	TAILQ_INIT(&stream->receive.early);
+	TAILQ_INIT(&stream->inbox.waiting);
+	TAILQ_INIT(&stream->fetches.wanting);
+	STAILQ_INIT(&stream->fetches.grants);
 	timer_init(&stream->timer, &conn_env(conn)->loop, timer_expired, stream);
 	return 0;
 }
@@ -55,9 +61,11 @@ void stream_start(struct conn *conn)
 
 	if (conn->inbound)
 		return;
+	if (conn->pipe)
+		LIST_INSERT_HEAD(&stream->messenger->local_streams, stream, local_entry);
 	if (conn->user.closing)
 		cep_job_timer_set(&stream->timer, env->settings.connect_timeout);
-	else if (!env->wiring_only && env->settings.keepalive)
+	else if (!env->wiring_only && !conn->pipe && env->settings.keepalive)
 		cep_job_timer_set(&stream->timer, env->settings.keepalive);
 	stream->up_event = NULL;
 	events_deliver(&stream->messenger->events, event);
@@ -72,7 +80,9 @@ void stream_stop(struct conn *conn, int error, int send_error, const char *text)
 
 	messenger->closing -= conn->user.closing;
 	cep_job_timer_set(&stream->timer, -1);
-	event_list_free(&stream->receive.early);
+	receive_stop(stream);
+	fetches_fail(stream, error ?: -ECONNRESET);
+	inbox_stop(stream);
 	if (conn->inbound) {
 		conn_put(conn);
 		return;
@@ -83,6 +93,7 @@ void stream_stop(struct conn *conn, int error, int send_error, const char *text)
 	event->pub.message = event->payload;
 	stream->end_event = NULL;
 	send_fail_all(stream, send_error);
+	outbox_stop(stream, send_error);
 	/* A runtime may go on using its QPs until it has seen the event. */
 	if (conn_env(conn)->wiring_only)
 		event->conn = conn;
@@ -95,6 +106,8 @@ void stream_destroy(struct conn *conn)
 {
 	struct stream *stream = stream_of(conn);
 
+	if (stream->local_entry.le_prev)
+		LIST_REMOVE(stream, local_entry);
 	free(stream->up_event);
 	free(stream->end_event);
 	free(stream);

@@ -96,10 +96,14 @@ struct cep_job_adapter {
  * @CEP_JOB_STANDBY_PORTS: with %CEP_JOB_WIRING_ONLY, the caller is ready for a QP
  *	on any of the job's ports, so the library may add ports that stand by for
  *	peers whom the rails do not reach. Other jobs always have them.
+ * @CEP_JOB_STANDALONE: leave any launcher alone, and be a job of one that accepts
+ *	every process which knows its name; see cep_job_get_name(). It keeps the rank
+ *	that a launcher's variables give it, so that messages and cepctl can name it.
  */
 enum cep_job_flags {
 	CEP_JOB_WIRING_ONLY = 1 << 0,
 	CEP_JOB_STANDBY_PORTS = 1 << 1,
+	CEP_JOB_STANDALONE = 1 << 2,
 };
 
 /**
@@ -129,10 +133,12 @@ struct cep_job_options {
  * @job: receives the job
  *
  * No other rank can reach this one until cep_job_start(). In between, a runtime
- * may register memory, hooks, a channel and connection methods.
+ * may register memory, hooks, a channel and connection methods. A process that no
+ * launcher has started is a job of one.
  *
  * Return: 0; -EINVAL for a wrong setting; -ENODEV or -ENETDOWN if the ports
- * asked for are missing or down; -ENXIO outside a launcher; or a verbs error.
+ * asked for are missing or down; -ENXIO under a launcher that offers neither PMIx
+ * nor PMI-1; or a verbs error.
  */
 int cep_job_open(const struct cep_job_options *options, struct cep_job **job);
 
@@ -177,7 +183,7 @@ const char *cep_job_last_error(void);
  * @ranks: the number of ranks
  * @local_rank: this process's index among the ranks on its node
  * @key: a hash of the job's name
- * @launcher: "pmix", "pmi1" or "callbacks"
+ * @launcher: "pmix", "pmi1", "callbacks" or "none"
  * @ports: the number of local ports: the rails, then those that stand by
  * @qps_per_port: QPs to each peer on each rail
  * @message_size: the most that cep_job_send() takes
@@ -302,7 +308,7 @@ int cep_job_query_port(struct cep_job *job, unsigned int index, struct cep_job_p
  * @ports: its number of ports
  * @vendor_id: the vendor of its first adapter
  * @vendor_part_id: that adapter's model
- * @qps: QPs in our connection to it, or 0 unless that is up
+ * @qps: QPs in our connection to it, or 0 unless that is up and uses an adapter
  * @error: the negative errno with which the connection failed, or 0
  */
 struct cep_job_peer_info {
@@ -362,7 +368,8 @@ struct cep_job_qp {
  * With %CEP_JOB_WIRING_ONLY the QP stays valid, if only in the error state, until
  * the event that ends the connection is put back or the closed hook returns.
  *
- * Return: 0, -ENOTCONN, or -ENOENT for no such peer or QP.
+ * Return: 0, -ENOTCONN, or -ENOENT for no such peer or QP. A connection through
+ * shared memory has none.
  */
 int cep_job_query_qp(struct cep_job *job, uint64_t peer, unsigned int index,
 		     struct cep_job_qp *qp);
@@ -450,7 +457,7 @@ enum cep_job_send_flags {
  * @job: a started job
  * @peer: any peer, the caller's own rank included
  * @data: the message; copied before the call returns
- * @len: its length, up to the message_size setting
+ * @len: its length, below 4 GiB and within any message_size setting
  * @context: returned in the send's event
  * @flags: &enum cep_job_send_flags
  *

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "mr.h"
+
+#define REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
+
+struct region {
+	struct fid_mr fid;
+	struct domain *domain;
+	uint8_t *start;
+	size_t len;
+	uint64_t access;
+	unsigned int holds;
+
+	RB_ENTRY(region) node;
+};
+
+static int key_order(const struct region *a, const struct region *b)
+{
+	return (a->fid.key > b->fid.key) - (a->fid.key < b->fid.key);
+}
+
+RB_GENERATE_INTERNAL(regions, region, node, key_order, static inline)
+
+struct region *region_hold(struct domain *domain, uint64_t key, uint64_t access, uint64_t address,
+			   uint64_t len, void **start)
+{
+	struct region *region = RB_FIND(regions, &domain->regions, &(struct region){ .fid.key = key });
+	uint64_t offset;
+
+	if (!region || !(region->access & access))
+		return NULL;
+	offset = domain->basic_mr ? address - (uintptr_t)region->start : address;
+	if (offset > region->len || len > region->len - offset)
+		return NULL;
+	*start = region->start + offset;
+	region->holds++;
+	return region;
+}
+
+void region_release(struct region *region)
+{
+	if (!--region->holds)
+		pthread_cond_broadcast(&region->domain->region_released);
+}
+
+static int region_close(struct fid *fid)
+{
+	struct region *region = container_of(fid, struct region, fid.fid);
+	struct domain *domain = region->domain;
+
+	domain_lock(domain);
+	if (region->access & REMOTE_ACCESS)
+		RB_REMOVE(regions, &domain->regions, region);
+	while (region->holds)
+		pthread_cond_wait(&domain->region_released, &domain->lock);
+	domain_unlock(domain);
+	domain->users--;
+	free(region);
+	return 0;
+}
+
+static struct fi_ops region_fid_ops = {
+	sizeof(struct fi_ops), region_close, UNSUPPORTED, UNSUPPORTED, UNSUPPORTED,
+};
+
+static int mr_reg(struct fid *fid, const void *start, size_t len, uint64_t access, uint64_t offset,
+		  uint64_t key, uint64_t flags, struct fid_mr **registered, void *context)
+{
+	struct domain *domain = container_of(fid, struct domain, fid.fid);
+	struct region *region;
+	bool taken;
+
+	if (flags)
+		return -FI_EBADFLAGS;
+	if (offset || len > UINTPTR_MAX - (uintptr_t)start)
+		return -FI_EINVAL;
+	region = malloc(sizeof(*region));
+	if (!region)
+		return -FI_ENOMEM;
+	*region = (struct region){
+		.fid = { { FI_CLASS_MR, context, &region_fid_ops }, region, key },
+		.domain = domain, .start = (uint8_t *)start, .len = len, .access = access,
+	};
+	domain_lock(domain);
+	if (domain->basic_mr)
+		region->fid.key = ++domain->last_key;
+	taken = access & REMOTE_ACCESS && RB_INSERT(regions, &domain->regions, region);
+	domain_unlock(domain);
+	if (taken) {
+		free(region);
+		return -FI_ENOKEY;
+	}
+	domain->users++;
+	*registered = &region->fid;
+	return 0;
+}
+
+static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count, uint64_t access,
+		   uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **registered,
+		   void *context)
+{
+	if (count != 1)
+		return -FI_EINVAL;
+	return mr_reg(fid, iov->iov_base, iov->iov_len, access, offset, key, flags, registered,
+		      context);
+}
+
+static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
+		      struct fid_mr **registered)
+{
+	return mr_regv(fid, attr->mr_iov, attr->iov_count, attr->access, attr->offset,
+		       attr->requested_key, flags, registered, attr->context);
+}
+
+struct fi_ops_mr mr_ops = {
+	.size = sizeof(struct fi_ops_mr), .reg = mr_reg, .regv = mr_regv, .regattr = mr_regattr,
+};

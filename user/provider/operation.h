@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* An operation, from its call until its completion has been read; and the endpoint that has it. */
+#ifndef PROVIDER_OPERATION_H
+#define PROVIDER_OPERATION_H
+
+#include <sys/uio.h>
+#include <rdma/fi_endpoint.h>
+
+#include "av.h"
+#include "cq.h"
+#include "header.h"
+
+#define ANY_PEER UINT64_MAX
+
+TAILQ_HEAD(operation_list, operation);
+TAILQ_HEAD(unexpected_list, unexpected);
+
+struct match_queue {
+	struct operation_list posted;
+	struct unexpected_list unexpected;
+};
+
+/* The job's peer for an entry of the address vector. */
+struct resolved {
+	uint64_t serial, peer;
+};
+
+struct failure {
+	LIST_ENTRY(failure) entry;
+	uint64_t peer;
+	int error;
+};
+
+struct endpoint {
+	/* Constant once enabled. */
+	struct fid_ep fid;
+	struct domain *domain;
+	struct cep_job *job;
+	struct av *av;
+	struct cq_binding tx, rx;
+	uint64_t caps, tx_flags, rx_flags;
+	size_t min_multi_recv;
+	bool enabled;
+
+	struct resolved *resolved;
+	size_t resolved_room;
+	struct match_queue queues[KIND_TAGGED + 1];
+	struct unexpected_list claimed;
+	struct operation_list reads;		/* that wait for their reply */
+	uint64_t last_read;
+
+	LIST_HEAD(, failure) failures;		/* of peers that have not connected since */
+};
+
+struct operation {
+	struct completion completion;
+
+	TAILQ_ENTRY(operation) entry;
+	struct cq_binding *binding;		/* NULL if nobody is to hear of it */
+	bool report_success;
+	uint64_t peer, tag, ignore;
+	struct iovec iov[IOV_LIMIT];		/* at least one, if only an empty one */
+	size_t iov_count, len;
+	void *bounce;				/* in place of several @iov */
+	bool inbound;				/* so @bounce has yet to be scattered */
+	struct region *region;			/* held, at the target of an RMA */
+
+	/* A multi-receive buffer is the parent of an operation for each message in it. */
+	struct operation *parent;
+	unsigned int children;
+	bool multi, retired;
+};
+
+static inline struct endpoint *endpoint_of(struct fid_ep *fid)
+{
+	return container_of(fid, struct endpoint, fid);
+}
+
+/* @flags are the call's, and @kind those of its completion. */
+int operation_create(struct cq_binding *binding, const struct iovec *iov, size_t count,
+		     void *context, uint64_t flags, uint64_t kind, struct operation **operation);
+void operation_free(struct operation *operation);
+/* Its data in one piece, or NULL if there is no memory for that. */
+void *operation_gather(struct operation *operation);
+/* Puts an arrival's data in its place, at once or by fetching it, and then completes. */
+void operation_fill(struct endpoint *ep, struct operation *operation, const void *data,
+		    struct cep_job_offer *offer, size_t len);
+/* With the domain locked, and not. */
+void operation_complete_locked(struct operation *operation, int status);
+void operation_complete(struct endpoint *ep, struct operation *operation, int status);
+
+#endif

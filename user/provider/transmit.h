@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Sends and writes, each of which is one message of the job. */
+#ifndef PROVIDER_TRANSMIT_H
+#define PROVIDER_TRANSMIT_H
+
+#include "operation.h"
+
+/* Among the flags: the call is one of the inject family, which has no completion. */
+#define NO_COMPLETION (1ULL << 63)
+#define INJECT_FLAGS (FI_INJECT | NO_COMPLETION)
+#define ONE(buffer, len) (&(struct iovec){ (void *)(buffer), len })
+
+struct transmission {
+	struct header header;
+	const struct iovec *iov;
+	size_t count;
+	fi_addr_t to;
+	void *context;
+	uint64_t flags;
+};
+
+int transmit_check(const struct endpoint *ep, uint64_t flags);
+ssize_t transmit(struct endpoint *ep, struct transmission *transmission);
+
+#endif
