@@ -112,7 +112,7 @@ def test_blocking_calls_in_the_kernel(cluster):
 
     assert error_of(call("await")) == os.strerror(EINVAL)
     waiting = call(f"wait 0 3 {2**64 - 1}")
-    server.guest.wait_until("grep -qs ib_cep_wait /proc/[0-9]*/wchan")
+    server.guest.wait_until("grep -qs ib_cep_wait /proc/[0-9]*/stack")
     waiting.kill()
     assert error_of(call("wait 0 3 0")) == os.strerror(ETIME)
 

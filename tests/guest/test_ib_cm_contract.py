@@ -43,6 +43,11 @@ def simulated_infiniband(guest):
 
 def compare(cluster, port):
     """Return the number of cases."""
+    # Its own ib_cm corrupts a list, and stops the kernel, in the case "redirect".
+    if cluster.kernel.name == "5.10":
+        guest = cluster.guest("ours")
+        return len(run_contract(guest, port(guest), improved=1))
+
     guest = cluster.guest("stock")
     stock = run_contract(guest, port(guest))
     guest.use_cm("ours")
