@@ -5,7 +5,7 @@ from errno import ETIMEDOUT
 
 import pytest
 
-from cep import ONCE, SECOND, connect, disconnect, drivers, send_req
+from cep import ONCE, SECOND, connect, drivers, send_req
 from infiniband import Pair
 from rig.guest import eventually
 from tiers import portable
