@@ -60,6 +60,23 @@ static u32 hash_of(const struct record_key *key, size_t size)
 	return jhash2((const u32 *)key, size / sizeof(u32), cep_hash_seed);
 }
 
+/* Groups share a list only if there are more than GROUPS. */
+static struct group *group_of(const struct record_key *key)
+{
+	const size_t size = offsetof(struct record_key, service_id);
+	struct group *group, *unused = NULL;
+	struct record *oldest;
+
+	for (group = groups; group < groups + GROUPS; group++) {
+		oldest = list_first_entry_or_null(&group->records, struct record, group_node);
+		if (!oldest)
+			unused = group;
+		else if (!memcmp(&oldest->key, key, size))
+			return group;
+	}
+	return unused ?: &groups[hash_of(key, size) % GROUPS];
+}
+
 static struct record *evict(void)
 {
 	struct group *fullest = groups;
@@ -97,7 +114,7 @@ static struct record *find_or_create(const struct record_key *key, u64 now)
 		return NULL;
 	*record = (struct record){
 		.key = *key,
-		.group = &groups[hash_of(key, offsetof(struct record_key, service_id)) % GROUPS],
+		.group = group_of(key),
 		.failure = { .id = last_sequence + 1, .first_us = now },
 	};
 	hash_add(records, &record->node, hash);

@@ -15,8 +15,10 @@ ONE_PROCESS = pytest.mark.xdist_group("profiles")
 
 UNITS = [name for path in sorted((host.CHECKOUT / "tests/host/units").glob("*.c"))
          for name in re.findall(r"^UNIT\((\w+)\)", path.read_text(), re.MULTILINE)]
-# The first two take what to try from the seed. The last is slow, and the same under any.
+# The first two take what to try from the seed, and the third has a hash collision under its last.
+# The fourth is slow, and the same under any.
 SEEDS = {"each_allocation_of_a_load_can_fail": 48, "connects": 4,
+         "flood_cannot_push_the_rest_out_of_the_history": 11,
          "unmatched_senders_cannot_fill_the_destinations": 1}
 # Weighing inputs by entropy costs more than running them.
 FUZZ_OPTIONS = ["-max_len=3072", "-len_control=0", "-entropic=0", "-verbosity=0", "-print_funcs=0",
