@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What all tests share: their selection, a time limit, and the closing count."""
 
-import signal
+import faulthandler
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from rig import RigError, build, host, kernels
 TIME_LIMIT = 600
 TIERS = {"check": {"test"}, "test": {"test"}, "full": {"test", "full"}, "soak": {"soak"},
          "any": {"test", "full", "extra", "soak"}}
+
+TERMINAL = pytest.StashKey()
 
 # The passed and failed cases of each test.
 tally = {}
@@ -25,6 +28,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.stash[TERMINAL] = os.dup(2)
     if config.option.tier == "check":
         config.option.kernel = "host"
 
@@ -87,10 +91,10 @@ def built():
 def pytest_runtest_call(item):
     marker = item.get_closest_marker("time_limit")
     limit = marker.args[0] if marker else TIME_LIMIT
-    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {limit} s"))
-    signal.alarm(limit)
+    # Not by a signal: xdist's workers now and then run their tests outside the main thread.
+    faulthandler.dump_traceback_later(limit, exit=True, file=item.config.stash[TERMINAL])
     yield
-    signal.alarm(0)
+    faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
