@@ -25,7 +25,8 @@ def meet_rdma_server_and_client(driver, ours, stock):
         passive = answer(listener.request())
         passive.expect("ESTABLISHED")
         passive.qp.receive().check(result=MESSAGE_SIZE)
-        passive.qp.send(data=b"ours", size=MESSAGE_SIZE)
+        # The client may stop its QP before soft-RoCE has acknowledged this. Its end proves receipt.
+        passive.qp.send(data=b"ours", size=MESSAGE_SIZE, check=False)
         passive.expect("DISCONNECT_REQUEST")
         passive.disconnect(wait=True)
         assert "rdma_client: end 0" in client.wait().stdout
