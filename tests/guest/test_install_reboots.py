@@ -127,6 +127,8 @@ def test_the_tools_work_with_the_module_of_the_release_or_say_why_not(node, tmp_
         refused = node.run(f"cepctl {command}", check=False)
         assert refused.returncode and "that runs is too old" in refused.output, refused
     holder.kill()
+    assert "that runs is too old" in node.run("cep-mesh --method cm", check=False).stderr
+    node.run("cep-mesh")
 
     node.wait_until("cepctl switch ours", 30)
     assert node.run(VERSIONS).stdout.split() == [VERSION] * 2

@@ -450,6 +450,10 @@ static int listen_on(struct cm *cm, const struct cep_job_port *port, uint32_t fl
 
 	param.local.service_id = CEP_ASSIGN_SERVICE_ID;
 	err = create_cep(cm, &cm->ports[port->index], &cep) ?: cep_listen(cm->channel, cep, &param);
+	/* As between an upgrade and the next boot. */
+	if (err == -E2BIG)
+		return fail(-EOPNOTSUPP,
+			    "the ib_cep that runs is too old; 'cepctl switch ours' starts the installed one");
 	if (err)
 		return fail(err == -ENODEV || err == -EADDRNOTAVAIL ? -EOPNOTSUPP : err,
 			    "cannot listen on %s: %s", ibv_get_device_name(port->context->device),
