@@ -12,7 +12,7 @@ from rig.guest import eventually
 from tiers import some
 
 METHODS = ["cm", "ud", "oob"]
-RC_SEND_ONLY = 4
+RC_SEND_ONLY, RC_ACKNOWLEDGE = 4, 17
 
 
 def nodes(cluster, method, **hardware):
@@ -45,6 +45,18 @@ def test_job_small_mesh_at_5_percent_loss(cluster):
     check_pattern(guests, "pmix", "cm", "alltoall", 10, 45)
     assert loss.hits > 10
     assert any(packet.dropped for packet in cluster.switch.messages())
+
+
+@pytest.mark.parametrize("opcode", some({"message": [RC_SEND_ONLY], "ack": [RC_ACKNOWLEDGE]},
+                                        usual=["message"], slow=["ack"]))
+def test_job_does_not_wait_for_the_qp_to_miss_its_last_packet(cluster, opcode):
+    """Neither the QP's timer nor the keepalive would run out in time."""
+    guests = nodes(cluster, "cm")
+    loss = cluster.switch.drop("DATA", where=lambda packet: packet.opcode == opcode)
+
+    mesh(guests, "pmi1", 2, "--messages 1 --timeout 30", ack_timeout="2min", keepalive="off")
+
+    assert loss.hits == 1
 
 
 @pytest.mark.full

@@ -205,6 +205,8 @@ def test_job_under_slurm(cluster):
 
     values = guest.run("srun --mpi=pmi2 -n 2 job-victim never")
     report = guest.run("srun --mpi=pmi2 -n 4 cep-mesh --json --pattern alltoall")
+    plain = guest.run("srun -n 2 cep-mesh", check=False)
 
+    assert plain.returncode and "add --mpi=pmix or --mpi=pmi2" in plain.stderr
     assert values.stdout.count("by pmi1") == 2 and not values.stderr
     assert json.loads(report.stdout)["ok"]

@@ -146,7 +146,6 @@ DEFINE_TEST(a_full_inbox_holds_senders_up_and_few_buffers_serve_all)
 	for (int from = 1; from < 5; from++)
 		send_messages(&world->rank[from], 0, 50);
 	assert_int_equal(cep_job_flush(world->rank[1].job, 50), -ETIMEDOUT);
-	eventually(sim_get(&sim.rnr_waits));
 	receive_messages(world->rank, 200);
 	for (int to = 1; to < 5; to++)
 		send_messages(world->rank, to, 6);

@@ -186,14 +186,16 @@ DEFINE_TEST(a_peer_without_resources_refuses_the_whole_connection)
 
 DEFINE_TEST(ranks_that_disagree_are_told_so)
 {
-	struct world *world = world_create(2, 2, "");
-
 	add_nodes(1, false);
-	add_settings(&world->rank[1], "message_size=128");
-	world_open(world);
-	world_start(world);
-	send_messages(world->rank, 1, 1);
-	assert_contains(await(world->rank, CEP_JOB_EVENT_FAILED).message, "its message_size");
+	for (int local = 0; local < 2; local++) {
+		struct world *world = world_create(2, 2, local ? "shared_memory=on" : "");
+
+		add_settings(&world->rank[1], "message_size=128");
+		world_open(world);
+		world_start(world);
+		send_messages(world->rank, 1, 1);
+		assert_contains(await(world->rank, CEP_JOB_EVENT_FAILED).message, "its message_size");
+	}
 }
 
 DEFINE_TEST(start_ends_when_a_rank_never_arrives)

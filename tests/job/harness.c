@@ -447,6 +447,6 @@ int main(int argc, char **argv)
 		cmocka_set_test_filter(argv[1]);
 	return av_suite() + ports_suite() + paths_suite() + infiniband_suite() + adapters_suite() +
 	       methods_suite() + engine_suite() + failure_suite() + xrc_suite() + wiring_suite() +
-	       groups_suite() + sizes_suite() + local_suite() + alone_suite() + objects_suite() +
-	       matching_suite() + rma_suite() + traffic_suite() != 0;
+	       groups_suite() + sizes_suite() + pressure_suite() + local_suite() + alone_suite() +
+	       objects_suite() + matching_suite() + rma_suite() + traffic_suite() != 0;
 }

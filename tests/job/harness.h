@@ -68,6 +68,7 @@ int xrc_suite(void);
 int wiring_suite(void);
 int groups_suite(void);
 int sizes_suite(void);
+int pressure_suite(void);
 int local_suite(void);
 int alone_suite(void);
 /* Those of tests/provider. */

@@ -60,6 +60,16 @@ DEFINE_TEST(a_long_message_goes_by_rdma_and_leaves_nothing_pinned)
 	assert_int_equal(sim_get(&sim.pinned), at_rest);
 }
 
+/* Its header must not push a frame into a further packet. */
+DEFINE_TEST(a_copied_message_is_cut_to_fit_the_largest_mtu)
+{
+	struct rank *rank = world_launch(2, 1, "message_size=any")->rank;
+
+	send_pattern(rank, 1, 32 * KIB, 1);
+	receive_pattern(&rank[1], 32 * KIB, 1);
+	assert_int_equal(sim_get(&sim.longest_send), 4 * KIB);
+}
+
 DEFINE_TEST(pinned_memory_grows_with_neither_the_limit_nor_the_peers)
 {
 	struct rank *rank;
@@ -135,7 +145,8 @@ DEFINE_TEST(a_message_too_long_for_an_event_fails_at_both_ends)
 
 DEFINE_TEST(a_death_during_a_transfer_fails_it_and_unpins_it)
 {
-	struct rank *rank = world_launch(4, 1, "message_size=any methods=cm")->rank;
+	/* The dead must send no probes. */
+	struct rank *rank = world_launch(4, 1, "message_size=any methods=cm resend=1min")->rank;
 	long at_rest = sim_get(&sim.pinned);
 
 	sim_set(&sim.stalled_writes, true);
@@ -177,7 +188,7 @@ static void garble(struct rank *rank, unsigned int *seed)
 	struct frame frame = { .header = (uint8_t *)rank->settings };
 	struct peer *peer = NULL;
 
-	frame.type = rand_r(seed) % (FRAME_FINISHED + 2);
+	frame.type = rand_r(seed) % (FRAME_UNTHROTTLE + 2);
 	frame.token = numbers[rand_r(seed) % ARRAY_SIZE(numbers)];
 	frame.total = numbers[rand_r(seed) % ARRAY_SIZE(numbers)];
 	frame.address = numbers[rand_r(seed) % ARRAY_SIZE(numbers)];
@@ -238,6 +249,7 @@ DEFINE_TEST(frames_that_make_no_sense_fail_the_connection_and_nothing_else)
 SUITE(sizes,
 	TEST(every_size_arrives_in_order_however_the_job_is_set_up),
 	TEST(a_long_message_goes_by_rdma_and_leaves_nothing_pinned),
+	TEST(a_copied_message_is_cut_to_fit_the_largest_mtu),
 	TEST(pinned_memory_grows_with_neither_the_limit_nor_the_peers),
 	TEST(data_is_copied_if_either_end_cannot_pin_it),
 	TEST(a_posted_message_is_read_where_it_lies_and_has_a_header),

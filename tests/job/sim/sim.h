@@ -86,7 +86,7 @@ struct sim_state {
 	long unroutable;	/* look-ups that failed, and packets that led nowhere */
 	long qp_errors;		/* sends from a GID that is gone */
 	long lost_requests, pinned, cq_resizes, failed_joins;
-	long most_pinned, bytes_sent, bytes_written, bytes_read_locally;
+	long most_pinned, bytes_sent, bytes_written, bytes_read_locally, longest_send;
 	long contexts, address_handles, objects;
 	long qps[IBV_QPT_XRC_RECV + 1];
 };

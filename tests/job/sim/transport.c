@@ -59,6 +59,7 @@ static bool receive(struct work_queue *queue, struct ibv_cq *cq, const struct si
 	assert(offset + len <= work->sge.length);
 	memcpy((char *)memory_at(work->sge.addr) + offset, bytes, len);
 	sim.bytes_sent += (long)len;
+	sim.longest_send = MAX(sim.longest_send, (long)len);
 	work->wc.opcode = IBV_WC_RECV;
 	work->wc.byte_len = offset + len;
 	work->wc.qp_num = qp->number;

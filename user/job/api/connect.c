@@ -42,15 +42,18 @@ int cep_job_disconnect(struct cep_job *job, uint64_t id, unsigned int flags)
 	struct peer *peer;
 	int err;
 
-	if (flags & ~CEP_JOB_DISCONNECT_FORCE)
+	if (flags & ~(CEP_JOB_DISCONNECT_FORCE | CEP_JOB_DISCONNECT_ABORT))
 		return fail(-EINVAL, "unknown flags");
 	err = job_enter_peer(job, id, &peer);
 	if (err)
 		return err;
-	peer->error = 0;
+	if (!(flags & CEP_JOB_DISCONNECT_ABORT))
+		peer->error = 0;
 	if (!peer->conn)
 		return job_leave(job, not_connected(id));
-	if (flags & CEP_JOB_DISCONNECT_FORCE)
+	if (flags & CEP_JOB_DISCONNECT_ABORT)
+		conn_fail(peer->conn, -ECONNABORTED, "the program has aborted the connection");
+	else if (flags & CEP_JOB_DISCONNECT_FORCE)
 		conn_close(peer->conn, -ECANCELED);
 	else
 		disconnect_start(stream_of(peer->conn));

@@ -185,7 +185,9 @@ static int drain(struct cep_job *job)
 
 	manager->finalizing = true;
 	manager->failure.unreported |= events_shut(&messenger->events);
-	offers_decline(messenger, -ESHUTDOWN);
+	/* Those that are parked are declined in their turn. */
+	if (job->env.receiver.received)
+		offers_decline(messenger, -ESHUTDOWN);
 	receive_resume(messenger);
 	if (!job->env.wiring_only)
 		poll_once(messenger, true);

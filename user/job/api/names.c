@@ -28,10 +28,11 @@ int cep_job_get_name(struct cep_job *job, void *bytes)
 static void silence_passed(void *arg)
 {
 	struct group *group = arg;
+	struct conn_manager *manager = group->name->manager;
 	struct peer *peer = group->peers[0];
 
 	if (!peer || (!peer->was_connected && !peer->error))
-		active_connect(group->name->manager, cep_job_peer(group->number, group->first), &peer);
+		active_connect_unasked(manager, cep_job_peer(group->number, group->first));
 }
 
 static int set_name(struct conn_manager *manager, struct group *group, const void *bytes)

@@ -2,6 +2,8 @@
 #ifndef JOB_BASE_WIRE_H
 #define JOB_BASE_WIRE_H
 
+#include <endian.h>
+
 #include "base/util.h"
 
 /* Of all that ranks exchange. */
@@ -49,15 +51,16 @@ static inline void wire_bytes(struct wire *wire, void *bytes, size_t len)
 
 static inline uint64_t wire_number(struct wire *wire, uint64_t value, size_t len)
 {
+	uint64_t given = htobe64(value), found = 0;
+	size_t unused = sizeof(value) - len;
 	uint8_t *at = wire_skip(wire, len);
-	uint64_t result = 0;
 
-	for (size_t i = 0; at && i < len; i++) {
-		if (wire->writing)
-			at[i] = value >> 8 * (len - 1 - i);
-		result = result << 8 | at[i];
-	}
-	return result;
+	if (!at)
+		return 0;
+	if (wire->writing)
+		memcpy(at, (uint8_t *)&given + unused, len);
+	memcpy((uint8_t *)&found + unused, at, len);
+	return be64toh(found);
 }
 
 static inline void wire_version(struct wire *wire)

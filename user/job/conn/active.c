@@ -232,6 +232,21 @@ int active_connect(struct conn_manager *manager, uint64_t id, struct peer **peer
 	return err;
 }
 
+void active_connect_unasked(struct conn_manager *manager, uint64_t id)
+{
+	struct peer *peer;
+	int err = active_connect(manager, id, &peer);
+	const char *text = cep_job_last_error(), *reason = strstr(text, ": ");
+	struct conn *conn;
+
+	if (!err || peer_get(&manager->groups, id, &peer) || peer->conn || peer->error)
+		return;
+	conn = conn_create(manager, peer, false, false);
+	/* The text starts with the peer's name, as will that of the failure. */
+	if (conn)
+		conn_fail(conn, err, "%s", reason ? reason + strlen(": ") : text);
+}
+
 int cep_job_link_reply(struct cep_job_link *pub, const void *bytes)
 {
 	struct link *link = link_of(pub);

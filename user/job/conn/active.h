@@ -10,6 +10,8 @@
  * the peer's record, so *@peer is looked up afresh.
  */
 int active_connect(struct conn_manager *manager, uint64_t id, struct peer **peer);
+/* The same where no caller would see an error, which so becomes a connection that fails. */
+void active_connect_unasked(struct conn_manager *manager, uint64_t id);
 /* A request goes on by another path, if the error is the path's; else the connection fails. */
 int active_link_failed(struct link *link, int error, const char *reason);
 void active_link_refused(struct link *link, int refusal);

@@ -269,13 +269,17 @@ void conn_put(struct conn *conn)
 void conns_reap(void *arg)
 {
 	struct conn_manager *manager = arg;
-	struct conn *conn;
+	struct conn *conn = SLIST_FIRST(&manager->unused), *next;
 
-	/* Destroying a QP may discard its completions, and their buffers with them. */
-	if (!SLIST_EMPTY(&manager->unused))
+	/*
+	 * Destroying a QP may discard its completions, and their buffers with them.
+	 * So those that close during this poll are left for the next.
+	 */
+	SLIST_INIT(&manager->unused);
+	if (conn)
 		manager->ops->poll(manager);
-	while ((conn = SLIST_FIRST(&manager->unused))) {
-		SLIST_REMOVE_HEAD(&manager->unused, unused_entry);
+	for (; conn; conn = next) {
+		next = SLIST_NEXT(conn, unused_entry);
 		for (unsigned int i = 0; i < conn->link_count; i++)
 			link_drop_qp(&conn->links[i]);
 		manager->ops->destroyed(conn);

@@ -18,6 +18,7 @@ static const struct {
 	[REFUSED_RESOURCES]	= { false, "it could not set up its QP" },
 	[REFUSED_QP_IN_USE]	= { true, "its CM has an earlier connection to our QP number" },
 	[REFUSED_ADDRESS_GONE]	= { false, "it has lost the address that we asked for" },
+	[REFUSED_DESCRIPTORS]	= { true, "descriptors are short (see ulimit -n)" },
 };
 
 static bool known_refusal(int refusal)

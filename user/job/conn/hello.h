@@ -44,6 +44,7 @@ enum refusal {
 	REFUSED_RESOURCES,
 	REFUSED_QP_IN_USE = CEP_JOB_REFUSED_QP_IN_USE,
 	REFUSED_ADDRESS_GONE,
+	REFUSED_DESCRIPTORS,
 };
 
 void sender_layout(struct wire *wire, struct sender *sender);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -59,7 +60,7 @@ static bool send_request(struct pipe *pipe, struct greeting request, int memory_
 }
 
 /* Maps the memory that comes with it. */
-static bool receive_request(struct pipe *pipe, struct hello *hello)
+static enum refusal receive_request(struct pipe *pipe, struct hello *hello)
 {
 	struct greeting request;
 	struct iovec iov = { &request, sizeof(request) };
@@ -74,12 +75,12 @@ static bool receive_request(struct pipe *pipe, struct hello *hello)
 
 	if (control.header.cmsg_type != SCM_RIGHTS ||
 	    control.header.cmsg_len != CMSG_LEN(sizeof(int)))
-		return false;
+		return message.msg_flags & MSG_CTRUNC ? REFUSED_DESCRIPTORS : REFUSED_MALFORMED;
 	memcpy(&memory_fd, CMSG_DATA(&control.header), sizeof(int));
 	valid = len == sizeof(request) && hello_read(hello, request.hello) &&
 		hello->kind == CEP_JOB_LINK_RC && pipe_map_memory(pipe, memory_fd);
 	close(memory_fd);
-	return valid;
+	return valid ? ACCEPTED : REFUSED_RESOURCES;
 }
 
 static void attach(struct conn *conn, struct pipe *pipe)
@@ -91,13 +92,12 @@ static void attach(struct conn *conn, struct pipe *pipe)
 
 static void on_request(struct conn_manager *manager, struct pipe *pipe)
 {
-	struct greeting reply = { .refusal = REFUSED_RESOURCES };
+	struct greeting reply = {};
 	struct conn *conn = NULL;
 	struct hello hello;
 
 	LIST_REMOVE(pipe, entry);
-	if (receive_request(pipe, &hello))
-		reply.refusal = passive_admit_local(manager, &hello, &conn);
+	reply.refusal = receive_request(pipe, &hello) ?: passive_admit_local(manager, &hello, &conn);
 	if (!reply.refusal) {
 		attach(conn, pipe);
 		reply = greeting_of(conn);
@@ -123,19 +123,30 @@ static void on_hang_up(struct conn *conn)
 		conn_fail(conn, -ECONNRESET, "%s", reason);
 }
 
+/* A child that has the peer's socket keeps it open. */
+void local_check_peer(struct conn *conn)
+{
+	if (conn->pipe->pid && kill(conn->pipe->pid, 0) && errno == ESRCH)
+		on_hang_up(conn);
+}
+
+static void retry_later(struct conn *conn, enum refusal refusal)
+{
+	conn->setup.last_refusal = refusal;
+	links_reset(conn);
+	cep_job_timer_set(&conn->setup.retry, RETRY_DELAY * conn_env(conn)->settings.resend);
+}
+
 static void on_reply(struct conn *conn, const struct greeting *reply)
 {
 	struct hello hello;
 
-	if (refusal_is_temporary(reply->refusal)) {
-		conn->setup.last_refusal = reply->refusal;
-		links_reset(conn);
-		cep_job_timer_set(&conn->setup.retry, RETRY_DELAY * conn_env(conn)->settings.resend);
-	} else if (reply->refusal) {
+	if (refusal_is_temporary(reply->refusal))
+		retry_later(conn, reply->refusal);
+	else if (reply->refusal)
 		conn_fail(conn, -ECONNREFUSED, "refused: %s", refusal_text(reply->refusal));
-	} else if (!conn_take_reply(conn, reply->hello, 0, &hello)) {
+	else if (!conn_take_reply(conn, reply->hello, 0, &hello))
 		conn_established(conn);
-	}
 }
 
 static void on_readable(struct conn *conn)
@@ -151,8 +162,10 @@ static void on_readable(struct conn *conn)
 		on_reply(conn, &reply);
 }
 
-static void accept_all(struct local_sockets *local)
+static void accept_all(void *arg)
 {
+	struct conn_manager *manager = arg;
+	struct local_sockets *local = &manager->local;
 	int fd;
 
 	while ((fd = accept4(local->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
@@ -161,6 +174,7 @@ static void accept_all(struct local_sockets *local)
 		if (pipe)
 			LIST_INSERT_HEAD(&local->strangers, pipe, entry);
 	}
+	cep_job_timer_set(&local->accept_again, errno == EAGAIN ? -1 : manager->env->settings.resend);
 }
 
 /* One at a time: handling an event may destroy the pipe of the next. */
@@ -174,7 +188,7 @@ static void serve_sockets(void *arg)
 		struct pipe *pipe = event.data.ptr;
 
 		if (!pipe)
-			accept_all(&manager->local);
+			accept_all(manager);
 		else if (!pipe->conn)
 			on_request(manager, pipe);
 		else
@@ -196,13 +210,22 @@ static struct pipe *dial(struct conn_manager *manager, const struct peer *peer)
 	return NULL;
 }
 
+/* The kernel limits the descriptors that all of a user's processes have in flight, too. */
+static bool descriptors_are_short(void)
+{
+	return errno == ETOOMANYREFS || errno == EMFILE || errno == ENFILE;
+}
+
 static void request(struct conn *conn, struct pipe *pipe, int memory_fd)
 {
 	conn_new_attempt(conn);
 	attach(conn, pipe);
-	/* If it fails the peer is gone, as the socket is about to say. */
-	if (!send_request(pipe, greeting_of(conn), memory_fd))
-		shutdown(pipe->fd, SHUT_RDWR);
+	if (!send_request(pipe, greeting_of(conn), memory_fd)) {
+		if (descriptors_are_short())
+			retry_later(conn, REFUSED_DESCRIPTORS);
+		else	/* the peer is gone, as the socket is about to say */
+			shutdown(pipe->fd, SHUT_RDWR);
+	}
 	close(memory_fd);
 }
 
@@ -216,8 +239,11 @@ static void request_again(void *arg)
 		request(conn, pipe, memory_fd);
 		return;
 	}
+	if (descriptors_are_short())
+		retry_later(conn, REFUSED_DESCRIPTORS);
+	else
+		conn_fail(conn, -ECONNRESET, "it no longer takes requests through shared memory");
 	pipe_destroy(pipe);
-	conn_fail(conn, -ECONNRESET, "it no longer takes requests through shared memory");
 }
 
 static struct pipe *loop_back(struct conn_manager *manager)
@@ -270,6 +296,7 @@ void local_listen(struct conn_manager *manager)
 
 	if (env->wiring_only || !env->settings.shared_memory)
 		return;
+	timer_init(&local->accept_again, &env->loop, accept_all, manager);
 	local->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	local->listener = socket(AF_UNIX, SOCKET_TYPE, 0);
 	if (local->epoll_fd < 0 || local->listener < 0 ||
@@ -289,8 +316,10 @@ void local_close(struct conn_manager *manager)
 
 	LIST_FOREACH_SAFE(pipe, &local->strangers, entry, next)
 		pipe_destroy(pipe);
-	if (local->listener >= 0)
+	if (local->listener >= 0) {
+		cep_job_timer_set(&local->accept_again, -1);
 		close(local->listener);
+	}
 	if (local->epoll_fd >= 0)
 		close(local->epoll_fd);
 	*local = (struct local_sockets){ .epoll_fd = -1, .listener = -1 };

@@ -13,5 +13,7 @@ void local_listen(struct conn_manager *manager);
 void local_close(struct conn_manager *manager);
 /* Returns whether the peer, which has no connection, is now being connected to this way. */
 bool local_connect(struct conn_manager *manager, struct peer *peer, const struct record *record);
+/* Fails the connection if the process at its other end is gone. */
+void local_check_peer(struct conn *conn);
 
 #endif

@@ -33,6 +33,7 @@ struct conn_ops {
 /* The sockets by which the ranks of a node find and wake each other. */
 struct local_sockets {
 	int epoll_fd, listener;		/* -1 without shared memory */
+	struct cep_job_timer accept_again;
 
 	LIST_HEAD(, pipe) strangers;	/* have not sent their request yet */
 };

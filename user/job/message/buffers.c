@@ -59,6 +59,7 @@ int buffers_add_link(struct buffers *buffers, struct link *link)
 	int err = use_adapter(buffers, adapter);
 	struct pool *pool = NULL;
 
+	ours->has_had_qp = true;
 	if (err || qp->qp_type != IBV_QPT_RC || qp->srq)
 		return err;
 	err = make_room_in_cq(adapter, settings, ours->receives + settings->recv_depth) ?:

@@ -10,6 +10,7 @@ struct adapter_buffers {
 	struct ibv_mr *send_mr;		/* NULL until the adapter is in use */
 	struct pool *srq_pool, *xrc_pool;
 	unsigned int receives;		/* of all its pools */
+	bool has_had_qp;		/* until then its CQ need not be polled */
 };
 
 struct buffers {

@@ -17,8 +17,23 @@ struct event *event_alloc(enum cep_job_event_type type, uint64_t peer_id, size_t
 	return event;
 }
 
+static uint32_t weight(const struct event *event)
+{
+	return MAX(event->pub.len / PIECE_MAX, 1);
+}
+
+void event_charge(struct event *event, uint64_t *account)
+{
+	if (event->account)
+		*event->account -= weight(event);
+	if (account)
+		*account += weight(event);
+	event->account = account;
+}
+
 static void event_free(struct event *event)
 {
+	event_charge(event, NULL);
 	if (event->conn)
 		conn_put(event->conn);
 	free(event);
@@ -72,11 +87,6 @@ static bool run_hook(const struct cep_job_hooks *hooks, const struct cep_job_eve
 	return hook;
 }
 
-static uint32_t weight(const struct cep_job_event *event)
-{
-	return event->type == CEP_JOB_EVENT_RECEIVED ? MAX(event->len / PIECE_MAX, 1) : 0;
-}
-
 void events_deliver(struct event_queue *queue, struct event *event)
 {
 	bool first = events_empty(queue);
@@ -85,7 +95,6 @@ void events_deliver(struct event_queue *queue, struct event *event)
 		event_free(event);
 		return;
 	}
-	queue->messages += weight(&event->pub);
 	queue->env->loop.wake_waiters = true;
 	TAILQ_INSERT_TAIL(&queue->waiting, event, entry);
 	if (first)
@@ -108,7 +117,6 @@ struct event *events_take(struct event_queue *queue)
 void events_put(struct event_queue *queue, struct event *event)
 {
 	TAILQ_REMOVE(&queue->taken, event, entry);
-	queue->messages -= weight(&event->pub);
 	event_free(event);
 }
 

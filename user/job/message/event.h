@@ -11,6 +11,8 @@ struct event {
 
 	TAILQ_ENTRY(event) entry;
 	struct conn *conn;		/* a closed connection that lives as long as this */
+	struct cep_job_offer *offer;	/* parked, and then the payload is only the header */
+	uint64_t *account;		/* in which a message counts */
 	bool incomplete;		/* its data is being fetched */
 	char payload[] __attribute__((aligned(8)));
 };
@@ -22,11 +24,14 @@ struct event_queue {
 	struct env *env;
 	struct event_list waiting, taken;
 	int fd;				/* -1 until it is asked for */
-	uint64_t messages;		/* received and not yet put back, in pieces */
+	/* Received and not yet put back, in pieces: what came unasked, and what was offered. */
+	uint64_t pushed, fetched;
 	bool shut;			/* from now on events are dropped */
 };
 
 struct event *event_alloc(enum cep_job_event_type type, uint64_t peer_id, size_t payload);
+/* Takes it out of any other. */
+void event_charge(struct event *event, uint64_t *account);
 void event_list_free(struct event_list *list);
 
 void events_init(struct event_queue *queue, struct env *env);
@@ -39,9 +44,25 @@ int events_fd(struct event_queue *queue);
 bool events_shut(struct event_queue *queue);
 void events_free(struct event_queue *queue);
 
+static inline bool event_holds(size_t header_len, uint64_t len)
+{
+	return len <= MIN(UINT32_MAX, SIZE_MAX / 2) - header_len;
+}
+
 static inline bool events_empty(const struct event_queue *queue)
 {
 	return TAILQ_EMPTY(&queue->waiting);
+}
+
+static inline bool events_full(const struct event_queue *queue)
+{
+	return queue->pushed + queue->fetched >= (uint32_t)queue->env->settings.inbox_limit &&
+	       !queue->shut;
+}
+
+static inline bool events_overflow(const struct event_queue *queue)
+{
+	return queue->pushed >= (uint32_t)queue->env->settings.inbox_limit && !queue->shut;
 }
 
 #endif

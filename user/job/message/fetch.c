@@ -51,6 +51,11 @@ struct cep_job_offer *offer_create(struct stream *stream, const struct frame *fr
 	return offer;
 }
 
+uint64_t offer_len(const struct cep_job_offer *offer)
+{
+	return offer->len;
+}
+
 /* It is in no list. Our callback goes first, so the sender's completion implies it. */
 static void finish(struct cep_job_offer *offer, int status)
 {
@@ -72,10 +77,10 @@ void offer_decline(struct cep_job_offer *offer, int status)
 
 void offers_decline(struct messenger *messenger, int status)
 {
-	struct cep_job_offer *offer, *next;
-
-	TAILQ_FOREACH_SAFE(offer, &messenger->held_offers, entry, next)
-		offer_decline(offer, status);
+	/* Each may lead to a callback that ends others. */
+	while (!TAILQ_EMPTY(&messenger->held_offers))
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
+		offer_decline(TAILQ_FIRST(&messenger->held_offers), status);
 }
 
 static void grant_part(struct stream *stream, struct cep_job_offer *offer)
@@ -92,7 +97,7 @@ static void grant_part(struct stream *stream, struct cep_job_offer *offer)
 		return;
 	}
 	*grant = (struct grant){ .offer = offer, .len = len, .left = len };
-	if (conn->link_count) {
+	if (conn->link_count && len > PIECE_MAX) {
 		frame.link = fetches->turn++ % conn->link_count;
 		grant->mr = buffers_pin(&stream->messenger->buffers, &conn->links[frame.link], start,
 					len, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);

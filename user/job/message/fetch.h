@@ -10,6 +10,7 @@ typedef void fetch_done(struct messenger *messenger, void *context, int status);
 
 /* Returns NULL if it has failed the connection. */
 struct cep_job_offer *offer_create(struct stream *stream, const struct frame *frame);
+uint64_t offer_len(const struct cep_job_offer *offer);
 /* Both end the offer. @done may be called before the function returns. */
 void offer_fetch(struct cep_job_offer *offer, void *buffer, size_t room, fetch_done *done,
 		 void *context);

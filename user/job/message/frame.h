@@ -8,6 +8,9 @@
  * each in turn: by an RDMA write and then WRITTEN, or if either end could pin nothing, by
  * FILL frames. FINISHED ends an offer. Within a node the receiver reads the sender's
  * memory, and grants only if it may not.
+ *
+ * A receiver that has too much unread sends THROTTLE, and from then until UNTHROTTLE gets
+ * only offers. So it can go on reading, and no answer is stuck behind a message.
  */
 #ifndef JOB_MESSAGE_FRAME_H
 #define JOB_MESSAGE_FRAME_H
@@ -31,6 +34,8 @@ enum frame_type {
 	FRAME_WRITTEN,
 	FRAME_FILL,
 	FRAME_FINISHED,
+	FRAME_THROTTLE,
+	FRAME_UNTHROTTLE,
 };
 
 struct header {

@@ -49,7 +49,9 @@ void messenger_init(struct messenger *messenger, struct env *env, struct fabric 
 {
 	manager_init(&messenger->manager, env, fabric, bootstrap, &messenger_ops);
 	events_init(&messenger->events, env);
+	tail_watch_init(messenger);
 	TAILQ_INIT(&messenger->held_offers);
+	TAILQ_INIT(&messenger->parked_streams);
 }
 
 int messenger_open(struct messenger *messenger)

@@ -6,6 +6,7 @@
 #include "message/buffers.h"
 #include "message/poll.h"
 #include "message/send.h"
+#include "message/tail.h"
 
 /* Guarded by the loop's lock. */
 struct messenger {
@@ -13,6 +14,7 @@ struct messenger {
 	struct event_queue events;
 	struct buffers buffers;
 	struct send_pool sends;
+	struct tail_watch tails;
 	struct poller poller;
 	uint64_t unacked;		/* the program's messages, over all streams */
 	uint32_t closing;		/* connections that are being disconnected */
@@ -20,6 +22,8 @@ struct messenger {
 	LIST_HEAD(, stream) local_streams;
 
 	TAILQ_HEAD(, cep_job_offer) held_offers;	/* neither fetched nor declined */
+	TAILQ_HEAD(, stream) parked_streams;		/* whose next offer waits for room */
+	bool fetching;
 };
 
 void messenger_init(struct messenger *messenger, struct env *env, struct fabric *fabric,

@@ -13,10 +13,10 @@ struct message {
 	TAILQ_ENTRY(message) entry;
 	const uint8_t *data;
 	size_t len, granted;
-	uint32_t token;
+	uint32_t token;		/* 0 unless it is an unfinished offer */
 	unsigned int holds;	/* its own send, each part under way, and an unfinished offer */
 	int status;
-	bool signal;
+	bool signal, is_copy;
 	uint8_t copy[];
 };
 
@@ -46,9 +46,11 @@ struct message *message_create(const struct cep_job_message *wanted, bool signal
 	message->data = copied ? memcpy(message->copy, wanted->data, copied) : wanted->data;
 	message->len = wanted->len;
 	message->granted = 0;
+	message->token = 0;
 	message->holds = 1;
 	message->status = 0;
 	message->signal = signal;
+	message->is_copy = wanted->flags & CEP_JOB_MESSAGE_COPY;
 	return message;
 }
 
@@ -79,15 +81,13 @@ static void report(struct messenger *messenger, struct message *message)
 	free(event);
 }
 
-static void release(struct stream *stream, struct message *message, int status)
+static void retire(struct stream *stream, struct message *message)
 {
 	struct messenger *messenger = stream->messenger;
 	struct conn_manager *manager = &messenger->manager;
 	struct conn *conn = stream->conn;
 
-	message->status = message->status ?: status;
-	if (--message->holds)
-		return;
+	TAILQ_REMOVE(&stream->outbox.messages, message, entry);
 	conn->user.unacked--;
 	if (!--messenger->unacked)
 		manager->env->loop.wake_waiters = true;
@@ -103,15 +103,67 @@ static void release(struct stream *stream, struct message *message, int status)
 	disconnect_progress(stream);
 }
 
+/* A peer's events come in order, so it loses all that is behind a message that broke off. */
+static void retire_in_order(struct stream *stream)
+{
+	struct message *message, *next;
+	int gap = 0;
+
+	TAILQ_FOREACH_SAFE(message, &stream->outbox.messages, entry, next) {
+		if (message->holds)
+			return;
+		message->status = message->status ?: gap;
+		if (stream->conn->state == CONN_CLOSED)
+			gap = message->status;
+		retire(stream, message);
+	}
+}
+
+static void release(struct stream *stream, struct message *message, int status)
+{
+	message->status = message->status ?: status;
+	if (--message->holds)
+		return;
+	if (conn_env(stream->conn)->receiver.completed)
+		retire(stream, message);
+	else
+		retire_in_order(stream);
+}
+
 static void message_sent(struct stream *stream, struct send *send, int status)
 {
 	release(stream, container_of(send, struct message, send), status);
 }
 
+static size_t copy_size(const struct message *message)
+{
+	return message->is_copy ? sizeof(struct event) + sizeof(*message) + message->len : 0;
+}
+
+/* A short one brings its data along, unless the peer has no room for it. */
+static void make_offer(struct stream *stream, struct message *message, struct frame *frame)
+{
+	struct outbox *outbox = &stream->outbox;
+
+	if (!++outbox->last_token)
+		outbox->last_token++;
+	message->token = outbox->last_token;
+	message->holds++;
+	outbox->offer_count++;
+	outbox->offered_copies += copy_size(message);
+	frame->type = FRAME_OFFER;
+	frame->token = message->token;
+	frame->total = message->len;
+	frame->address = (uintptr_t)message->data;
+	if (outbox->throttled || frame->len > piece_size(conn_env(stream->conn)))
+		frame->len = 0;
+}
+
 static void end_offer(struct stream *stream, struct message *message, int status)
 {
-	TAILQ_REMOVE(&stream->outbox.offers, message, entry);
+	message->token = 0;
 	stream->outbox.offer_count--;
+	stream->outbox.offered_copies -= copy_size(message);
 	release(stream, message, status);
 }
 
@@ -119,10 +171,29 @@ static struct message *find_offer(struct stream *stream, uint32_t token)
 {
 	struct message *message;
 
-	TAILQ_FOREACH(message, &stream->outbox.offers, entry)
-		if (message->token == token)
+	TAILQ_FOREACH(message, &stream->outbox.messages, entry)
+		if (token && message->token == token)
 			break;
 	return message;
+}
+
+void outbox_throttle(struct stream *stream, bool throttled)
+{
+	struct message *message;
+
+	stream->outbox.throttled = throttled && !stream->conn->xrc;
+	if (!stream->outbox.throttled)
+		return;
+	TAILQ_FOREACH(message, &stream->outbox.messages, entry) {
+		uint8_t fields[FIELDS_MAX];
+		struct frame frame;
+
+		if (!send_take_back(&message->send, &frame, fields))
+			continue;
+		if (!message->token)
+			make_offer(stream, message, &frame);
+		send_set_frame(&message->send, &frame);
+	}
 }
 
 void outbox_finished(struct stream *stream, const struct frame *finished)
@@ -196,21 +267,30 @@ static int push_back(struct stream *stream)
 		    conn->user.closing ? "the connection is closing" : "queue_limit is reached");
 }
 
-/* A runtime's peer may leave any number of offers until it has seen a later message. */
+/*
+ * A runtime's peer may leave any number of offers until it has seen a later message.
+ * Their copies may take as much memory here as an inbox would have there.
+ */
 static bool is_full(const struct stream *stream)
 {
 	const struct env *env = conn_env(stream->conn);
-	uint32_t offers = env->receiver.completed ? stream->outbox.offer_count : 0;
+	const struct outbox *outbox = &stream->outbox;
+	uint32_t unacked = stream->conn->user.unacked, limit = env->settings.queue_limit;
 
-	return stream->conn->user.unacked - offers >= (uint32_t)env->settings.queue_limit;
+	if (!env->receiver.completed)
+		return unacked >= limit;
+	return unacked - outbox->offer_count >= limit ||
+	       outbox->offered_copies / PIECE_MAX >= (size_t)env->settings.inbox_limit;
 }
 
 /* With XRC the two directions fail apart, so nothing may wait for an answer. */
-static enum frame_type choose_frame(const struct conn *conn, const struct cep_job_message *wanted)
+static enum frame_type choose_frame(const struct stream *stream,
+				    const struct cep_job_message *wanted)
 {
+	const struct conn *conn = stream->conn;
 	size_t limit = conn_env(conn)->settings.copy_limit;
 
-	if (wanted->flags & CEP_JOB_MESSAGE_OFFER)
+	if (wanted->flags & CEP_JOB_MESSAGE_OFFER || stream->outbox.throttled)
 		return FRAME_OFFER;
 	if (wanted->len <= piece_size(conn_env(conn)))
 		return FRAME_DATA;
@@ -224,26 +304,20 @@ int outbox_send(struct stream *stream, struct message *message,
 {
 	struct conn *conn = stream->conn;
 	struct frame frame = {
-		.type = choose_frame(conn, wanted), .total = message->len,
+		.type = choose_frame(stream, wanted), .total = message->len,
 		.header = wanted->header, .header_len = wanted->header_len,
 		.data = message->data, .len = message->len,
 	};
 
 	if (conn->user.closing || (!answer && is_full(stream)))
 		return push_back(stream);
-	if (frame.type == FRAME_OFFER) {
-		if (conn->xrc)
-			return fail(-EOPNOTSUPP, "%s: XRC carries no offers", peer_name(conn->peer_id));
-		message->token = ++stream->outbox.last_token;
-		message->holds++;
-		TAILQ_INSERT_TAIL(&stream->outbox.offers, message, entry);
-		stream->outbox.offer_count++;
-		frame.token = message->token;
-		frame.address = (uintptr_t)message->data;
-		/* A short one brings its data along. */
-		if (frame.len > piece_size(conn_env(conn)))
-			frame.len = 0;
-	}
+	if (conn->xrc && frame.type == FRAME_OFFER)
+		return fail(-EOPNOTSUPP, "%s: XRC carries no offers", peer_name(conn->peer_id));
+	if (conn->xrc && !event_holds(frame.header_len, frame.len))
+		return fail(-EMSGSIZE, "%s: XRC carries less than 4 GiB", peer_name(conn->peer_id));
+	if (frame.type == FRAME_OFFER)
+		make_offer(stream, message, &frame);
+	TAILQ_INSERT_TAIL(&stream->outbox.messages, message, entry);
 	conn->user.unacked++;
 	stream->messenger->unacked++;
 	send_init(&message->send, &frame, message_sent);
@@ -251,11 +325,16 @@ int outbox_send(struct stream *stream, struct message *message,
 	return 0;
 }
 
+/* With the sends gone, only offers still hold a message. */
 void outbox_stop(struct stream *stream, int error)
 {
-	struct message *message, *next;
+	struct message *message;
 
-	TAILQ_FOREACH_SAFE(message, &stream->outbox.offers, entry, next)
-		end_offer(stream, message, error);
+	TAILQ_FOREACH(message, &stream->outbox.messages, entry) {
+		if (message->token)
+			message->status = message->status ?: error;
+		message->holds = 0;
+	}
+	retire_in_order(stream);
 	announce_writable(stream);
 }

@@ -16,6 +16,8 @@ int outbox_send(struct stream *stream, struct message *message,
 		const struct cep_job_message *wanted, bool answer);
 void outbox_granted(struct stream *stream, const struct frame *grant);
 void outbox_finished(struct stream *stream, const struct frame *finished);
+/* While throttled, it turns into offers all messages that have not begun to leave. */
+void outbox_throttle(struct stream *stream, bool throttled);
 /* After send_fail_all(). */
 void outbox_stop(struct stream *stream, int error);
 

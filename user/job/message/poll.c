@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <sched.h>
 
+#include "message/inbox.h"
 #include "message/messenger.h"
 #include "message/receive.h"
 
@@ -38,7 +39,7 @@ bool poll_completions(struct messenger *messenger)
 		return false;
 	poller->polling = true;
 	for (struct cq_watch *cq = poller->cqs; cq < poller->cqs + poller->count; cq++)
-		if (buffers_of(&messenger->buffers, cq->adapter)->send_mr)
+		if (buffers_of(&messenger->buffers, cq->adapter)->has_had_qp)
 			found |= drain(messenger, cq->adapter->send_cq);
 	LIST_FOREACH(stream, &messenger->local_streams, local_entry) {
 		found |= receive_from_pipe(stream);
@@ -99,6 +100,7 @@ void poll_spin(struct messenger *messenger, uint64_t deadline)
 
 static void resume(void *arg)
 {
+	inboxes_fetch(arg);
 	poll_and_arm(arg);
 }
 

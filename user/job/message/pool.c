@@ -38,11 +38,15 @@ void pools_free(struct pools *pools)
 	table_free(&pools->by_id);
 }
 
-static struct pool *find_pool(const struct pools *pools, uint32_t id)
+static struct pool *find_pool(struct pools *pools, uint32_t id)
 {
-	int index = table_find(&pools->by_id, &(struct pool_slot){ .id = id });
+	int index;
 
-	return index < 0 ? NULL : ((struct pool_slot *)table_item(&pools->by_id, index))->pool;
+	if (pools->recent && pools->recent->id == id)
+		return pools->recent;
+	index = table_find(&pools->by_id, &(struct pool_slot){ .id = id });
+	pools->recent = index < 0 ? NULL : ((struct pool_slot *)table_item(&pools->by_id, index))->pool;
+	return pools->recent;
 }
 
 static int post(const struct pools *pools, struct pool *pool, uint32_t index)
@@ -105,6 +109,7 @@ void pool_destroy(struct pools *pools, struct pool *pool)
 		return;
 	if (pool->spare_count)
 		LIST_REMOVE(pool, entry);
+	pools->recent = NULL;
 	table_remove(&pools->by_id, pool->slot);
 	ibv_dereg_mr(pool->mr);
 	free(pool->memory);
@@ -116,7 +121,7 @@ static uint32_t index_of(const struct ibv_wc *wc)
 	return wc->wr_id & ((1U << INDEX_BITS) - 1);
 }
 
-const uint8_t *pools_buffer(const struct pools *pools, const struct ibv_wc *wc)
+const uint8_t *pools_buffer(struct pools *pools, const struct ibv_wc *wc)
 {
 	const struct pool *pool = find_pool(pools, wc->wr_id >> INDEX_BITS);
 

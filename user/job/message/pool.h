@@ -16,6 +16,7 @@ struct pool;
 struct pools {
 	size_t buffer_size;
 	struct table by_id;
+	struct pool *recent;		/* the last that was found */
 	uint32_t last_id;
 
 	LIST_HEAD(, pool) with_spares;	/* those that have buffers to post again */
@@ -30,7 +31,7 @@ int pool_create(struct pools *pools, struct ibv_pd *pd, struct ibv_srq *srq, str
 void pool_destroy(struct pools *pools, struct pool *pool);
 
 /* The buffer of a completed receive, or NULL if its pool is gone. */
-const uint8_t *pools_buffer(const struct pools *pools, const struct ibv_wc *wc);
+const uint8_t *pools_buffer(struct pools *pools, const struct ibv_wc *wc);
 /* The buffer stays off its queue until pools_repost(). */
 void pools_return(struct pools *pools, const struct ibv_wc *wc);
 void pools_repost(struct pools *pools);

@@ -40,6 +40,10 @@ static void handle(struct stream *stream, uint32_t type, const uint8_t *bytes, s
 	case FRAME_FINISHED:
 		outbox_finished(stream, &frame);
 		break;
+	case FRAME_THROTTLE:
+	case FRAME_UNTHROTTLE:
+		outbox_throttle(stream, type == FRAME_THROTTLE);
+		break;
 	case FRAME_DISCONNECT:
 		stream->receive.disconnect_received = !stream->conn->xrc;
 		break;
@@ -123,19 +127,12 @@ static void take_buffer(struct conn_manager *manager, const uint8_t *buffer, uin
 		take_in_order(stream_of(conn), &header, buffer + HEADER_SIZE, len - HEADER_SIZE);
 }
 
-static bool inbox_has_room(const struct messenger *messenger)
-{
-	const struct event_queue *events = &messenger->events;
-
-	return events->messages < (uint32_t)events->env->settings.inbox_limit || events->shut;
-}
-
 void receive_resume(struct messenger *messenger)
 {
-	if (!inbox_has_room(messenger))
+	if (events_overflow(&messenger->events))
 		return;
 	pools_repost(&messenger->buffers.pools);
-	if (messenger->poller.held_back)
+	if (messenger->poller.held_back || inboxes_can_fetch(messenger))
 		cep_job_timer_set(&messenger->poller.resume, 0);
 	messenger->poller.held_back = false;
 }
@@ -164,7 +161,7 @@ bool receive_from_pipe(struct stream *stream)
 		}
 		/* The last words of a peer that has gone cannot wait. */
 		if (taken == RECORDS_PER_POLL ||
-		    (!inbox_has_room(messenger) && !pipe_peer_has_closed(pipe, NULL))) {
+		    (events_overflow(&messenger->events) && !pipe_peer_has_closed(pipe, NULL))) {
 			messenger->poller.held_back = true;
 			receive_resume(messenger);
 			break;

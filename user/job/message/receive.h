@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Frames are put in order and handled at once. While the inbox is full, buffers are not
- * posted again and pipes are not read, so that senders wait.
+ * Frames are put in order and handled at once. If the inbox overflows in spite of THROTTLE,
+ * which XRC does not carry, buffers are not posted again and pipes are not read.
  */
 #ifndef JOB_MESSAGE_RECEIVE_H
 #define JOB_MESSAGE_RECEIVE_H

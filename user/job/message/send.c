@@ -8,6 +8,8 @@ int send_pool_init(struct send_pool *pool, unsigned int count)
 		return no_memory();
 	for (unsigned int i = 0; i < count; i++)
 		SLIST_INSERT_HEAD(&pool->free, &pool->buffers[i], entry);
+	pool->free_count = count;
+	pool->reserve = count / 4;
 	TAILQ_INIT(&pool->blocked);
 	return 0;
 }
@@ -21,6 +23,7 @@ static void free_buffer(struct send_pool *pool, struct send_buffer *buffer)
 {
 	*buffer = (struct send_buffer){ .generation = buffer->generation + 1 };
 	SLIST_INSERT_HEAD(&pool->free, buffer, entry);
+	pool->free_count++;
 }
 
 static void set_blocked(struct stream *stream, bool blocked)
@@ -44,9 +47,13 @@ static void resume_blocked(struct send_pool *pool)
 	}
 }
 
+/* Where data may be cut, a frame fills whole packets: its header would take one more. */
 static size_t next_frame_size(const struct stream *stream, const struct send *send)
 {
-	return send->fields_len + MIN(send->left, piece_size(conn_env(stream->conn)));
+	size_t size = send->fields_len + MIN(send->left, piece_size(conn_env(stream->conn)));
+	bool whole = send->type == FRAME_DATA || send->type == FRAME_OFFER;
+
+	return whole ? size : MIN(size, PIECE_MAX - HEADER_SIZE);
 }
 
 /* Writes the next frame, and makes ready for the one after it. */
@@ -136,6 +143,9 @@ static int post_buffer(struct stream *stream, struct send *send, struct send_buf
 	buffer->share = link->xrc.share;
 	buffer->stream = stream;
 	buffer->send = send;
+	buffer->link = (int)(link - conn->links);
+	buffer->posted = stream->messenger->tails.tick;
+	tail_watch_start(stream->messenger);
 	return 0;
 }
 
@@ -144,13 +154,16 @@ static bool post_to_qp(struct stream *stream, struct send *send)
 	struct send_pool *pool = &stream->messenger->sends;
 	struct send_buffer *buffer = SLIST_FIRST(&pool->free);
 
-	if (stream->send.in_flight >= (uint32_t)conn_env(stream->conn)->settings.send_depth)
+	/* In either case, a completion of its own will bring it back. */
+	if (stream->send.in_flight >= (uint32_t)conn_env(stream->conn)->settings.send_depth ||
+	    (stream->send.in_flight && pool->free_count <= pool->reserve))
 		return false;
 	if (!buffer) {
 		set_blocked(stream, true);
 		return false;
 	}
 	SLIST_REMOVE_HEAD(&pool->free, entry);
+	pool->free_count--;
 	if (post_buffer(stream, send, buffer)) {
 		free_buffer(pool, buffer);
 		return false;
@@ -197,16 +210,44 @@ void send_progress(struct stream *stream)
 	queue->posting = false;
 }
 
+void send_set_frame(struct send *send, struct frame *frame)
+{
+	send->data = frame->data;
+	send->left = frame->len;
+	send->type = frame->type;
+	send->fields_len = frame_write_fields(frame, send->fields);
+}
+
 void send_init(struct send *send, struct frame *frame,
 	       void (*done)(struct stream *stream, struct send *send, int status))
 {
-	memset(send, 0, offsetof(struct send, fields));
 	send->done = done;
-	send->data = frame->data;
-	send->left = frame->len;
+	send->charged = 0;
+	send->pending = 0;
 	send->link = ANY_LINK;
-	send->type = frame->type;
-	send->fields_len = frame_write_fields(frame, send->fields);
+	send->write.mr = NULL;
+	send_set_frame(send, frame);
+}
+
+bool send_take_back(const struct send *send, struct frame *frame, uint8_t fields[FIELDS_MAX])
+{
+	memcpy(fields, send->fields, send->fields_len);
+	return send->fields_len && frame_read(frame, send->type, fields, send->fields_len);
+}
+
+static bool is_urgent(const struct send *send)
+{
+	return send && (send->type == FRAME_THROTTLE || send->type == FRAME_UNTHROTTLE);
+}
+
+/* Behind the next, which may hold some of the window. */
+static void insert_urgent(struct send_queue *queue, struct send *send)
+{
+	struct send *before = queue->next;
+
+	while (is_urgent(TAILQ_NEXT(before, entry)))
+		before = TAILQ_NEXT(before, entry);
+	TAILQ_INSERT_AFTER(&queue->sends, before, send, entry);
 }
 
 void send_enqueue(struct stream *stream, struct send *send)
@@ -217,7 +258,10 @@ void send_enqueue(struct stream *stream, struct send *send)
 		send->done(stream, send, -ECONNRESET);
 		return;
 	}
-	TAILQ_INSERT_TAIL(&queue->sends, send, entry);
+	if (queue->next && is_urgent(send))
+		insert_urgent(queue, send);
+	else
+		TAILQ_INSERT_TAIL(&queue->sends, send, entry);
 	queue->next = queue->next ?: send;
 	send_progress(stream);
 }
@@ -277,6 +321,7 @@ void send_completed(struct messenger *messenger, const struct ibv_wc *wc)
 			  wc->status == IBV_WC_RETRY_EXC_ERR ? -ETIMEDOUT : -ECONNRESET,
 			  "the connection broke: %s", ibv_wc_status_str(wc->status));
 	} else if (done.stream) {
+		done.stream->send.probes = 0;
 		done.send->pending--;
 		retire_arrived(done.stream);
 	}

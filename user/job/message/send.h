@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Every frame passes through its stream's queue, so none can overtake. Frames take turns
- * among the QPs of a connection, and carry a sequence number by which the receiver
- * restores their order. A frame has arrived once it is acknowledged, or is in the pipe.
+ * Every frame passes through its stream's queue, where only THROTTLE and UNTHROTTLE overtake.
+ * Frames take turns among the QPs of a connection, and carry a sequence number by which the
+ * receiver restores their order. A frame has arrived once it is acknowledged, or is in the pipe.
  */
 #ifndef JOB_MESSAGE_SEND_H
 #define JOB_MESSAGE_SEND_H
@@ -36,11 +36,15 @@ struct send_buffer {
 	struct stream *stream;		/* these two are NULL once the connection has closed */
 	struct send *send;
 	uint32_t generation;		/* exposes completions of a QP that is gone */
+	uint32_t posted;		/* in ticks of the tail watch */
+	int link;
 };
 
 /* What all streams share. */
 struct send_pool {
 	struct send_buffer *buffers;
+	unsigned int free_count;
+	unsigned int reserve;		/* for streams that have none, whatever peers are stopped */
 
 	SLIST_HEAD(, send_buffer) free;
 	TAILQ_HEAD(, stream) blocked;
@@ -52,6 +56,10 @@ void send_pool_free(struct send_pool *pool);
 /* The frame's data must stay until @done, which may be called before send_enqueue() returns. */
 void send_init(struct send *send, struct frame *frame,
 	       void (*done)(struct stream *stream, struct send *send, int status));
+/* Unless some of it has left, gives the frame, which then points into @fields. */
+bool send_take_back(const struct send *send, struct frame *frame, uint8_t fields[FIELDS_MAX]);
+/* In the place of that one. */
+void send_set_frame(struct send *send, struct frame *frame);
 void send_enqueue(struct stream *stream, struct send *send);
 /* One without data. Fails the connection if there is no memory. */
 void send_frame(struct stream *stream, struct frame *frame, int link);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdio.h>
 
+#include "conn/local.h"
 #include "message/disconnect.h"
 #include "message/inbox.h"
 #include "message/messenger.h"
@@ -13,7 +14,9 @@ static void keep_alive(struct stream *stream)
 
 	stream->busy = false;
 	cep_job_timer_set(&stream->timer, conn_env(stream->conn)->settings.keepalive);
-	if (idle)
+	if (stream->conn->pipe)
+		local_check_peer(stream->conn);
+	else if (idle)
 		send_frame(stream, &(struct frame){ .type = FRAME_KEEPALIVE }, ANY_LINK);
 }
 
@@ -44,9 +47,10 @@ int stream_create(struct conn *conn)
 		return -ENOMEM;
 	}
 	TAILQ_INIT(&stream->send.sends);
-	TAILQ_INIT(&stream->outbox.offers);
+	TAILQ_INIT(&stream->outbox.messages);
 	TAILQ_INIT(&stream->receive.early);
 	TAILQ_INIT(&stream->inbox.waiting);
+	TAILQ_INIT(&stream->inbox.parked);
 	TAILQ_INIT(&stream->fetches.wanting);
 	STAILQ_INIT(&stream->fetches.grants);
 	timer_init(&stream->timer, &conn_env(conn)->loop, timer_expired, stream);
@@ -65,7 +69,7 @@ void stream_start(struct conn *conn)
 		LIST_INSERT_HEAD(&stream->messenger->local_streams, stream, local_entry);
 	if (conn->user.closing)
 		cep_job_timer_set(&stream->timer, env->settings.connect_timeout);
-	else if (!env->wiring_only && !conn->pipe && env->settings.keepalive)
+	else if (!env->wiring_only && env->settings.keepalive)
 		cep_job_timer_set(&stream->timer, env->settings.keepalive);
 	stream->up_event = NULL;
 	events_deliver(&stream->messenger->events, event);
@@ -83,6 +87,7 @@ void stream_stop(struct conn *conn, int error, int send_error, const char *text)
 	receive_stop(stream);
 	fetches_fail(stream, error ?: -ECONNRESET);
 	inbox_stop(stream);
+	receive_resume(messenger);
 	if (conn->inbound) {
 		conn_put(conn);
 		return;

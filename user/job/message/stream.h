@@ -13,6 +13,7 @@ struct send_queue {
 	struct send *next;		/* the first that is not wholly posted */
 	uint32_t in_flight;		/* frames that count against send_depth */
 	uint32_t sequence;
+	uint32_t probes, probed;	/* since the last completion; the tick of the latest */
 	bool blocked;			/* waits for a send buffer */
 	bool posting;
 
@@ -20,10 +21,11 @@ struct send_queue {
 };
 
 struct outbox {
-	TAILQ_HEAD(, message) offers;	/* that the peer has not finished */
+	TAILQ_HEAD(, message) messages;	/* that have not been reported */
 	uint32_t offer_count, last_token;
+	size_t offered_copies;		/* bytes that unfinished offers hold */
 	struct event *writable;		/* owed since an -EAGAIN */
-	bool owes_disconnect;
+	bool throttled, owes_disconnect;
 };
 
 struct receive_queue {
@@ -36,6 +38,12 @@ struct inbox {
 	struct event *assembly;		/* from FIRST to the last MORE */
 	size_t header_len, assembled;
 	struct event_list waiting;	/* the first is incomplete */
+	struct event_list parked;	/* behind those; the first is an offer */
+	/* What is in both, in pieces: of offers that are being fetched, and of the others. */
+	uint64_t fetching, behind;
+	bool throttling, in_line;
+
+	TAILQ_ENTRY(stream) parked_entry;
 };
 
 struct fetches {

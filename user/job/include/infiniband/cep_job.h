@@ -496,15 +496,18 @@ int cep_job_connect(struct cep_job *job, uint64_t peer);
 /**
  * enum cep_job_disconnect_flags - flags of cep_job_disconnect()
  * @CEP_JOB_DISCONNECT_FORCE: close now, and fail sends with -ECANCELED
+ * @CEP_JOB_DISCONNECT_ABORT: close now, as a failure at both ends; sends fail with
+ *	-ECONNABORTED, later ones too
  */
 enum cep_job_disconnect_flags {
 	CEP_JOB_DISCONNECT_FORCE = 1 << 0,
+	CEP_JOB_DISCONNECT_ABORT = 1 << 1,
 };
 
 /**
  * cep_job_disconnect() - start closing the connection to one peer
  * @job: a started job
- * @peer: the peer; an earlier failure is forgotten
+ * @peer: the peer; an earlier failure is forgotten, except with %CEP_JOB_DISCONNECT_ABORT
  * @flags: &enum cep_job_disconnect_flags
  *
  * Unless forced, what either end has sent is delivered first. Both ends get

@@ -28,6 +28,8 @@ struct cep_job_offer;
 /* Bytes in a name, and room for a printed one and its NUL. */
 #define CEP_JOB_NAME_SIZE 64
 #define CEP_JOB_NAME_STRLEN 96
+/* A receiver has taken the message, and has too many that wait. */
+#define CEP_JOB_RECEIVER_FULL 1
 
 /**
  * enum cep_job_message_flags - flags of &struct cep_job_message
@@ -73,8 +75,8 @@ struct cep_job_message {
  * header and data as one event. From a callback, the call only answers a peer that
  * is connected, and queue_limit does not apply.
  *
- * Return: as cep_job_send(); -EOPNOTSUPP for an offer over XRC; or -ENOTCONN from
- * a callback.
+ * Return: as cep_job_send(); over XRC, -EOPNOTSUPP for an offer and -EMSGSIZE from
+ * 4 GiB on; or -ENOTCONN from a callback.
  */
 int cep_job_post(struct cep_job *job, const struct cep_job_message *message);
 
@@ -84,7 +86,7 @@ int cep_job_post(struct cep_job *job, const struct cep_job_message *message);
  * @header_len: the length of @header
  * @peer: its sender
  * @header: its header, valid until the callback returns
- * @data: likewise its data, unless there is an @offer
+ * @data: likewise its data; NULL for an @offer that has not brought it along
  * @len: the length of the data
  * @offer: NULL, or what must be given to cep_job_fetch() or cep_job_decline(), now
  *	or later. It stays valid until then or until finalize, even if the peer dies.
@@ -104,8 +106,10 @@ struct cep_job_arrival {
  * @size: sizeof(struct cep_job_receiver)
  * @reserved: zero
  * @context: first argument of each callback
- * @received: a message has come; a peer's messages come in order. Return 0, or a
- *	negative errno to fail the connection and leave any offer to the library.
+ * @received: a message has come; a peer's messages come in order. Return 0; or
+ *	%CEP_JOB_RECEIVER_FULL, to have that peer send offers without data until 0 is
+ *	returned again; or a negative errno, to fail the connection and leave any offer
+ *	to the library.
  * @completed: a message or a fetch has ended with 0 or a negative errno
  *
  * They run like hooks, and may also use cep_job_post(), cep_job_fetch() and
@@ -126,7 +130,8 @@ struct cep_job_receiver {
  *
  * They replace the events %CEP_JOB_EVENT_RECEIVED, %CEP_JOB_EVENT_SENT and
  * %CEP_JOB_EVENT_WRITABLE. Offers that wait for the peer do not count towards
- * queue_limit. Finalize declines with -ESHUTDOWN all that have not been fetched.
+ * queue_limit; inbox_limit bounds those that were copied. Finalize declines with
+ * -ESHUTDOWN all that have not been fetched.
  *
  * Return: 0, -EINVAL, or -EBUSY once started.
  */
