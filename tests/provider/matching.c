@@ -184,18 +184,68 @@ DEFINE_TEST(selective_completion_reports_errors_and_what_asks_for_it)
 	expect(&party[1], room, 0);
 }
 
-DEFINE_TEST(delivery_completes_only_when_a_receive_has_the_data)
+DEFINE_TEST(a_short_message_is_delivered_before_there_is_a_receive)
 {
 	struct fi_msg msg = { &(struct iovec){ "abc", 4 }, NULL, 1, 0, &msg };
 	struct party *party = pair_open();
 
 	assert_zero(fi_sendmsg(party[1].ep, &msg, FI_DELIVERY_COMPLETE));
+	expect(&party[1], &msg, 0);
+	assert_zero(fi_recv(party->ep, room, 4, NULL, 1, room));
+	assert_string_equal(room, "abc");
+	expect(party, room, 0);
+}
+
+/* As MPI_Iprobe() does. The provider's thread leaves a program that polls alone for 10 ms. */
+DEFINE_TEST(a_peek_finds_what_has_just_arrived)
+{
+	struct fi_msg_tagged peek = { .addr = 1, .context = &peek };
+	struct party *party = parties_open(2, 2);
+	struct fi_cq_tagged_entry entry;
+
+	settle(party, 1, 0);
+	for (peek.tag = 0; peek.tag < 10; peek.tag++) {
+		expect_nothing(party);
+		assert_zero(fi_tinject(party[1].ep, NULL, 0, 0, peek.tag));
+		assert_zero(fi_trecvmsg(party->ep, &peek, FI_PEEK));
+		assert_int_equal(fi_cq_read(party->cq, &entry, 1), 1);
+	}
+}
+
+DEFINE_TEST(too_much_that_is_unexpected_stays_with_its_sender)
+{
+	const int size = 16 << 10, fit = 64 * MIB / size;
+	struct party *party = pair_open();
+	uint8_t *bytes = pattern_create(size, 1);
+	struct fi_cq_tagged_entry entry;
+	struct fid_mr *mr;
+	int sent = 0;
+
+	do {
+		sent++;
+		assert_in_range(sent, 1, fit + 100);
+		assert_zero(fi_tsend(party[1].ep, bytes, size, NULL, 0, 1, bytes));
+	} while (fi_cq_sread(party[1].cq, &entry, 1, NULL, sent > fit - 100 ? 500 : WAIT_MS) == 1);
+
+	/* Other traffic goes on. */
+	assert_zero(fi_mr_reg(party->domain, bytes, size, FI_REMOTE_READ, 0, 1, 0, &mr, NULL));
+	assert_zero(fi_read(party[1].ep, room, 8, NULL, 0, 0, 1, mr));
+	expect(&party[1], mr, 0);
+	assert_zero(fi_close(&mr->fid));
+	settle(party, 1, 0);
+
+	while (sent--) {
+		assert_zero(fi_trecv(party->ep, room, size, NULL, 1, 1, 0, room));
+		expect(party, room, 0);
+		assert_memory_equal(room, bytes, 8);
+	}
+	assert_true(pattern_matches(room, size, 1));
+	expect(&party[1], bytes, 0);
 	settle(party, 1, 0);
 	settle(party, 0, 1);
-	expect_nothing(&party[1]);
-	assert_zero(fi_recv(party->ep, room, 4, NULL, 1, room));
-	expect(&party[1], &msg, 0);
-	assert_string_equal(room, "abc");
+	assert_zero(fi_tsend(party[1].ep, bytes, size, NULL, 0, 1, bytes));
+	expect(&party[1], bytes, 0);
+	free(bytes);
 }
 
 DEFINE_TEST(offers_that_wait_do_not_hold_up_a_later_message)
@@ -216,5 +266,7 @@ SUITE(matching,
 	BOTH_WAYS(a_cancelled_receive_takes_nothing),
 	BOTH_WAYS(a_multi_receive_buffer_is_given_back_with_its_last_completion),
 	BOTH_WAYS(selective_completion_reports_errors_and_what_asks_for_it),
-	BOTH_WAYS(delivery_completes_only_when_a_receive_has_the_data),
+	BOTH_WAYS(a_short_message_is_delivered_before_there_is_a_receive),
+	PROVIDER_TEST(a_peek_finds_what_has_just_arrived),
+	BOTH_WAYS(too_much_that_is_unexpected_stays_with_its_sender),
 	BOTH_WAYS(offers_that_wait_do_not_hold_up_a_later_message))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the provider offers, and the life of its objects. */
 #include <poll.h>
+#include <pthread.h>
 
 #include "peers.h"
 
@@ -156,6 +157,31 @@ DEFINE_TEST(a_sleeper_is_woken_by_a_message_or_a_signal)
 	assert_int_equal(fi_cq_sread(party->cq, &entry, 1, NULL, -1), -FI_EAGAIN);
 }
 
+static void *sleep_on(void *cq)
+{
+	struct fi_cq_tagged_entry entry;
+
+	return fi_cq_sread(cq, &entry, 1, NULL, -1) == -FI_EAGAIN ? cq : NULL;
+}
+
+DEFINE_TEST(a_signal_wakes_every_sleeper)
+{
+	struct party *party = parties_open(1, 1);
+	pthread_t threads[3];
+	struct timespec deadline;
+	void *woken;
+
+	for (int i = 0; i < 3; i++)
+		pthread_create(&threads[i], NULL, sleep_on, party->cq);
+	usleep(500000);
+	assert_zero(fi_cq_signal(party->cq));
+	deadline = (struct timespec){ .tv_sec = time(NULL) + WAIT_MS / 1000 };
+	for (int i = 0; i < 3; i++) {
+		assert_zero(pthread_timedjoin_np(threads[i], &woken, &deadline));
+		assert_non_null(woken);
+	}
+}
+
 DEFINE_TEST(an_event_queue_gives_back_what_was_written)
 {
 	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_UNSPEC, .flags = FI_WRITE };
@@ -201,5 +227,6 @@ SUITE(objects,
 	PROVIDER_TEST(an_index_that_is_used_again_leads_to_its_new_peer),
 	PROVIDER_TEST(wrong_use_is_refused),
 	BOTH_WAYS(a_sleeper_is_woken_by_a_message_or_a_signal),
+	PROVIDER_TEST(a_signal_wakes_every_sleeper),
 	PROVIDER_TEST(an_event_queue_gives_back_what_was_written),
 	BOTH_WAYS(closing_delivers_what_was_sent_and_declines_what_waits))

@@ -31,9 +31,8 @@ static void party_open(struct party *party)
 	assert_zero(fi_getname(&party->ep->fid, party->name, &len));
 }
 
-struct party *parties_open(int count, int per_node)
+struct party *parties_open_on_nodes(int count, int per_node)
 {
-	add_nodes((count + per_node - 1) / per_node, false);
 	for (int i = 0; i < count; i++) {
 		sim_enter(i / per_node, i);
 		party_open(&parties[i]);
@@ -42,6 +41,12 @@ struct party *parties_open(int count, int per_node)
 		assert_int_equal(fi_av_insert(parties[i / count].av, parties[i % count].name, 1, NULL,
 					      0, NULL), 1);
 	return parties;
+}
+
+struct party *parties_open(int count, int per_node)
+{
+	add_nodes((count + per_node - 1) / per_node, false);
+	return parties_open_on_nodes(count, per_node);
 }
 
 struct party *pair_open(void)

@@ -34,6 +34,8 @@ extern uint64_t party_cq_flags;
 
 /* Party N is the simulation's process N. They fill nodes in turn. */
 struct party *parties_open(int count, int per_node);
+/* The same, where the test has added the adapters. */
+struct party *parties_open_on_nodes(int count, int per_node);
 /* Two, on one node or not, as the test is listed with BOTH_WAYS. */
 struct party *pair_open(void);
 int parties_setup(void **state);

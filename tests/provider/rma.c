@@ -88,6 +88,8 @@ DEFINE_TEST(a_key_allows_only_its_range_and_its_access)
 	}
 	assert_zero(fi_write(party->ep, copy, 1, NULL, 1, 0, 3, copy));
 	expect(party, copy, FI_EACCES);
+	assert_zero(fi_inject_write(party->ep, copy, 1, 1, 0, 3));
+	expect(party, NULL, FI_EACCES);
 	assert_true(!memchr(target, 2, sizeof(target)) && !memchr(copy, 1, sizeof(copy)));
 	assert_zero(fi_read(party->ep, copy, 1, NULL, 1, 0, 3, copy));
 	expect(party, copy, 0);
@@ -110,7 +112,45 @@ DEFINE_TEST(basic_registration_goes_by_address_and_by_our_key)
 	assert_zero(fi_close(&mr->fid));
 }
 
+DEFINE_TEST(injected_writes_to_a_peer_that_does_not_answer_are_bounded)
+{
+	struct party *party;
+	struct fid_mr *mr;
+	int taken = 0;
+
+	setenv("CEP_JOB_INBOX_LIMIT", "100", 1);
+	party = parties_open(2, 1);
+	unsetenv("CEP_JOB_INBOX_LIMIT");
+	mr = expose(&party[1], BOTH, KEY);
+	sim_hold();
+	while (taken <= 100 && !fi_inject_write(party->ep, copy, 4096, 1, 0, KEY))
+		taken++;
+	assert_in_range(taken, 90, 100);
+	assert_int_equal(fi_inject_write(party->ep, "x", 1, 1, 0, KEY), -FI_EAGAIN);
+	sim_release(false);
+	eventually(!fi_write(party->ep, "x", 1, NULL, 1, 0, KEY, mr));
+	expect(party, mr, 0);
+	assert_zero(fi_close(&mr->fid));
+}
+
+DEFINE_TEST(closing_a_region_cuts_off_a_peer_that_has_stalled_in_it)
+{
+	struct party *party = parties_open(2, 1);
+	struct fid_mr *mr = expose(&party[1], BOTH, KEY);
+	long at_rest = sim_get(&sim.pinned);
+
+	sim_set(&sim.stalled_writes, true);
+	assert_zero(fi_read(party->ep, copy, MIB, NULL, 1, 0, KEY, copy));
+	eventually(sim_get(&sim.pinned) == at_rest + 2 * MIB);
+	assert_zero(fi_close(&mr->fid));
+	expect(party, copy, FI_ECONNRESET);
+	assert_int_equal(fi_inject(party[1].ep, NULL, 0, 0), -FI_ECONNABORTED);
+	assert_int_equal(sim_get(&sim.pinned), at_rest);
+}
+
 SUITE(rma,
+	PROVIDER_TEST(injected_writes_to_a_peer_that_does_not_answer_are_bounded),
+	PROVIDER_TEST(closing_a_region_cuts_off_a_peer_that_has_stalled_in_it),
 	BOTH_WAYS(what_is_written_can_be_read_back),
 	BOTH_WAYS(a_write_with_data_completes_at_the_target_too),
 	BOTH_WAYS(a_key_allows_only_its_range_and_its_access),

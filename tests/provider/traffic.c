@@ -79,18 +79,30 @@ DEFINE_TEST(a_receive_learns_of_a_peer_that_died_before_it_ever_connected)
 	expect(party, room, FI_ECONNREFUSED);
 }
 
+DEFINE_TEST(a_receive_learns_of_a_peer_to_which_there_is_no_path)
+{
+	struct party *party;
+
+	setenv("CEP_JOB_KEEPALIVE", "20ms", 1);
+	sim_add_device(0, IBV_LINK_LAYER_ETHERNET, 1);
+	sim_add_device(1, IBV_LINK_LAYER_INFINIBAND, 1);
+	party = parties_open_on_nodes(2, 1);
+	assert_zero(fi_recv(party->ep, NULL, 0, NULL, 1, room));
+	expect(party, room, FI_EHOSTUNREACH);
+}
+
 DEFINE_TEST(inserting_an_address_anew_forgets_a_failure)
 {
 	struct party *party = parties_open(2, 1);
-	fi_addr_t addr = 1;
+	fi_addr_t addrs[] = { 0, 1 };
 
 	sim_set(&sim.fail_qp_creation, 2);
 	assert_zero(fi_send(party->ep, NULL, 0, NULL, 1, room));
 	expect(party, room, FI_ECONNREFUSED);
 	assert_int_equal(fi_inject(party->ep, NULL, 0, 1), -FI_ECONNREFUSED);
-	assert_zero(fi_av_remove(party->av, &addr, 1, 0));
+	assert_zero(fi_av_remove(party->av, addrs, 2, 0));
 	assert_int_equal(fi_av_insert(party->av, party[1].name, 1, NULL, 0, NULL), 1);
-	assert_zero(fi_send(party->ep, NULL, 0, NULL, 1, room));
+	assert_zero(fi_send(party->ep, NULL, 0, NULL, 0, room));
 	expect(party, room, 0);
 }
 
@@ -208,5 +220,6 @@ SUITE(traffic,
 	BOTH_WAYS(a_peer_that_computes_still_receives),
 	PROVIDER_TEST(a_dead_peer_fails_all_that_waits_for_it_and_nothing_else),
 	PROVIDER_TEST(a_receive_learns_of_a_peer_that_died_before_it_ever_connected),
+	PROVIDER_TEST(a_receive_learns_of_a_peer_to_which_there_is_no_path),
 	PROVIDER_TEST(inserting_an_address_anew_forgets_a_failure),
 	PROVIDER_TEST(threads_exchange_messages_of_random_sizes))

@@ -13,7 +13,8 @@ struct cq {
 	LIST_HEAD(, cq_binding) bindings;
 
 	atomic_bool ready;		/* @completions is not empty; read without the lock */
-	bool signalled;
+	bool signalled;			/* and nobody has noticed yet */
+	unsigned int signals;
 	struct waiter waiter;
 
 	STAILQ_HEAD(, completion) completions;
@@ -51,11 +52,13 @@ static void progress(struct cq *cq, unsigned int flags)
 {
 	struct cq_binding *binding;
 
-	pthread_mutex_lock(&cq->progress_lock);
+	if (!cq->domain->serialized)
+		pthread_mutex_lock(&cq->progress_lock);
 	LIST_FOREACH(binding, &cq->bindings, entry)
 		if (binding->job)
 			cep_job_progress(binding->job, flags);
-	pthread_mutex_unlock(&cq->progress_lock);
+	if (!cq->domain->serialized)
+		pthread_mutex_unlock(&cq->progress_lock);
 }
 
 /* Each format is the start of the next. */
@@ -98,6 +101,7 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *entries, size_t room, fi_a
 {
 	struct timespec deadline = deadline_after(timeout_ms);
 	struct cq *cq = cq_of(&fid->fid);
+	unsigned int signals;
 	ssize_t result;
 
 	if (cq->waiter.kind == FI_WAIT_NONE)
@@ -105,7 +109,8 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *entries, size_t room, fi_a
 	if (!is_ready(cq))
 		progress(cq, CEP_JOB_PROGRESS_LAST);
 	domain_lock(cq->domain);
-	while (!is_ready(cq) && !cq->signalled &&
+	signals = cq->signals;
+	while (!is_ready(cq) && !cq->signalled && cq->signals == signals &&
 	       waiter_sleep(&cq->waiter, &cq->domain->lock, &deadline))
 		;
 	cq->signalled = false;
@@ -152,6 +157,7 @@ static int cq_signal(struct fid_cq *fid)
 
 	domain_lock(cq->domain);
 	cq->signalled = true;
+	cq->signals++;
 	waiter_wake(&cq->waiter);
 	domain_unlock(cq->domain);
 	return 0;

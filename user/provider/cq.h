@@ -3,7 +3,7 @@
 #ifndef PROVIDER_CQ_H
 #define PROVIDER_CQ_H
 
-#include "wait.h"
+#include "provider.h"
 
 /* The start of a block from malloc(). */
 struct completion {

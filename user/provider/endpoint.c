@@ -12,12 +12,15 @@
 
 static int on_received(void *context, const struct cep_job_arrival *arrival)
 {
+	struct endpoint *ep = context;
 	struct header header;
+	int err;
 
 	if (!header_read(&header, arrival))
 		return -EPROTO;
-	return header.kind <= KIND_TAGGED ? match_arrival(context, &header, arrival) :
-					    rma_arrival(context, &header, arrival);
+	err = header.kind <= KIND_TAGGED ? match_arrival(ep, &header, arrival) :
+					   rma_arrival(ep, &header, arrival);
+	return err ?: ep->unexpected_bytes >= UNEXPECTED_LIMIT ? CEP_JOB_RECEIVER_FULL : 0;
 }
 
 /* The request of a read has no operation. If it fails, so does its connection. */
@@ -82,8 +85,10 @@ static int endpoint_close(struct fid *fid)
 
 	cq_unbind(&ep->tx);
 	cq_unbind(&ep->rx);
+	pthread_rwlock_rdlock(&ep->domain->close_lock);
 	if (cep_job_finalize(ep->job))
 		FI_WARN(&provider, FI_LOG_EP_CTRL, "%s\n", cep_job_last_error());
+	pthread_rwlock_unlock(&ep->domain->close_lock);
 	match_free(ep);
 	peers_free(ep);
 	if (ep->av)
@@ -117,7 +122,9 @@ static int bind_av(struct endpoint *ep, struct av *av)
 {
 	if (ep->av || av->domain != ep->domain)
 		return -FI_EINVAL;
+	domain_lock(ep->domain);
 	ep->av = av;
+	domain_unlock(ep->domain);
 	av->users++;
 	return 0;
 }

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "eq.h"
-#include "wait.h"
 
 struct event {
 	STAILQ_ENTRY(event) entry;

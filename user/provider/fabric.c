@@ -18,7 +18,8 @@ static int domain_close(struct fid *fid)
 	if (domain->users)
 		return -FI_EBUSY;
 	domain->fabric->users--;
-	pthread_cond_destroy(&domain->region_released);
+	waiter_free(&domain->region_released);
+	pthread_rwlock_destroy(&domain->close_lock);
 	pthread_mutex_destroy(&domain->lock);
 	free(domain);
 	return 0;
@@ -58,8 +59,10 @@ static int domain_open(struct fid_fabric *fabric, struct fi_info *info, struct f
 	domain->fabric = container_of(fabric, struct fabric, fid);
 	domain->fabric->users++;
 	domain->basic_mr = info->domain_attr->mr_mode == FI_MR_BASIC;
+	domain->serialized = info->domain_attr->threading == FI_THREAD_DOMAIN;
 	pthread_mutex_init(&domain->lock, NULL);
-	pthread_cond_init(&domain->region_released, NULL);
+	pthread_rwlock_init(&domain->close_lock, NULL);
+	waiter_init(&domain->region_released, FI_WAIT_NONE);
 	*opened = &domain->fid;
 	return 0;
 }

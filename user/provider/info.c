@@ -22,6 +22,7 @@ static struct fi_tx_attr tx_attr = {
 
 static struct fi_rx_attr rx_attr = {
 	.msg_order = FI_ORDER_SAS, .size = QUEUE_SIZE, .iov_limit = IOV_LIMIT,
+	.total_buffered_recv = UNEXPECTED_LIMIT,
 };
 
 static struct fi_ep_attr ep_attr = {

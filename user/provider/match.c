@@ -70,18 +70,25 @@ static struct operation *consume(struct endpoint *ep, struct match_queue *queue,
 	return receive;
 }
 
-static int keep(struct match_queue *queue, const struct envelope *envelope,
+static size_t footprint(const struct cep_job_offer *offer, size_t len)
+{
+	return sizeof(struct unexpected) + (offer ? 0 : len);
+}
+
+static int keep(struct endpoint *ep, struct match_queue *queue, const struct envelope *envelope,
 		const struct cep_job_arrival *arrival)
 {
-	size_t copied = arrival->offer ? 0 : arrival->len;
-	struct unexpected *message = malloc(sizeof(*message) + copied);
+	struct cep_job_offer *offer = arrival->data ? NULL : arrival->offer;
+	size_t size = footprint(offer, arrival->len);
+	struct unexpected *message = malloc(size);
 
 	if (!message)
 		return -ENOMEM;
-	*message = (struct unexpected){ .envelope = *envelope, .offer = arrival->offer };
-	if (copied)
-		memcpy(message->data, arrival->data, copied);
+	*message = (struct unexpected){ .envelope = *envelope, .offer = offer };
+	if (arrival->data)
+		memcpy(message->data, arrival->data, arrival->len);
 	TAILQ_INSERT_TAIL(&queue->unexpected, message, entry);
+	ep->unexpected_bytes += size;
 	return 0;
 }
 
@@ -105,11 +112,13 @@ int match_arrival(struct endpoint *ep, const struct header *header,
 		receive = consume(ep, queue, receive, &envelope);
 		err = receive ? 0 : -ENOMEM;
 	} else {
-		err = keep(queue, &envelope, arrival);
+		err = keep(ep, queue, &envelope, arrival);
 	}
 	domain_unlock(ep->domain);
 	if (receive)
 		operation_fill(ep, receive, arrival->data, arrival->offer, envelope.len);
+	else if (!err && arrival->data)
+		decline_if_offer(ep, arrival->offer);
 	return err;
 }
 
@@ -201,11 +210,12 @@ static void deliver(struct endpoint *ep, struct unexpected_list *matched)
 	struct unexpected *message, *next;
 
 	TAILQ_FOREACH_SAFE(message, matched, entry, next) {
+		ep->unexpected_bytes -= footprint(message->offer, message->envelope.len);
 		if (message->receive)
 			operation_fill(ep, message->receive, message->data, message->offer,
 				       message->envelope.len);
-		else if (message->offer)
-			cep_job_decline(ep->job, message->offer, 0);
+		else
+			decline_if_offer(ep, message->offer);
 		free(message);
 	}
 }
@@ -250,6 +260,9 @@ ssize_t match_receive(struct endpoint *ep, enum header_kind kind,
 	receive->tag = wanted->tag;
 	receive->ignore = wanted->ignore;
 	receive->multi = flags & FI_MULTI_RECV;
+	/* A peek always leaves an entry, so reading the CQ after it would never poll. */
+	if (flags & FI_PEEK)
+		cep_job_progress(ep->job, 0);
 
 	domain_lock(ep->domain);
 	if (claimed)

@@ -2,6 +2,8 @@
 #include "mr.h"
 
 #define REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
+/* An access that is complete at the peer has long been released by then. */
+#define RELEASE_TIMEOUT_MS 5000
 
 struct region {
 	struct fid_mr fid;
@@ -9,9 +11,9 @@ struct region {
 	uint8_t *start;
 	size_t len;
 	uint64_t access;
-	unsigned int holds;
 
 	RB_ENTRY(region) node;
+	LIST_HEAD(, region_hold) holds;
 };
 
 static int key_order(const struct region *a, const struct region *b)
@@ -21,39 +23,65 @@ static int key_order(const struct region *a, const struct region *b)
 
 RB_GENERATE_INTERNAL(regions, region, node, key_order, static inline)
 
-struct region *region_hold(struct domain *domain, uint64_t key, uint64_t access, uint64_t address,
-			   uint64_t len, void **start)
+bool region_hold(struct region_hold *hold, struct domain *domain, uint64_t key, uint64_t access,
+		 uint64_t address, uint64_t len, void **start)
 {
 	struct region *region = RB_FIND(regions, &domain->regions, &(struct region){ .fid.key = key });
 	uint64_t offset;
 
 	if (!region || !(region->access & access))
-		return NULL;
+		return false;
 	offset = domain->basic_mr ? address - (uintptr_t)region->start : address;
 	if (offset > region->len || len > region->len - offset)
-		return NULL;
+		return false;
 	*start = region->start + offset;
-	region->holds++;
-	return region;
+	hold->region = region;
+	LIST_INSERT_HEAD(&region->holds, hold, entry);
+	return true;
 }
 
-void region_release(struct region *region)
+void region_release(struct region_hold *hold)
 {
-	if (!--region->holds)
-		pthread_cond_broadcast(&region->domain->region_released);
+	LIST_REMOVE(hold, entry);
+	if (LIST_EMPTY(&hold->region->holds))
+		waiter_wake(&hold->region->domain->region_released);
+}
+
+/* Each access ends with its connection, as it would if an adapter had lost the key. */
+static void cut_off_holders(struct region *region)
+{
+	struct domain *domain = region->domain;
+
+	pthread_rwlock_wrlock(&domain->close_lock);
+	domain_lock(domain);
+	while (!LIST_EMPTY(&region->holds)) {
+		struct region_hold hold = *LIST_FIRST(&region->holds);
+
+		domain_unlock(domain);
+		FI_WARN(&provider, FI_LOG_MR, "disconnecting a peer that is stalled in a region\n");
+		cep_job_disconnect(hold.job, hold.peer, CEP_JOB_DISCONNECT_ABORT);
+		domain_lock(domain);
+	}
+	domain_unlock(domain);
+	pthread_rwlock_unlock(&domain->close_lock);
 }
 
 static int region_close(struct fid *fid)
 {
 	struct region *region = container_of(fid, struct region, fid.fid);
+	struct timespec deadline = deadline_after(RELEASE_TIMEOUT_MS);
 	struct domain *domain = region->domain;
+	bool held;
 
 	domain_lock(domain);
 	if (region->access & REMOTE_ACCESS)
 		RB_REMOVE(regions, &domain->regions, region);
-	while (region->holds)
-		pthread_cond_wait(&domain->region_released, &domain->lock);
+	do {
+		held = !LIST_EMPTY(&region->holds);
+	} while (held && waiter_sleep(&domain->region_released, &domain->lock, &deadline));
 	domain_unlock(domain);
+	if (held)
+		cut_off_holders(region);
 	domain->users--;
 	free(region);
 	return 0;

@@ -10,14 +10,22 @@
 
 struct region;
 
+/* A peer's access that is under way. */
+struct region_hold {
+	LIST_ENTRY(region_hold) entry;
+	struct region *region;		/* NULL unless held */
+	struct cep_job *job;
+	uint64_t peer;
+};
+
 extern struct fi_ops_mr mr_ops;
 
 /*
- * Both with the domain locked. Closing a region waits until it has been released.
- * Returns NULL unless @key allows @access to all of the range; else its *@start.
+ * Both with the domain locked. Closing a region waits for its holds, and in the end cuts their
+ * peers off. Returns false unless @key allows @access to all of the range; else its *@start.
  */
-struct region *region_hold(struct domain *domain, uint64_t key, uint64_t access, uint64_t address,
-			   uint64_t len, void **start);
-void region_release(struct region *region);
+bool region_hold(struct region_hold *hold, struct domain *domain, uint64_t key, uint64_t access,
+		 uint64_t address, uint64_t len, void **start);
+void region_release(struct region_hold *hold);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "mr.h"
 #include "operation.h"
 
 int operation_create(struct cq_binding *binding, const struct iovec *iov, size_t count,
@@ -18,11 +17,21 @@ int operation_create(struct cq_binding *binding, const struct iovec *iov, size_t
 	new = malloc(sizeof(*new));
 	if (!new)
 		return -FI_ENOMEM;
-	*new = (struct operation){
-		.completion.result = { .op_context = context, .flags = kind }, .binding = binding,
-		.report_success = binding && (!binding->selective || flags & FI_COMPLETION),
-		.iov_count = MAX(count, 1), .len = len,
-	};
+	/* Field by field: clearing all of it would be a tenth of the provider's work. */
+	new->completion = (struct completion){ .result = { .op_context = context, .flags = kind } };
+	new->binding = binding;
+	new->report_success = binding && !(flags & NO_COMPLETION) &&
+			      (!binding->selective || flags & FI_COMPLETION);
+	new->iov_count = MAX(count, 1);
+	new->iov[0] = (struct iovec){};
+	new->len = len;
+	new->bounce = NULL;
+	new->inbound = false;
+	new->hold.region = NULL;
+	new->parent = NULL;
+	new->children = 0;
+	new->multi = false;
+	new->retired = false;
 	for (size_t i = 0; i < count; i++)
 		new->iov[i] = iov[i];
 	*operation = new;
@@ -99,6 +108,12 @@ static void leave_parent(struct operation *operation)
 	free(parent);
 }
 
+/* Open MPI, for one, takes the context of any failed send for a request of its own. */
+static bool can_report_error(const struct completion *completion)
+{
+	return completion->result.op_context || !(completion->result.flags & FI_SEND);
+}
+
 void operation_complete_locked(struct operation *operation, int status)
 {
 	struct completion *completion = &operation->completion;
@@ -109,13 +124,12 @@ void operation_complete_locked(struct operation *operation, int status)
 			scatter(operation, operation->bounce, completion->result.len);
 		free(operation->bounce);
 	}
-	if (operation->region)
-		region_release(operation->region);
+	if (operation->hold.region)
+		region_release(&operation->hold);
 	if (operation->parent)
 		leave_parent(operation);
 	completion->error = -status ?: completion->overflow ? FI_ETRUNC : 0;
-	/* Open MPI, for one, takes the context of any error for a request of its own. */
-	if (cq && (operation->report_success || (completion->error && completion->result.op_context)))
+	if (cq && (operation->report_success || (completion->error && can_report_error(completion))))
 		cq_add(cq, completion);
 	else
 		free(operation);

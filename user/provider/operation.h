@@ -9,8 +9,11 @@
 #include "av.h"
 #include "cq.h"
 #include "header.h"
+#include "mr.h"
 
 #define ANY_PEER UINT64_MAX
+/* Among the flags: the call is one of the inject family, whose success has no completion. */
+#define NO_COMPLETION (1ULL << 63)
 
 TAILQ_HEAD(operation_list, operation);
 TAILQ_HEAD(unexpected_list, unexpected);
@@ -26,8 +29,9 @@ struct resolved {
 };
 
 struct failure {
-	LIST_ENTRY(failure) entry;
+	RB_ENTRY(failure) node;
 	uint64_t peer;
+	uint64_t serial;	/* the address vector's last at the time */
 	int error;
 };
 
@@ -46,10 +50,11 @@ struct endpoint {
 	size_t resolved_room;
 	struct match_queue queues[KIND_TAGGED + 1];
 	struct unexpected_list claimed;
+	atomic_size_t unexpected_bytes;
 	struct operation_list reads;		/* that wait for their reply */
 	uint64_t last_read;
 
-	LIST_HEAD(, failure) failures;		/* of peers that have not connected since */
+	RB_HEAD(failures, failure) failures;	/* of peers that have not connected since */
 };
 
 struct operation {
@@ -63,7 +68,7 @@ struct operation {
 	size_t iov_count, len;
 	void *bounce;				/* in place of several @iov */
 	bool inbound;				/* so @bounce has yet to be scattered */
-	struct region *region;			/* held, at the target of an RMA */
+	struct region_hold hold;		/* at the target of an RMA */
 
 	/* A multi-receive buffer is the parent of an operation for each message in it. */
 	struct operation *parent;
@@ -74,6 +79,13 @@ struct operation {
 static inline struct endpoint *endpoint_of(struct fid_ep *fid)
 {
 	return container_of(fid, struct endpoint, fid);
+}
+
+/* For a message whose data is not wanted, or has been copied. Any may come as an offer. */
+static inline void decline_if_offer(struct endpoint *ep, struct cep_job_offer *offer)
+{
+	if (offer)
+		cep_job_decline(ep->job, offer, 0);
 }
 
 /* @flags are the call's, and @kind those of its completion. */

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "peer.h"
 
-static struct failure *find_failure(const struct endpoint *ep, uint64_t peer)
+static int peer_order(const struct failure *a, const struct failure *b)
 {
-	struct failure *failure;
-
-	LIST_FOREACH(failure, &ep->failures, entry)
-		if (failure->peer == peer)
-			break;
-	return failure;
+	return (a->peer > b->peer) - (a->peer < b->peer);
 }
 
-int peer_error(const struct endpoint *ep, uint64_t peer)
+RB_GENERATE_INTERNAL(failures, failure, node, peer_order, static inline)
+
+static struct failure *find_failure(struct endpoint *ep, uint64_t peer)
+{
+	return RB_FIND(failures, &ep->failures, &(struct failure){ .peer = peer });
+}
+
+int peer_error(struct endpoint *ep, uint64_t peer)
 {
 	const struct failure *failure = find_failure(ep, peer);
 
@@ -22,52 +24,64 @@ void peer_set_error(struct endpoint *ep, uint64_t peer, int error)
 {
 	struct failure *failure = find_failure(ep, peer);
 
-	if (failure) {
-		LIST_REMOVE(failure, entry);
-		free(failure);
-	}
+	if (failure)
+		free(RB_REMOVE(failures, &ep->failures, failure));
 	failure = error ? malloc(sizeof(*failure)) : NULL;
 	if (!failure)
 		return;
-	*failure = (struct failure){ .peer = peer, .error = error };
-	LIST_INSERT_HEAD(&ep->failures, failure, entry);
+	*failure = (struct failure){
+		.peer = peer, .serial = ep->av ? ep->av->last_serial : 0, .error = error,
+	};
+	if (RB_INSERT(failures, &ep->failures, failure))
+		free(failure);
 }
 
-/* Returns whether the peer has failed, and its address was used before it was inserted anew. */
-static bool remember(struct endpoint *ep, fi_addr_t addr, uint64_t serial, uint64_t peer)
+/* Without the memory, the address is resolved anew each time. */
+static void remember(struct endpoint *ep, fi_addr_t addr, uint64_t serial, uint64_t peer)
 {
 	size_t room = ep->av->room;
-	bool again;
 
 	if (addr >= ep->resolved_room) {
 		struct resolved *grown = reallocarray(ep->resolved, room, sizeof(*grown));
 
 		if (!grown)
-			return false;
+			return;
 		memset(grown + ep->resolved_room, 0, (room - ep->resolved_room) * sizeof(*grown));
 		ep->resolved = grown;
 		ep->resolved_room = room;
 	}
-	again = ep->resolved[addr].serial && ep->resolved[addr].peer == peer && peer_error(ep, peer);
 	ep->resolved[addr] = (struct resolved){ serial, peer };
-	if (again)
-		peer_set_error(ep, peer, 0);
-	return again;
+}
+
+static void try_again(struct endpoint *ep, uint64_t peer)
+{
+	int err = cep_job_connect(ep->job, peer);
+
+	if (!err || err == -EISCONN || err == -EAGAIN)
+		return;
+	domain_lock(ep->domain);
+	peer_set_error(ep, peer, err);
+	domain_unlock(ep->domain);
 }
 
 static int resolve_entry(struct endpoint *ep, fi_addr_t addr, const struct av_entry *entry,
 			 uint64_t *peer)
 {
 	int err = cep_job_add_name(ep->job, entry->name, peer);
-	bool try_again;
+	const struct failure *failure;
+	bool inserted_since_failure;
 
 	if (err)
 		return err;
 	domain_lock(ep->domain);
-	try_again = remember(ep, addr, entry->serial, *peer);
+	remember(ep, addr, entry->serial, *peer);
+	failure = find_failure(ep, *peer);
+	inserted_since_failure = failure && entry->serial > failure->serial;
+	if (inserted_since_failure)
+		peer_set_error(ep, *peer, 0);
 	domain_unlock(ep->domain);
-	if (try_again)
-		cep_job_connect(ep->job, *peer);
+	if (inserted_since_failure)
+		try_again(ep, *peer);
 	return 0;
 }
 
@@ -92,7 +106,7 @@ void peers_free(struct endpoint *ep)
 {
 	struct failure *failure, *next;
 
-	LIST_FOREACH_SAFE(failure, &ep->failures, entry, next)
-		free(failure);
+	RB_FOREACH_SAFE(failure, failures, &ep->failures, next)
+		free(RB_REMOVE(failures, &ep->failures, failure));
 	free(ep->resolved);
 }

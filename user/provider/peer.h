@@ -8,7 +8,7 @@
 int peer_resolve(struct endpoint *ep, fi_addr_t addr, uint64_t *peer);
 /* Both with the domain locked. An @error of 0 forgets a failure. */
 void peer_set_error(struct endpoint *ep, uint64_t peer, int error);
-int peer_error(const struct endpoint *ep, uint64_t peer);
+int peer_error(struct endpoint *ep, uint64_t peer);
 void peers_free(struct endpoint *ep);
 
 #endif

@@ -4,6 +4,7 @@
  * address is that job's name. The provider adds matching, RMA and completion queues.
  *
  * Locks are taken in this order:
+ *   domain->close_lock	shared by endpoints that close; excludes them while peers are cut off
  *   cq->progress_lock	keeps the CQ's endpoints open while they are polled
  *   the job's lock	which is held around its callbacks
  *   domain->lock	guards all that changes in a domain's objects
@@ -27,11 +28,15 @@
 #include <rdma/fi_errno.h>
 #include <rdma/providers/fi_log.h>
 
+#include "wait.h"
+
 #define PROVIDER_NAME "cep"
 #define INJECT_SIZE 4096
 #define IOV_LIMIT 4
 /* What the endpoints advertise. Only memory, and the job's queue_limit, bound them. */
 #define QUEUE_SIZE 16384
+/* Bytes of messages without a receive, beyond which peers keep the data until there is one. */
+#define UNEXPECTED_LIMIT (64 << 20)
 
 #define COMPLETION_LEVELS (FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 #define TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | COMPLETION_LEVELS)
@@ -54,9 +59,11 @@ struct domain {
 	struct fabric *fabric;
 	atomic_int users;
 	bool basic_mr;			/* FI_MR_BASIC: our keys, and virtual addresses */
+	bool serialized;		/* FI_THREAD_DOMAIN: the program makes one call at a time */
 
+	pthread_rwlock_t close_lock;
 	pthread_mutex_t lock;
-	pthread_cond_t region_released;
+	struct waiter region_released;
 	uint64_t last_key;
 
 	RB_HEAD(regions, region) regions;	/* those that peers may use */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "mr.h"
 #include "peer.h"
 #include "rma.h"
 #include "transmit.h"
@@ -91,20 +90,20 @@ void rma_fail_peer(struct endpoint *ep, uint64_t peer, int error)
 }
 
 /* The target's side of an access. It has a region only if the key allows it. */
-static struct operation *admit(struct endpoint *ep, const struct header *header, uint64_t access,
-			       uint64_t len)
+static struct operation *admit(struct endpoint *ep, uint64_t peer, const struct header *header,
+			       uint64_t access, uint64_t len)
 {
 	struct operation *operation;
 	void *start = NULL;
 
 	if (operation_create(NULL, NULL, 0, NULL, 0, FI_RMA | access, &operation))
 		return NULL;
+	operation->hold = (struct region_hold){ .job = ep->job, .peer = peer };
 	domain_lock(ep->domain);
-	if (ep->caps & access)
-		operation->region = region_hold(ep->domain, be64toh(header->tag), access,
-						be64toh(header->address), len, &start);
+	if (ep->caps & access && region_hold(&operation->hold, ep->domain, be64toh(header->tag),
+					     access, be64toh(header->address), len, &start))
+		operation->len = len;
 	domain_unlock(ep->domain);
-	operation->len = operation->region ? len : 0;
 	*operation->iov = (struct iovec){ start, operation->len };
 	return operation;
 }
@@ -116,10 +115,10 @@ static int on_write(struct endpoint *ep, const struct header *header,
 
 	if (!arrival->offer)
 		return -EPROTO;
-	write = admit(ep, header, FI_REMOTE_WRITE, arrival->len);
+	write = admit(ep, arrival->peer, header, FI_REMOTE_WRITE, arrival->len);
 	if (!write)
 		return -ENOMEM;
-	if (!write->region) {
+	if (!write->hold.region) {
 		operation_free(write);
 		cep_job_decline(ep->job, arrival->offer, -EACCES);
 		return 0;
@@ -141,12 +140,12 @@ static int on_read(struct endpoint *ep, const struct header *request,
 	struct operation *reply;
 	int err;
 
-	if (arrival->offer)
+	if (arrival->len)
 		return -EPROTO;
-	reply = admit(ep, request, FI_REMOTE_READ, be64toh(request->len));
+	reply = admit(ep, arrival->peer, request, FI_REMOTE_READ, be64toh(request->len));
 	if (!reply)
 		return -ENOMEM;
-	header.refused = !reply->region;
+	header.refused = !reply->hold.region;
 	err = cep_job_post(ep->job, &(struct cep_job_message){
 		.size = sizeof(struct cep_job_message), .peer = arrival->peer,
 		.header = &header, .header_len = header_size(KIND_READ_REPLY),
@@ -154,8 +153,11 @@ static int on_read(struct endpoint *ep, const struct header *request,
 	});
 	if (err)
 		operation_complete(ep, reply, err);
-	/* The connection is closing, and that will fail the read. */
-	return err == -EAGAIN ? 0 : err;
+	/* With -EAGAIN the connection is closing, and that will fail the read. */
+	if (err && err != -EAGAIN)
+		return err;
+	decline_if_offer(ep, arrival->offer);
+	return 0;
 }
 
 static int on_reply(struct endpoint *ep, const struct header *header,
@@ -165,14 +167,16 @@ static int on_reply(struct endpoint *ep, const struct header *header,
 
 	if (!read)
 		return -EPROTO;
-	if (header->refused ? !!arrival->offer : arrival->len != read->len) {
+	if (arrival->len != (header->refused ? 0 : read->len)) {
 		operation_complete(ep, read, -EPROTO);
 		return -EPROTO;
 	}
-	if (header->refused)
+	if (header->refused) {
 		operation_complete(ep, read, -FI_EACCES);
-	else
+		decline_if_offer(ep, arrival->offer);
+	} else {
 		operation_fill(ep, read, arrival->data, arrival->offer, read->len);
+	}
 	return 0;
 }
 

@@ -54,9 +54,9 @@ ssize_t transmit(struct endpoint *ep, struct transmission *transmission)
 	uint64_t flags = transmission->flags;
 	struct operation *operation;
 	int err = transmit_check(ep, flags) ?:
-		  operation_create(flags & NO_COMPLETION ? NULL : &ep->tx, transmission->iov,
-				   transmission->count, transmission->context, flags,
-				   kinds[transmission->header.kind], &operation);
+		  operation_create(&ep->tx, transmission->iov, transmission->count,
+				   transmission->context, flags, kinds[transmission->header.kind],
+				   &operation);
 
 	if (err)
 		return err;

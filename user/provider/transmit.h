@@ -5,8 +5,6 @@
 
 #include "operation.h"
 
-/* Among the flags: the call is one of the inject family, which has no completion. */
-#define NO_COMPLETION (1ULL << 63)
 #define INJECT_FLAGS (FI_INJECT | NO_COMPLETION)
 #define ONE(buffer, len) (&(struct iovec){ (void *)(buffer), len })
 

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <limits.h>
 #include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
+#include <rdma/fi_errno.h>
 
 #include "wait.h"
 

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* How a thread sleeps on a CQ or an EQ: inside the provider, or on a descriptor. */
+/* How a thread sleeps on a queue or a region: inside the provider, or on a descriptor. */
 #ifndef PROVIDER_WAIT_H
 #define PROVIDER_WAIT_H
 
-#include "provider.h"
+#include <pthread.h>
+#include <stdbool.h>
+#include <rdma/fi_eq.h>
 
 /* Guarded by its queue's lock. */
 struct waiter {
