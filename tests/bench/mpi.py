@@ -28,16 +28,20 @@ RXM = ("--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include 'verbs;ofi_rxm
 # each datagram's GID, UCX never connects over soft-RoCE and IPv4.
 UCX = ("--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
        "-x UCX_NET_DEVICES=rxe0:1 -x UCX_UD_VERBS_ETH_DGID_CHECK=n")
+# As many buffers as the provider has. Setting up its default number is most of UCX's start.
+UCX_TUNED = (f"{UCX} -x UCX_IB_RX_QUEUE_LEN=256 -x UCX_IB_RX_BUFS_GROW=256 "
+             "-x UCX_IB_TX_BUFS_GROW=128")
 # The CM, and mpirun's options.
 CONTENDERS = {
-    "cep": ("native", CEP),
-    "cep-adapter": ("native", f"{CEP} -x CEP_JOB_SHARED_MEMORY=off"),
+    "cep": ("ours", CEP),
+    "cep-adapter": ("ours", f"{CEP} -x CEP_JOB_SHARED_MEMORY=off"),
     "rxm": ("stock", RXM),
     "rxm-tuned": ("stock", f"{RXM} -x FI_OFI_RXM_CM_PROGRESS_INTERVAL=0 -x FI_OFI_RXM_USE_SRX=1 "
                            "-x FI_OFI_RXM_BUFFER_SIZE=4096 -x FI_OFI_RXM_RX_SIZE=256 "
                            "-x FI_OFI_RXM_TX_SIZE=128"),
     "ucx": ("stock", UCX),
-    "ucx-adapter": ("stock", f"{UCX} -x UCX_TLS=rc,self"),
+    "ucx-tuned": ("stock", f"{UCX_TUNED} -x UCX_TLS=sm,rc,self"),
+    "ucx-adapter": ("stock", f"{UCX_TUNED} -x UCX_TLS=rc,self"),
 }
 
 
@@ -131,6 +135,8 @@ def prepare_counted(guest, options):
     CPU for a whole tick. On a real node it has its own, so here it gets only a short slice.
     """
     mpirun.hide_kernel_symbols(guest)
+    # Or else each session gets an equal share, the idle loop's too.
+    guest.run("sysctl kernel.sched_autogroup_enabled=0")
     guest.run("mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug; "
               "cd /sys/kernel/debug/sched; echo HRTICK > features; echo 100000 > base_slice_ns")
     guest.discard()
@@ -141,13 +147,13 @@ def prepare_counted(guest, options):
 def measure(cluster, options):
     rows = [row for row in (start, pair, ring) if row.__name__ in options.rows]
     if rows:
-        guest = cluster.guest("native", counted=True, memory=6144)
+        guest = cluster.guest("ours", counted=True, memory=6144)
         prepare_counted(guest, options)
         for row in rows:
             row(guest, options)
         cluster.end_scenario()
     if "loss" in options.rows:
-        guests = cluster.guests(2, "native", memory=2048)
+        guests = cluster.guests(2, "ours", memory=2048)
         host.parallel(mpirun.hide_kernel_symbols, guests)
         loss(cluster, guests, options)
         cluster.end_scenario()

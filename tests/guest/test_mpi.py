@@ -18,6 +18,7 @@ from tiers import some
 
 RC_RDMA_WRITE_FIRST = 6
 HPCC_TIMEOUT = 1500
+LOSS_PERCENT = 5
 # Its first draw is a loss, so that even one handshake has one.
 LOSS_SEED = 31
 # Debian's example, with a matrix of order 128 in blocks of 16.
@@ -59,19 +60,35 @@ def alltoall(guests):
     check(guests, 8, "alltoall")
 
 
+def lose_on_roce(cluster):
+    random = Random(LOSS_SEED)
+    return [cluster.switch.drop(count=None, where=lambda _: random.random() < LOSS_PERCENT / 100)]
+
+
+def lose_on_infiniband(fabric):
+    """The adapter's draws have no seed, so each node's first REQ is lost as well."""
+    return [fault for host in fabric for fault in (
+        host.port.fault("drop", "REQ"), host.port.fault("drop", count=None, percent=LOSS_PERCENT))]
+
+
 @contextlib.contextmanager
-def network(cluster, kind, count):
+def network(cluster, kind, count, lossy=False):
     """Either way with packets of 4 KiB, since the switch's cost is by the packet."""
-    if kind == "roce":
-        guests = cluster.guests(count, "native")
-        for guest in guests:
-            guest.defer("ip link set eth0 mtu 1500")
-            guest.run("ip link set eth0 mtu 9000")
+    with contextlib.ExitStack() as stack:
+        if kind == "roce":
+            guests = cluster.guests(count, "native")
+            for guest in guests:
+                guest.defer("ip link set eth0 mtu 1500")
+                guest.run("ip link set eth0 mtu 9000")
+            losses = lose_on_roce(cluster) if lossy else []
+        else:
+            fabric = stack.enter_context(Fabric(cluster, ["native"] * count, ipoib=None))
+            parallel(lambda host: host.remove_roce(), fabric.hosts)
+            guests = fabric.guests
+            losses = lose_on_infiniband(fabric) if lossy else []
+        parallel(mpirun.hide_kernel_symbols, guests)
         yield guests
-        return
-    with Fabric(cluster, ["native"] * count, ipoib=None) as fabric:
-        parallel(lambda host: host.remove_roce(), fabric.hosts)
-        yield fabric.guests
+        assert any(loss.hits for loss in losses) == lossy
 
 
 @pytest.mark.full
@@ -143,15 +160,10 @@ def test_mpi_hpcc(cluster, kind, count):
 @pytest.mark.extra
 @pytest.mark.time_limit(HPCC_TIMEOUT + 500)
 @pytest.mark.parametrize("program", [netpipe, alltoall, hpcc], ids=lambda program: program.__name__)
-def test_mpi_at_5_percent_loss_of_cm_packets(cluster, program):
-    with network(cluster, "roce", 2) as guests:
-        random = Random(LOSS_SEED)
-        loss = cluster.switch.drop(count=None, where=lambda _: random.random() < 0.05)
-
+@pytest.mark.parametrize("kind", ["roce", "infiniband"])
+def test_mpi_at_5_percent_loss_of_cm_packets(cluster, kind, program):
+    with network(cluster, kind, 2, lossy=True) as guests:
         program(guests)
-
-        print(f"{loss.hits} of {len(cluster.switch.messages())} CM packets were lost")
-        assert loss.hits
 
 
 @pytest.mark.extra
