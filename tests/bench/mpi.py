@@ -99,10 +99,12 @@ def ring(guest, options):
         run = Run([guest], name, ranks, "ring")
         eventually(lambda: len(run.lines()) == ranks, "the ring", 500)
         qps = json.loads(guest.run("rdma -j resource show qp").stdout)
+        # A QP is listed under the thread that made it.
+        threads = [guest.run(f"ls /proc/{row['pid']}/task").stdout.split() for row in run.lines()]
         guest.run(f"touch {run.meeting}/counted.0")
         rows = run.finish()
-        counts = [max(sum(qp["type"] == kind and qp.get("pid") == row["pid"] for qp in qps)
-                      for row in rows) for kind in ("RC", "UD")]
+        counts = [max(sum(qp["type"] == kind and str(qp.get("pid")) in own for qp in qps)
+                      for own in threads) for kind in ("RC", "UD")]
         print(f"{name:14}{ranks:6}{max(row['pinned_kb'] for row in rows):11}"
               f"{counts[0]:8}{counts[1]:8}", flush=True)
 
