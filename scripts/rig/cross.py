@@ -27,6 +27,7 @@ class Target:
 
     architecture: str
     cpu: str
+    more_packages: tuple[str, ...] = ()
 
     @property
     def triplet(self) -> str:
@@ -54,7 +55,8 @@ class Target:
     def root(self) -> Path:
         """A root file system, to build against and to run in."""
         needed = (host.CHECKOUT / "scripts/packages/build").read_text().split()
-        packages = [*PACKAGES, *(name for name in needed if name.startswith("lib"))]
+        packages = [*PACKAGES, *self.more_packages,
+                    *(name for name in needed if name.startswith("lib"))]
 
         def fill(root: Path) -> None:
             apt.merge_usr(root, "bin", "sbin")
@@ -99,4 +101,4 @@ class Target:
 
 
 ARM64 = Target("arm64", "aarch64")
-BIG_ENDIAN = Target("s390x", "s390x")
+BIG_ENDIAN = Target("s390x", "s390x", ("libfabric-dev",))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Simulated memory regions, and the kernel's say in reading another process. */
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -71,6 +72,18 @@ bool sim_mr_allows(const struct ibv_pd *pd, uint32_t key, uint64_t address, size
 	return false;
 }
 
+/* For qemu-user, which lacks the call. Through a file, a wrong address is still an error. */
+static ssize_t read_own_memory(const struct iovec *to, const struct iovec *from)
+{
+	int fd = memfd_create("sim", MFD_CLOEXEC);
+	ssize_t len = write(fd, from->iov_base, from->iov_len);
+
+	if (len > 0)
+		len = pread(fd, to->iov_base, len, 0);
+	close(fd);
+	return len;
+}
+
 ssize_t process_vm_readv(pid_t pid, const struct iovec *to, unsigned long to_count,
 			 const struct iovec *from, unsigned long from_count, unsigned long flags)
 {
@@ -81,6 +94,8 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *to, unsigned long to_cou
 	if (sim.no_ptrace)
 		return -1;
 	len = syscall(SYS_process_vm_readv, pid, to, to_count, from, from_count, flags);
+	if (len < 0 && errno == ENOSYS && pid == getpid())
+		len = read_own_memory(to, from);
 	sim.bytes_read_locally += MAX(len, 0);
 	return len;
 }
