@@ -94,7 +94,7 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *to, unsigned long to_cou
 	if (sim.no_ptrace)
 		return -1;
 	len = syscall(SYS_process_vm_readv, pid, to, to_count, from, from_count, flags);
-	if (len < 0 && errno == ENOSYS && pid == getpid())
+	if (len < 0 && pid == getpid())
 		len = read_own_memory(to, from);
 	sim.bytes_read_locally += MAX(len, 0);
 	return len;
