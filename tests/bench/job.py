@@ -30,8 +30,8 @@ def samples(guests, ranks, command, **settings):
     """Of two guests, the first has rank 0 alone."""
     guests[0].run("rm -rf /shared/meeting; mkdir /shared/meeting")
     slots = [1, ranks - 1] if len(guests) == 2 else None
-    output = Job(guests, "pmi1", ranks, command, slots=slots, **settings).wait(180).stdout
-    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    job = Job(guests, "pmi1", ranks, command, slots=slots, shared_memory="off", **settings)
+    return [json.loads(line) for line in job.wait(180).stdout.splitlines() if line.startswith("{")]
 
 
 def median(rows, key):
