@@ -49,7 +49,6 @@ void messenger_init(struct messenger *messenger, struct env *env, struct fabric 
 {
 	manager_init(&messenger->manager, env, fabric, bootstrap, &messenger_ops);
 	events_init(&messenger->events, env);
-	tail_watch_init(messenger);
 	TAILQ_INIT(&messenger->held_offers);
 	TAILQ_INIT(&messenger->parked_streams);
 }
@@ -60,6 +59,7 @@ int messenger_open(struct messenger *messenger)
 
 	if (fabric->env->wiring_only)
 		return 0;
+	tail_watch_init(messenger);
 	return send_pool_init(&messenger->sends, fabric->env->settings.send_buffers) ?:
 	       buffers_init(&messenger->buffers, fabric) ?: poll_init(messenger);
 }

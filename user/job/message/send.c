@@ -145,7 +145,7 @@ static int post_buffer(struct stream *stream, struct send *send, struct send_buf
 	buffer->send = send;
 	buffer->link = (int)(link - conn->links);
 	buffer->posted = stream->messenger->tails.tick;
-	tail_watch_start(stream->messenger);
+	tail_watch_start(&stream->messenger->tails);
 	return 0;
 }
 

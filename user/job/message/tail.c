@@ -6,13 +6,6 @@
 /* Ticks since the probe before. If none is answered, the cause is not a loss. */
 static const uint32_t intervals[] = { 1, 4, 16 };
 
-void tail_watch_start(struct messenger *messenger)
-{
-	if (messenger->tails.timer.due == NEVER)
-		cep_job_timer_set(&messenger->tails.timer,
-				  messenger->manager.env->settings.resend / TICKS_PER_RESEND);
-}
-
 static void probe(struct stream *stream, int link)
 {
 	struct send_queue *queue = &stream->send;
@@ -38,7 +31,7 @@ static void tick(void *arg)
 		if (!buffer->stream || buffer->send->type == FRAME_KEEPALIVE ||
 		    buffer->stream->send.probes == ARRAY_SIZE(intervals))
 			continue;
-		tail_watch_start(messenger);
+		tail_watch_start(&messenger->tails);
 		if ((int32_t)(ended - buffer->posted) > 0)
 			probe(buffer->stream, buffer->link);
 	}
@@ -46,5 +39,8 @@ static void tick(void *arg)
 
 void tail_watch_init(struct messenger *messenger)
 {
-	timer_init(&messenger->tails.timer, &messenger->manager.env->loop, tick, messenger);
+	struct env *env = messenger->manager.env;
+
+	messenger->tails.interval = env->settings.resend / TICKS_PER_RESEND;
+	timer_init(&messenger->tails.timer, &env->loop, tick, messenger);
 }

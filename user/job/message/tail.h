@@ -13,11 +13,16 @@ struct messenger;
 
 struct tail_watch {
 	struct cep_job_timer timer;	/* runs while frames are in flight */
+	int interval;
 	uint32_t tick;
 };
 
 void tail_watch_init(struct messenger *messenger);
-/* A frame has been posted. */
-void tail_watch_start(struct messenger *messenger);
+
+static inline void tail_watch_start(struct tail_watch *watch)
+{
+	if (watch->timer.due == NEVER)
+		cep_job_timer_set(&watch->timer, watch->interval);
+}
 
 #endif
