@@ -62,7 +62,7 @@ class Cluster:
             raise RigError(f"a scenario has 1 to {MAX_GUESTS} guests, with one CM each")
         hardware = Hardware(cpus, memory, counted, kernel_arguments, terminal, self.kmemleak)
         system = kernels.get(kernel or self.kernel.name)
-        modules = build.for_guests(system, self._tests) if kernel else self.modules
+        modules = build.for_guests(system, self._tests)
 
         def prepare(number: int) -> Guest:
             idle = self._pool.get(number)
