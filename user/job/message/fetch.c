@@ -97,6 +97,7 @@ static void grant_part(struct stream *stream, struct cep_job_offer *offer)
 		return;
 	}
 	*grant = (struct grant){ .offer = offer, .len = len, .left = len };
+	/* Copying one piece costs less than pinning it at both ends. */
 	if (conn->link_count && len > PIECE_MAX) {
 		frame.link = fetches->turn++ % conn->link_count;
 		grant->mr = buffers_pin(&stream->messenger->buffers, &conn->links[frame.link], start,

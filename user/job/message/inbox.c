@@ -78,10 +78,13 @@ static void fetch(struct stream *stream, struct event *parked)
 		events->shut ? NULL : new_event(stream, parked->payload, header_len, offer_len(offer));
 
 	free(parked);
+	if (events->shut) {
+		offer_decline(offer, 0);
+		return;
+	}
 	if (!event) {
-		offer_decline(offer, events->shut ? 0 : -ENOMEM);
-		if (!events->shut)
-			conn_fail(stream->conn, -ENOMEM, "no memory for its message");
+		offer_decline(offer, -ENOMEM);
+		conn_fail(stream->conn, -ENOMEM, "no memory for its message");
 		return;
 	}
 	event_charge(event, &stream->inbox.fetching);

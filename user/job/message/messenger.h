@@ -23,7 +23,7 @@ struct messenger {
 
 	TAILQ_HEAD(, cep_job_offer) held_offers;	/* neither fetched nor declined */
 	TAILQ_HEAD(, stream) parked_streams;		/* whose next offer waits for room */
-	bool fetching;
+	bool fetching;					/* inboxes_fetch() is running */
 };
 
 void messenger_init(struct messenger *messenger, struct env *env, struct fabric *fabric,
